@@ -28,7 +28,12 @@ type query struct {
 // seed differs between processes, so that nobody can choose names that collide.
 var seed = maphash.MakeSeed()
 
-func (q query) hash() uint64 { return maphash.Comparable(seed, q) }
+// hash takes its upper half from the namespace, or from a Namespace's own name.
+// One decision's queries then go down the same branch of the tree, which in a
+// large cluster saves most of their cache misses.
+func (q query) hash() uint64 {
+	return maphash.String(seed, cmp.Or(q.key.Namespace, q.key.Name))<<32 | maphash.Comparable(seed, q)>>32
+}
 
 // answeredBy tells an answer from an object whose hash only happens to be the same.
 func (q query) answeredBy(o *Object) bool {
@@ -87,18 +92,18 @@ func newIndex() index {
 	return index{btree.NewBTreeGOptions(lessEntry, btree.Options{NoLocks: true, Degree: 16})}
 }
 
-// each visits the answers to q in key order.
-func (x index) each(q query, visit func(*Object)) {
-	hash := q.hash()
-	x.Ascend(entry{hash: hash}, func(e entry) bool {
-		if e.hash == hash && q.answeredBy(e.object) {
+// each visits the answers to q in key order. pivot holds its hash.
+func (x index) each(q query, pivot entry, visit func(*Object)) {
+	x.Ascend(pivot, func(e entry) bool {
+		if e.hash == pivot.hash && q.answeredBy(e.object) {
 			visit(e.object)
 		}
-		return e.hash == hash
+		return e.hash == pivot.hash
 	})
 }
 
 func (x index) get(key Key) (found *Object) {
-	x.each(query{named, key}, func(o *Object) { found = o })
+	q := query{named, key}
+	x.each(q, entry{hash: q.hash()}, func(o *Object) { found = o })
 	return found
 }

@@ -134,8 +134,13 @@ func applied(live, proposed *Object) *Object {
 // Views returns the state before and after the proposal. base need not be the
 // snapshot that it was resolved against: the changed objects stay as they were.
 func (p *Proposal) Views(base *Snapshot) (before, after *Snapshot) {
-	olds := maps.Clone(p.known)
-	news := make(map[Key]*Object, len(p.Changes))
+	olds, news := map[Key]*Object{}, make(map[Key]*Object, len(p.Changes))
+	for key, known := range p.known {
+		// Where the snapshot already has it so, a view would only cost time.
+		if o, presence := base.Get(key); o != known || presence == Unknown {
+			olds[key] = known
+		}
+	}
 	for _, change := range p.Changes {
 		news[change.Key] = change.New
 		if o, _ := base.Get(change.Key); o != change.Old {
@@ -143,27 +148,4 @@ func (p *Proposal) Views(base *Snapshot) (before, after *Snapshot) {
 		}
 	}
 	return base.With(olds), base.With(news)
-}
-
-// usualEntries is how many an object has, on average, in a fleet of Rollouts.
-const usualEntries = 6
-
-// With returns a view in which objects stand in for the snapshot's own; a nil
-// object is absent. It costs nothing that grows with the cluster.
-func (s *Snapshot) With(objects map[Key]*Object) *Snapshot {
-	if len(objects) == 0 {
-		return s
-	}
-	view := *s
-	view.overlaid = make(map[Key]*Object, len(s.overlaid)+len(objects))
-	maps.Copy(view.overlaid, s.overlaid)
-	maps.Copy(view.overlaid, objects)
-	view.overlaidEntries = make([]entry, 0, usualEntries*len(view.overlaid))
-	for _, o := range view.overlaid {
-		if o != nil {
-			o.eachEntry(func(e entry) { view.overlaidEntries = append(view.overlaidEntries, e) })
-		}
-	}
-	slices.SortFunc(view.overlaidEntries, compareHashes)
-	return &view
 }

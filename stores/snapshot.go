@@ -32,10 +32,8 @@ type StoreProvider interface {
 type Snapshot struct {
 	index    index
 	coverage *coverage
-	// An overlay lies over the index, which it shares with its base. A nil object
-	// hides the base's. The entries are in the order of their hashes.
-	overlaid        map[Key]*Object
-	overlaidEntries []entry
+	// layer lies over the index, which a view shares with its base.
+	layer layer
 }
 
 // Snapshot returns s, which makes a snapshot a StoreProvider.
@@ -59,7 +57,7 @@ func (e *unknownError) Error() string { return e.key.String() + " is unknown: " 
 
 // Get returns the object at key, which is nil unless it is Present.
 func (s *Snapshot) Get(key Key) (*Object, Presence) {
-	if o, found := s.overlaid[key]; found {
+	if o, found := s.layer.get(key); found {
 		if o == nil {
 			return nil, Absent
 		}
@@ -88,28 +86,20 @@ func (s *Snapshot) Affecting(key Key) []*Object { return s.find(query{affecting,
 
 func (s *Snapshot) find(q query) []*Object {
 	var found []*Object
-	s.index.each(q, func(o *Object) {
-		if _, hidden := s.overlaid[o.Key]; !hidden {
-			found = append(found, o)
-		}
-	})
 	pivot := entry{hash: q.hash()}
-	first, overlaid := slices.BinarySearchFunc(s.overlaidEntries, pivot, compareHashes)
-	if !overlaid {
+	s.index.each(q, pivot, func(o *Object) {
+		if _, hidden := s.layer.get(o.Key); hidden {
+			return
+		}
+		if found == nil {
+			found = make([]*Object, 0, 4) // most answers then never grow
+		}
+		found = append(found, o)
+	})
+	stored := len(found)
+	if found = s.layer.appendAnswers(found, q, pivot); len(found) == stored {
 		return found
 	}
-	for _, e := range s.overlaidEntries[first:] {
-		if e.hash != pivot.hash {
-			break
-		}
-		if q.answeredBy(e.object) {
-			found = append(found, e.object)
-		}
-	}
-	return slices.Compact(sorted(found))
-}
-
-func sorted(objects []*Object) []*Object {
-	slices.SortFunc(objects, func(a, b *Object) int { return a.Key.Compare(b.Key) })
-	return objects
+	slices.SortFunc(found, func(a, b *Object) int { return a.Key.Compare(b.Key) })
+	return slices.Compact(found)
 }
