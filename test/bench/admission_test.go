@@ -34,6 +34,12 @@ func running(rollouts int) fleet.Fleet {
 	return fleet.Fleet{Rollouts: rollouts, Revision: 3, Running: true, ReplicaSets: 3}
 }
 
+// versioned gives each object a resourceVersion, by which preroll knows a review's
+// old object for the one that it has stored.
+func versioned(manifests string) string {
+	return strings.ReplaceAll(manifests, "\nmetadata:\n", "\nmetadata:\n  resourceVersion: \"1\"\n")
+}
+
 // admitter is the webhook's handler over a fleet, with no network before it.
 type admitter struct {
 	*live.Validator
@@ -44,8 +50,18 @@ type admitter struct {
 }
 
 func newAdmitter(b *testing.B, state fleet.Fleet) *admitter {
-	v, err := live.New(b.Context(), live.Config{State: []string{writeFile(b, b.TempDir(), "state.yaml", state.YAML())}, Logger: slog.New(slog.DiscardHandler)})
+	v, err := live.New(b.Context(), live.Config{Logger: slog.New(slog.DiscardHandler)})
 	require.NoError(b, err)
+	documents, err := manifest.Parse("state.yaml", []byte(versioned(state.YAML())))
+	require.NoError(b, err)
+	v.Store.Update(func(tx *stores.Txn) {
+		tx.Know(stores.Scope{})
+		for _, document := range documents {
+			o, err := v.Pipeline.Catalog().Decode(document.JSON, stores.DecodeOptions{})
+			require.NoError(b, err)
+			tx.Put(o)
+		}
+	})
 	var group sync.WaitGroup
 	b.Cleanup(group.Wait)
 	group.Go(func() { assert.NoError(b, v.Baseline.Run(b.Context())) })
@@ -85,7 +101,7 @@ func (a *admitter) admit(b *testing.B, review []byte, allowed bool) float64 {
 
 // review is the AdmissionReview of an update from one manifest to another.
 func review(b *testing.B, old, updated string) []byte {
-	documents, err := manifest.Parse("review.yaml", []byte(old+"---\n"+updated))
+	documents, err := manifest.Parse("review.yaml", []byte(versioned(old+"---\n"+updated)))
 	require.NoError(b, err)
 	subject := documents[1]
 	body, err := json.Marshal(admissionv1.AdmissionReview{
