@@ -16,9 +16,9 @@ import (
 	"github.com/preroll-dev/preroll/internal/server"
 )
 
-// serveGCPercent is half of Go's default. Nearly all of the heap is the cluster's
+// serveGCPercent is well below Go's default. Nearly all of the heap is the cluster's
 // state, which stays, so letting it double between collections wastes the most.
-const serveGCPercent = 50
+const serveGCPercent = 35
 
 type serveFlags struct {
 	server.Options

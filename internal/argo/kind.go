@@ -35,8 +35,19 @@ func decodeRollout(raw stores.Raw) (any, []validation.Finding) {
 	problems = rolloutSchema().Revise(problems, &ro.Spec, raw)
 	ro.Namespace, ro.Name, ro.ManagedFields = raw.Key.Namespace, raw.Key.Name, nil
 	delete(ro.Annotations, corev1.LastAppliedConfigAnnotation)
+	ro.Status.Conditions = tellingCondition(ro.Status.Conditions)
 	applyCRDDefaults(&ro.Spec.Template.Spec)
 	return ro, problems
+}
+
+// tellingCondition keeps the type of one condition, where a tenth of a stored Rollout
+// would go on them all. What is read is whether there is any, and whether the spec was refused.
+func tellingCondition(all []v1alpha1.RolloutCondition) []v1alpha1.RolloutCondition {
+	if len(all) == 0 {
+		return nil
+	}
+	refused := slices.IndexFunc(all, func(c v1alpha1.RolloutCondition) bool { return c.Type == v1alpha1.InvalidSpec })
+	return []v1alpha1.RolloutCondition{{Type: all[max(refused, 0)].Type}}
 }
 
 // applyCRDDefaults fills in what the API server does, so that a manifest equals
