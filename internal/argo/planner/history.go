@@ -38,6 +38,7 @@ type history struct {
 	// status is nil if the controller has written none.
 	status       *v1alpha1.RolloutStatus
 	sameTemplate bool
+	imagesOnly   bool         // nothing else in the spec differs
 	edited       []difference // outside the template
 	revisions    []revision   // newest first
 	guessed      bool         // revisions come from the status, as no ReplicaSet was seen
@@ -50,7 +51,9 @@ func newHistory(old, ro *v1alpha1.Rollout, change *pipeline.Change) *history {
 		return h
 	}
 	h.sameTemplate = podspec.Equal(&old.Spec.Template, &ro.Spec.Template)
-	h.edited = editedSettings(old, ro)
+	if h.imagesOnly = onlyImagesDiffer(old, ro, change); !h.imagesOnly {
+		h.edited = editedSettings(old, ro)
+	}
 	switch {
 	case !hasStatus(old):
 		return h
@@ -72,7 +75,9 @@ func hasStatus(ro *v1alpha1.Rollout) bool {
 }
 
 func (h *history) readReplicaSets(change *pipeline.Change) {
-	for _, o := range kube.ReplicaSetsOf(change.After, change.Old.Key) {
+	sets := kube.ReplicaSetsOf(change.After, change.Old.Key)
+	h.revisions = make([]revision, 0, len(sets))
+	for _, o := range sets {
 		rs, owner := stores.ValueOf[kube.ReplicaSet](o), string(o.Owner.UID)
 		if rs == nil || owner != "" && change.Old.UID != "" && owner != change.Old.UID {
 			continue // left by an earlier Rollout of the same name
@@ -128,14 +133,18 @@ func (h *history) matchTemplate() int {
 	if h.sameTemplate && h.caughtUp() || len(h.revisions) == 0 {
 		return current
 	}
+	image := firstImage(h.ro)
+	ranBefore := image != "" && slices.ContainsFunc(h.revisions, func(r revision) bool { return r.image == image })
+	if !ranBefore && h.imagesAreFaithful(current) {
+		return -1
+	}
 	for _, hash := range templateHashes(&h.ro.Spec.Template, h.status.CollisionCount) {
 		if i := h.find(hash); i >= 0 {
 			return i
 		}
 	}
 	// One that runs the same image may be the same template in other words.
-	containers := h.ro.Spec.Template.Spec.Containers
-	if len(containers) > 0 && slices.ContainsFunc(h.revisions, func(r revision) bool { return r.image == containers[0].Image }) {
+	if ranBefore {
 		template := kube.TemplateDigest(&h.ro.Spec.Template)
 		for i, r := range slices.Backward(h.revisions) {
 			if r.template == template {
@@ -147,6 +156,21 @@ func (h *history) matchTemplate() int {
 		return current
 	}
 	return -1
+}
+
+func firstImage(ro *v1alpha1.Rollout) string {
+	if containers := ro.Spec.Template.Spec.Containers; len(containers) > 0 {
+		return containers[0].Image
+	}
+	return ""
+}
+
+// imagesAreFaithful reports whether the ReplicaSets show the images that they were
+// made from, so that a new image means a new revision. A mutating webhook that
+// rewrites them would have rewritten the current one's too.
+func (h *history) imagesAreFaithful(current int) bool {
+	return current >= 0 && h.revisions[current].image == firstImage(h.old) &&
+		!slices.ContainsFunc(h.revisions, func(r revision) bool { return r.image == "" })
 }
 
 // caughtUp reports whether the status describes the old spec. It describes an earlier

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/argoproj/argo-rollouts/pkg/apis/rollouts/v1alpha1"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
@@ -15,6 +16,7 @@ import (
 	"github.com/preroll-dev/preroll/pipeline"
 	"github.com/preroll-dev/preroll/pkg/plan"
 	"github.com/preroll-dev/preroll/pkg/validation"
+	"github.com/preroll-dev/preroll/stores"
 )
 
 // The conformance cases hold the counts at pauses to what the controller did. These
@@ -110,6 +112,24 @@ func TestChanges(t *testing.T) {
 	encoded, err := json.Marshal(p)
 	require.NoError(t, err)
 	assert.NotContains(t, string(encoded), "secret")
+}
+
+func TestAnEditBesideTheImageIsListed(t *testing.T) {
+	annotated := func(version int, image string) string {
+		return strings.Replace(rollout(version, 10, basic), "labels: {app: web}}, spec", "labels: {app: web}, annotations: {image: '"+image+"'}}, spec", 1)
+	}
+	image, annotation := plan.Change{Field: "image app", Old: "web:1", New: "web:2"}, plan.Change{Field: "spec.template.metadata.annotations.image"}
+	assert.Equal(t, []plan.Change{image}, planOf(t, onto(annotated(1, "web:1"), annotated(2, "web:1"))).Changes)
+	assert.Equal(t, []plan.Change{image, annotation}, planOf(t, onto(annotated(1, "web:1"), annotated(2, "web:2"))).Changes)
+}
+
+func TestARollbackIsKnownByItsHashWhereImagesAreRewritten(t *testing.T) {
+	earlier := rollout(1, 10, basic, window)
+	stored := stores.ValueOf[v1alpha1.Rollout](ruletest.Objects(t, ruletest.Pipeline(t), earlier)[0])
+	mirrored := strings.NewReplacer("'web:", "'mirror/web:", "hash: v1", "hash: '"+planner.TemplateHashes(&stored.Spec.Template, nil)[0]+"'")
+	state := ruletest.Join(rollout(2, 10, basic, window)+"status: {stableRS: v2, currentPodHash: v2, currentStepIndex: 4}",
+		mirrored.Replace(replicaSet(1, 0)), mirrored.Replace(replicaSet(2, 10)))
+	assert.Equal(t, plan.TriggerRollback, planOf(t, onto(state, earlier)).Trigger)
 }
 
 func TestOperations(t *testing.T) {
