@@ -35,8 +35,9 @@ func (f *File) Content() string {
 	if f == nil {
 		return ""
 	}
-	data, _ := json.Marshal(f) // it holds only strings, integers and booleans
-	return string(data)
+	var content strings.Builder
+	_ = json.NewEncoder(&content).Encode(f) // it holds only strings, integers and booleans
+	return strings.TrimSuffix(content.String(), "\n")
 }
 
 // Render returns the file of the object at key, or nil if it has none. It fails

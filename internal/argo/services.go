@@ -13,7 +13,8 @@ import (
 
 // servicesOf lists the Services whose selector the controller steers. Ping and
 // pong take turns to carry production traffic, so both count as stable.
-func servicesOf(ro *v1alpha1.Rollout) (services []pipeline.ServiceUse) {
+func servicesOf(ro *v1alpha1.Rollout) []pipeline.ServiceUse {
+	services := make([]pipeline.ServiceUse, 0, 2)
 	add := func(name, field string, stable bool) {
 		if name != "" {
 			services = append(services, pipeline.ServiceUse{Name: name, Field: field, Stable: stable})

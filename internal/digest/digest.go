@@ -7,7 +7,6 @@ import (
 	"encoding/binary"
 	"encoding/hex"
 	"encoding/json"
-	"maps"
 	"slices"
 )
 
@@ -37,6 +36,9 @@ func New() *Digest { return &Digest{} }
 
 // Add appends parts, keeping their boundaries.
 func (d *Digest) Add(parts ...string) *Digest {
+	if d.data == nil {
+		d.data = make([]byte, 0, 256) // most digests then never grow
+	}
 	for _, part := range parts {
 		d.data = append(binary.AppendUvarint(d.data, uint64(len(part))), part...)
 	}
@@ -46,10 +48,12 @@ func (d *Digest) Add(parts ...string) *Digest {
 // Map appends the entries of m in key order.
 func (d *Digest) Map(m map[string]string) *Digest {
 	d.data = binary.AppendUvarint(d.data, uint64(len(m)))
-	if len(m) == 0 {
-		return d
+	keys := make([]string, 0, 8) // on the stack, for the usual few labels
+	for key := range m {
+		keys = append(keys, key)
 	}
-	for _, key := range slices.Sorted(maps.Keys(m)) {
+	slices.Sort(keys)
+	for _, key := range keys {
 		d.Add(key, m[key])
 	}
 	return d

@@ -1,6 +1,8 @@
 package kube
 
 import (
+	"slices"
+
 	appsv1 "k8s.io/api/apps/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/utils/ptr"
@@ -55,11 +57,5 @@ func ReplicaSetsOf(view *stores.Snapshot, owner stores.Key) []*stores.Object {
 
 // AffectingOfKind returns the objects of one kind that affect key.
 func AffectingOfKind(view *stores.Snapshot, key stores.Key, kind *stores.Kind) []*stores.Object {
-	var found []*stores.Object
-	for _, o := range view.Affecting(key) {
-		if o.Kind == kind {
-			found = append(found, o)
-		}
-	}
-	return found
+	return slices.DeleteFunc(view.Affecting(key), func(o *stores.Object) bool { return o.Kind != kind })
 }

@@ -86,14 +86,19 @@ func needsNow(change *pipeline.Change, key stores.Key) bool {
 
 // runningNeeds reads the ReplicaSets, and the old spec for a state without any.
 func runningNeeds(change *pipeline.Change) []stores.Key {
-	keys := slices.Clone(change.Old.Uses)
-	if holder, _ := change.Before.Get(change.Rendering.Workload.TemplateIn); holder != nil {
-		keys = append(keys, holder.Uses...)
+	holders := append(kube.ReplicaSetsOf(change.Before, change.Old.Key), change.Old)
+	if in := change.Rendering.Workload.TemplateIn; in != change.Old.Key {
+		if holder, _ := change.Before.Get(in); holder != nil {
+			holders = append(holders, holder)
+		}
 	}
-	for _, rs := range kube.ReplicaSetsOf(change.Before, change.Old.Key) {
-		keys = append(keys, rs.Uses...)
+	var keys []stores.Key
+	for _, holder := range holders {
+		for _, key := range holder.Uses {
+			if key.Group == "" && (key.Kind == configMaps.Kind || key.Kind == serviceAccounts.Kind || key.Kind == claims.Kind) {
+				keys = append(keys, key)
+			}
+		}
 	}
-	return slices.DeleteFunc(keys, func(key stores.Key) bool {
-		return key.Group != "" || (key.Kind != configMaps.Kind && key.Kind != serviceAccounts.Kind && key.Kind != claims.Kind)
-	})
+	return keys
 }

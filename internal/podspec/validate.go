@@ -78,9 +78,18 @@ func validatePod(pod *core.Pod, path *field.Path) field.ErrorList {
 	return tidy(errs, path)
 }
 
+// internalTemplate returns a defaulted copy of template, for validation only.
 func internalTemplate(template *corev1.PodTemplateSpec) (*core.PodTemplateSpec, error) {
+	var holder corev1.PodTemplate
+	template.DeepCopyInto(&holder.Template)
+	// Choosing the default pull policy costs a parse of the image, and either is valid.
+	for i := range holder.Template.Spec.Containers {
+		policy := &holder.Template.Spec.Containers[i].ImagePullPolicy
+		*policy = cmp.Or(*policy, corev1.PullIfNotPresent)
+	}
+	corev1conversion.SetObjectDefaults_PodTemplate(&holder)
 	var internal core.PodTemplateSpec
-	err := corev1conversion.Convert_v1_PodTemplateSpec_To_core_PodTemplateSpec(Defaulted(template), &internal, nil)
+	err := corev1conversion.Convert_v1_PodTemplateSpec_To_core_PodTemplateSpec(&holder.Template, &internal, nil)
 	return &internal, err
 }
 
