@@ -86,6 +86,10 @@ func TestNothingInTheNamespaceBlocksARollbackThatRunsTheSteps(t *testing.T) {
 		assert.True(t, verdict.Allowed, rule)
 		assert.Len(t, ruletest.Findings(verdict, rule), 1)
 	}
+
+	full := ruletest.Object("v1", "ResourceQuota", "budget", "spec: {hard: {count/replicasets.apps: 2}}, status: {used: {count/replicasets.apps: 2}}")
+	assert.False(t, ruletest.Judge(t, change{State: ruletest.Join(live, full), Apply: first.YAML()}).Allowed, "an update")
+	assert.Empty(t, ruletest.Judge(t, change{State: ruletest.Join(live, full, replicaSet("a", "web:1", "0")), Apply: first.YAML()}).Findings, "it needs no new ReplicaSet")
 }
 
 func TestQuotaBeyondTheRolloutsOwnPods(t *testing.T) {

@@ -13,11 +13,11 @@ import (
 const replicaSetCount corev1.ResourceName = "count/replicasets.apps"
 
 // checkReplicaSetCount looks for room for the ReplicaSet of a new revision. Old
-// ones count although they have no pods.
+// ones count although they have no pods, and a rollback takes one of those.
 func checkReplicaSetCount(change *pipeline.Change, report *pipeline.Report, o *stores.Object) {
 	quota, workload := stores.ValueOf[corev1.ResourceQuota](o), change.Rendering.Workload
 	hard, limited := quota.Spec.Hard[replicaSetCount]
-	if !limited || !pods.Created(change) || !change.Prediction.Plan.Starts() || !runsOwnPods(change.New.Key, workload) {
+	if !limited || !pods.Blocks(change) || !change.Prediction.Plan.Starts() || !runsOwnPods(change.New.Key, workload) {
 		return
 	}
 	used := int64(len(change.Before.List(kube.ReplicaSets.GroupKind(), o.Key.Namespace)))
