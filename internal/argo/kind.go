@@ -1,6 +1,7 @@
 package argo
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"strings"
@@ -98,6 +99,8 @@ func mergeRollout(live, merged *stores.Object) {
 	if ro.Spec.Replicas == nil && live.ForeignReplicas {
 		ro.Spec.Replicas, merged.ForeignReplicas = was.Spec.Replicas, true
 	}
+	// `kubectl argo rollouts restart` writes this, and no later apply takes it off.
+	ro.Spec.RestartAt = cmp.Or(ro.Spec.RestartAt, was.Spec.RestartAt)
 	ro.Annotations = map[string]string{}
 	for key, value := range was.Annotations {
 		if strings.HasPrefix(key, controllerAnnotations) {

@@ -8,6 +8,7 @@ import (
 	"github.com/argoproj/argo-rollouts/pkg/apis/rollouts/v1alpha1"
 	"k8s.io/apimachinery/pkg/util/intstr"
 
+	"github.com/preroll-dev/preroll/internal/argo/planner"
 	"github.com/preroll-dev/preroll/pipeline"
 )
 
@@ -34,16 +35,6 @@ func (a allowance) validatesAsZero() bool {
 	return a.value.IntValue() == 0
 }
 
-// pods reads the value as the controller does when it scales: every string is
-// a percentage. It returns false for one that does not parse.
-func (a allowance) pods(replicas int32) (int64, bool) {
-	if a.value.Type == intstr.Int {
-		return int64(a.value.IntVal), true
-	}
-	percent, err := strconv.ParseInt(strings.ReplaceAll(a.value.StrVal, "%", ""), 10, 32)
-	return int64(a.round(float64(percent) * float64(replicas) / 100)), err == nil
-}
-
 func checkSurge(ro *v1alpha1.Rollout, report *pipeline.Report) {
 	const fix = "write a whole number such as 1, or a whole percentage such as 25%"
 	canary := ro.Spec.Strategy.Canary
@@ -59,7 +50,7 @@ func checkSurge(ro *v1alpha1.Rollout, report *pipeline.Report) {
 	}
 	for _, a := range [...]allowance{surge, unavailable} {
 		var entry *pipeline.Entry
-		switch pods, parsed := a.pods(replicasOf(ro)); {
+		switch pods, parsed := planner.PodsOrPercent(&a.value, int64(replicasOf(ro)), a.round); {
 		case !parsed:
 			entry = report.Add(surgeInvalid, canaryField+"."+a.name, "%s %q does not parse, so the controller takes both limits as 0 and an update stalls without an error", a.name, a.value.StrVal)
 		case pods < 0:

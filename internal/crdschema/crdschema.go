@@ -40,7 +40,7 @@ func (d *Document) Require(pattern string, fields ...string) {
 		mapping, ok := node.(map[string]any)
 		for _, field := range fields {
 			if ok && mapping[field] == nil {
-				d.Problems = append(d.Problems, decode.Required(join(path, field)))
+				d.Problems = append(d.Problems, decode.Required(decode.Join(path, field)))
 			}
 		}
 	})
@@ -86,7 +86,7 @@ func each(node any, pattern, path string, visit func(node any, path string)) {
 	name, rest, _ := strings.Cut(pattern, ".")
 	if name == "*" {
 		for _, key := range slices.Sorted(maps.Keys(mapping)) {
-			each(mapping[key], rest, join(path, key), visit)
+			each(mapping[key], rest, decode.Join(path, key), visit)
 		}
 		return
 	}
@@ -96,19 +96,9 @@ func each(node any, pattern, path string, visit func(node any, path string)) {
 	case isList:
 		items, _ := child.([]any)
 		for i, item := range items {
-			each(item, rest, fmt.Sprintf("%s[%d]", join(path, name), i), visit)
+			each(item, rest, fmt.Sprintf("%s[%d]", decode.Join(path, name), i), visit)
 		}
 	default:
-		each(child, rest, join(path, name), visit)
+		each(child, rest, decode.Join(path, name), visit)
 	}
-}
-
-func join(path, key string) string {
-	switch {
-	case strings.Contains(key, "."):
-		return path + "[" + key + "]"
-	case path == "":
-		return key
-	}
-	return path + "." + key
 }

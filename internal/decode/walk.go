@@ -74,7 +74,7 @@ func (w *walker) walkStruct(node map[string]any, t reflect.Type, path string) an
 			continue
 		}
 		if w.strict && len(w.problems) < maxProblems {
-			w.add(FieldUnknown, join(path, key), fmt.Sprintf("unknown field %q", key), unknownFieldFix(key, fields))
+			w.add(FieldUnknown, Join(path, key), fmt.Sprintf("unknown field %q", key), unknownFieldFix(key, fields))
 		}
 		delete(node, key)
 	}
@@ -85,7 +85,7 @@ func (w *walker) walkEntry(node map[string]any, key string, t reflect.Type, path
 	if node[key] == nil {
 		return
 	}
-	if node[key] = w.walk(node[key], t, join(path, key)); node[key] == nil {
+	if node[key] = w.walk(node[key], t, Join(path, key)); node[key] == nil {
 		delete(node, key)
 	}
 }
@@ -139,7 +139,8 @@ func collectFields(t reflect.Type, into map[string]reflect.Type) {
 	}
 }
 
-func join(path, key string) string {
+// Join appends a key to a field path, in brackets if it would read as several.
+func Join(path, key string) string {
 	switch {
 	case strings.ContainsAny(key, ".[]"):
 		return path + "[" + key + "]"

@@ -10,30 +10,6 @@ import (
 	corevalidation "k8s.io/kubernetes/pkg/apis/core/validation"
 )
 
-// Stage is the point at which a template is refused.
-type Stage int
-
-// The stages, in the order in which a template meets them.
-const (
-	// Accepted means that no stage refuses the template.
-	Accepted Stage = iota
-	// AtController means that Argo Rollouts marks the Rollout InvalidSpec.
-	AtController
-	// AtReplicaSet means that the API server refuses the ReplicaSet.
-	AtReplicaSet
-	// AtPod means that the ReplicaSet is created and its pods are refused.
-	AtPod
-)
-
-// Refusal returns the first stage that refuses the template, and its reasons,
-// for a controller that hands templates to the API server unchecked.
-func Refusal(template *corev1.PodTemplateSpec, path *field.Path) (Stage, field.ErrorList) {
-	if errs := Validate(template, path); len(errs) > 0 {
-		return AtReplicaSet, errs
-	}
-	return podRefusal(template, path)
-}
-
 // ArgoRefusal is Refusal for Argo Rollouts, which first validates the template
 // itself. That check misses some faults, and refuses some things that a current
 // API server allows, because it runs with every optional feature off.
@@ -52,13 +28,6 @@ func ArgoRefusal(template *corev1.PodTemplateSpec, path *field.Path) (Stage, fie
 		return Refusal(template, path)
 	}
 	return podRefusal(template, path)
-}
-
-func podRefusal(template *corev1.PodTemplateSpec, path *field.Path) (Stage, field.ErrorList) {
-	if errs := refusedPods(template, path); len(errs) > 0 {
-		return AtPod, errs
-	}
-	return Accepted, nil
 }
 
 // hideFromArgo clears what Argo's check does not see. It drops privileged on

@@ -28,7 +28,7 @@ func (h *history) operation() pipeline.Operation {
 	}
 	before, after := &h.old.Spec, &h.ro.Spec
 	switch {
-	case !h.sameTemplate && h.match < 0, before.Paused && !after.Paused, len(h.edited) > 0:
+	case !h.sameTemplate && h.match < 0, h.sameTemplate && before.Paused && !after.Paused, len(h.edited) > 0:
 		return pipeline.OperationEdit
 	case replicasOf(h.old) != replicasOf(h.ro):
 		return pipeline.OperationScale

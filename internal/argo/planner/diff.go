@@ -8,6 +8,8 @@ import (
 
 	"k8s.io/apimachinery/pkg/api/resource"
 	"k8s.io/apimachinery/pkg/util/intstr"
+
+	"github.com/preroll-dev/preroll/internal/decode"
 )
 
 // difference is one field that differs between two API objects.
@@ -110,10 +112,6 @@ func (d *differ) compareMaps(a, b reflect.Value) {
 	keys := append(a.MapKeys(), b.MapKeys()...)
 	slices.SortFunc(keys, func(x, y reflect.Value) int { return strings.Compare(x.String(), y.String()) })
 	for _, key := range slices.CompactFunc(keys, reflect.Value.Equal) {
-		segment := "." + key.String()
-		if strings.ContainsAny(key.String(), "./") {
-			segment = "[" + key.String() + "]"
-		}
-		d.within(segment, a.MapIndex(key), b.MapIndex(key))
+		d.within(decode.Join(string(d.path), key.String())[len(d.path):], a.MapIndex(key), b.MapIndex(key))
 	}
 }

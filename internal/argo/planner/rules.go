@@ -15,27 +15,27 @@ func Rules() []*validation.Rule {
 }
 
 var rollbackStalls = &validation.Rule{
-	ID: "rollback-stalls-in-window", Severity: validation.SeverityWarning,
+	ID: "rollback-stalls-in-window", Severity: validation.SeverityWarning, Class: validation.ClassSpec,
 	Title: "A blue-green rollback inside rollbackWindow stalls if promotion has a gate",
 	Why: "Inside the window the controller drops the preview's pause and cancels its analysis, yet still waits for both. " +
 		"The active Service stays on the revision that you want to leave.",
 }
 
 var scaleHalted = &validation.Rule{
-	ID: "scale-ignored-while-paused", Severity: validation.SeverityWarning,
+	ID: "scale-ignored-while-paused", Severity: validation.SeverityWarning, Class: validation.ClassSpec,
 	Title: "A halted canary Rollout does not scale",
 	Why: "While spec.paused is set, or after an inconclusive analysis, the controller resizes none of a canary's ReplicaSets. " +
 		"A pause step does not have that effect.",
 }
 
 var rollbackHalted = &validation.Rule{
-	ID: "rollback-ignored-while-paused", Severity: validation.SeverityWarning,
+	ID: "rollback-ignored-while-paused", Severity: validation.SeverityWarning, Class: validation.ClassSpec,
 	Title: "A paused Rollout does not roll back",
 	Why:   "While spec.paused is set, the pods of the revision that you want to leave keep serving.",
 }
 
 var neverScaledDown = &validation.Rule{
-	ID: "old-pods-never-scaled-down", Severity: validation.SeverityWarning,
+	ID: "old-pods-never-scaled-down", Severity: validation.SeverityWarning, Class: validation.ClassSpec,
 	Title: "scaleDownDelaySeconds: 0 keeps the replaced pods for ever",
 	Why:   "The controller removes a replaced ReplicaSet when its deadline passes, and at zero it sets no deadline.",
 }

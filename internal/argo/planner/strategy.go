@@ -2,6 +2,7 @@ package planner
 
 import (
 	"math"
+	"reflect"
 	"strconv"
 	"strings"
 
@@ -110,9 +111,12 @@ func (s *strategy) readCanary(canary *v1alpha1.CanaryStrategy) {
 	}
 }
 
+// namesRouter goes by what is left without the block's settings, so that a new router
+// needs no line here.
 func namesRouter(r *v1alpha1.RolloutTrafficRouting) bool {
-	return r.Nginx != nil || r.ALB != nil || r.Istio != nil || r.SMI != nil || r.Traefik != nil ||
-		r.Ambassador != nil || r.Apisix != nil || r.AppMesh != nil || len(r.Plugins) > 0
+	routers := *r
+	routers.ManagedRoutes, routers.MaxTrafficWeight, routers.Plugins = nil, nil, nil
+	return len(r.Plugins) > 0 || !reflect.ValueOf(&routers).Elem().IsZero()
 }
 
 func (s *strategy) readDelays(seconds, limit, abortSeconds *int32) {
@@ -125,8 +129,8 @@ func (s *strategy) readDelays(seconds, limit, abortSeconds *int32) {
 // readLimits resolves maxSurge, rounded up, and maxUnavailable, rounded down.
 // If either does not parse the controller takes both as zero, and so stalls.
 func (s *strategy) readLimits(maxSurge, maxUnavailable *intstr.IntOrString) {
-	surge, surgeOK := podsOrPercent(maxSurge, s.replicas, math.Ceil)
-	unavailable, unavailableOK := podsOrPercent(maxUnavailable, s.replicas, math.Floor)
+	surge, surgeOK := PodsOrPercent(maxSurge, s.replicas, math.Ceil)
+	unavailable, unavailableOK := PodsOrPercent(maxUnavailable, s.replicas, math.Floor)
 	if !surgeOK || !unavailableOK {
 		surge, unavailable = 0, 0
 	} else if surge == 0 && unavailable == 0 {
@@ -136,15 +140,17 @@ func (s *strategy) readLimits(maxSurge, maxUnavailable *intstr.IntOrString) {
 	s.floor = s.replicas - min(unavailable, s.replicas)
 }
 
-// podsOrPercent takes every string as a percentage, with or without its sign.
-func podsOrPercent(limit *intstr.IntOrString, replicas int64, round func(float64) float64) (int64, bool) {
+// PodsOrPercent reads maxSurge or maxUnavailable as the controller does when it scales:
+// every string is a percentage, with any number of signs. It returns false for one
+// that does not parse.
+func PodsOrPercent(limit *intstr.IntOrString, replicas int64, round func(float64) float64) (int64, bool) {
 	percent := defaultLimitPercent
 	if limit != nil {
 		if limit.Type == intstr.Int {
 			return int64(limit.IntVal), true
 		}
 		var err error
-		if percent, err = strconv.Atoi(strings.TrimSuffix(limit.StrVal, "%")); err != nil {
+		if percent, err = strconv.Atoi(strings.ReplaceAll(limit.StrVal, "%", "")); err != nil {
 			return 0, false
 		}
 	}

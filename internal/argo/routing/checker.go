@@ -6,10 +6,8 @@ import (
 
 	"k8s.io/apimachinery/pkg/api/validate/content"
 
-	"github.com/preroll-dev/preroll/internal/decode"
 	"github.com/preroll-dev/preroll/internal/spelling"
 	"github.com/preroll-dev/preroll/pipeline"
-	"github.com/preroll-dev/preroll/pkg/validation"
 	"github.com/preroll-dev/preroll/stores"
 )
 
@@ -114,18 +112,6 @@ func hint(name string, found []string) string {
 	}
 	return " (it has " + strings.Join(quoted, ", ") + ")"
 }
-
-// decodeSpec reads the part of a spec that T has. Other projects' kinds gain
-// fields with every release, so unknown ones are no fault.
-func decodeSpec[T any](raw stores.Raw) (*T, []validation.Finding) {
-	document, problems := decode.Into[struct {
-		Spec T `json:"spec"`
-	}](raw.JSON, false)
-	return &document.Spec, problems
-}
-
-// specOnly is the stores.Kind.Decode of a kind that needs nothing but decodeSpec.
-func specOnly[T any](raw stores.Raw) (any, []validation.Finding) { return decodeSpec[T](raw) }
 
 // reportNotSteered reports a route that keeps to the stable pods. It is known by
 // its name, or by its path if it has none.
