@@ -128,25 +128,10 @@ func (h *handler) read(ctx context.Context, body []byte, namespace string) (*pro
 	return proposal.New(ctx, h.Pipeline.Catalog(), written, deleted, p.Namespace)
 }
 
-// parse bounds what the files come to in all: YAML aliases give each one an
-// allowance of its own, and an envelope may hold thousands.
 func parse(files []File) ([]manifest.Document, error) {
-	const growth, allowance = 10, 8 << 20
-	var documents []manifest.Document
-	room := allowance
-	for _, f := range files {
-		found, err := manifest.Parse(f.Name, []byte(f.Content))
-		if err != nil {
-			return nil, err
-		}
-		room += growth * len(f.Content)
-		for _, document := range found {
-			room -= len(document.JSON)
-		}
-		if room < 0 {
-			return nil, errors.New("YAML aliases make the files too large; write the values out")
-		}
-		documents = append(documents, found...)
+	streams := make([]manifest.File, len(files))
+	for i, f := range files {
+		streams[i] = manifest.File{Name: f.Name, Data: []byte(f.Content)}
 	}
-	return documents, nil
+	return manifest.ParseAll(streams, manifest.Parse)
 }

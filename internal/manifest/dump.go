@@ -15,7 +15,7 @@ const dumpFromBytes = 1 << 20
 func (c *chunk) read(allowance int) parsed {
 	if !c.isJSON && len(c.text) >= dumpFromBytes {
 		if items := c.cutList(); len(items) > 0 {
-			if result := readChunks(items, allowance); len(result.faults) == 0 || len(c.text) > maxDocumentBytes {
+			if result := readChunks(c.file, items, allowance); len(result.faults) == 0 || len(c.text) > maxDocumentBytes {
 				return result
 			}
 		}

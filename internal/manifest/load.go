@@ -7,8 +7,11 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strings"
+
+	"github.com/preroll-dev/preroll/internal/parallel"
 )
 
 const (
@@ -36,12 +39,11 @@ func Load(ctx context.Context, paths []string, stdin io.Reader) (Set, error) {
 		found.add(ctx, path, true)
 	}
 	results := make([]parsed, len(found.inputs))
-	inParallel(len(results), func(i int) {
-		if ctx.Err() == nil {
-			results[i] = found.inputs[i].read(ctx, stdin)
-		}
+	err := parallel.Limited(ctx, len(results), runtime.GOMAXPROCS(0), func(i int) error {
+		results[i] = found.inputs[i].read(ctx, stdin)
+		return nil
 	})
-	if err := ctx.Err(); err != nil {
+	if err != nil {
 		return Set{}, err
 	}
 	var set Set

@@ -3,11 +3,12 @@
 package manifest
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"runtime"
-	"sync"
-	"sync/atomic"
+
+	"github.com/preroll-dev/preroll/internal/parallel"
 )
 
 const (
@@ -73,6 +74,34 @@ func ParseFound(name string, data []byte) ([]Document, error) {
 	return file.result()
 }
 
+// File is a named stream of manifests.
+type File struct {
+	Name string
+	Data []byte
+}
+
+// ParseAll reads files with parse, which is Parse or ParseFound, and bounds what
+// they come to in all: each has an allowance for aliases, and there may be thousands.
+func ParseAll(files []File, parse func(string, []byte) ([]Document, error)) ([]Document, error) {
+	var documents []Document
+	room := aliasAllowance
+	for _, f := range files {
+		found, err := parse(f.Name, f.Data)
+		if err != nil {
+			return nil, err
+		}
+		room += aliasFactor * len(f.Data)
+		for _, document := range found {
+			room -= len(document.JSON)
+		}
+		if room < 0 {
+			return nil, &Error{File: f.Name, Cause: "YAML aliases make the files too large", Fix: "write the values out", Explosive: true}
+		}
+		documents = append(documents, found...)
+	}
+	return documents, nil
+}
+
 // parsed is the outcome of reading a file, or one chunk of it.
 type parsed struct {
 	documents []Document
@@ -93,13 +122,19 @@ func parseFile(name string, data []byte) parsed {
 	if fault != nil {
 		return parsed{faults: []*Error{fault}, manifest: mentionsKind(text)}
 	}
-	return readChunks(chunks, aliasAllowance)
+	return readChunks(name, chunks, aliasAllowance)
 }
 
 // readChunks shares out the bytes that aliases may add.
-func readChunks(chunks []*chunk, allowance int) parsed {
+func readChunks(name string, chunks []*chunk, allowance int) parsed {
 	results := make([]parsed, len(chunks))
-	inParallel(len(chunks), func(i int) { results[i] = chunks[i].read(allowance / len(chunks)) })
+	err := parallel.Limited(context.Background(), len(chunks), runtime.GOMAXPROCS(0), func(i int) error {
+		results[i] = chunks[i].read(allowance / len(chunks))
+		return nil
+	})
+	if err != nil { // only a panic gives one
+		return parsed{manifest: true, faults: []*Error{{File: name, Cause: err.Error(), Fix: "report this as a fault in preroll"}}}
+	}
 	file := parsed{documents: make([]Document, 0, len(chunks))}
 	for _, result := range results {
 		file.documents = append(file.documents, result.documents...)
@@ -131,20 +166,4 @@ func (p parsed) err() error {
 		errs = append(errs, fault)
 	}
 	return errors.Join(errs...)
-}
-
-// inParallel calls work for each index below n, on all cores.
-func inParallel(n int, work func(i int)) {
-	var next atomic.Int64
-	drain := func() {
-		for i := int(next.Add(1)) - 1; i < n; i = int(next.Add(1)) - 1 {
-			work(i)
-		}
-	}
-	var workers sync.WaitGroup
-	for range min(n, runtime.GOMAXPROCS(0)) - 1 {
-		workers.Go(drain)
-	}
-	drain()
-	workers.Wait()
 }

@@ -13,6 +13,7 @@ import (
 	"strings"
 
 	"github.com/preroll-dev/preroll/internal/config"
+	"github.com/preroll-dev/preroll/internal/manifest"
 )
 
 const (
@@ -48,16 +49,11 @@ func (c *Content) MediaType() string {
 // IsArchive reports whether the content is a tar.gz.
 func (c *Content) IsArchive() bool { return bytes.HasPrefix(c.Body, []byte{0x1f, 0x8b}) }
 
-type file struct {
-	name string
-	data []byte
-}
-
 // files returns the manifests in the content, sorted by name. An archive is
 // unpacked in memory only.
-func (c *Content) files(spec config.Source) ([]file, error) {
+func (c *Content) files(spec config.Source) ([]manifest.File, error) {
 	if !c.IsArchive() {
-		return []file{{name: spec.Name, data: c.Body}}, nil
+		return []manifest.File{{Name: spec.Name, Data: c.Body}}, nil
 	}
 	inflated, err := gzip.NewReader(bytes.NewReader(c.Body))
 	if err != nil {
@@ -75,12 +71,12 @@ func (c *Content) files(spec config.Source) ([]file, error) {
 	case err != nil:
 		return nil, fmt.Errorf("read the archive: %w", err)
 	}
-	slices.SortFunc(files, func(a, b file) int { return strings.Compare(a.name, b.name) })
+	slices.SortFunc(files, func(a, b manifest.File) int { return strings.Compare(a.Name, b.Name) })
 	return files, nil
 }
 
-func unpack(archive *tar.Reader, spec config.Source) ([]file, error) {
-	var files []file
+func unpack(archive *tar.Reader, spec config.Source) ([]manifest.File, error) {
+	var files []manifest.File
 	seen, room := map[string]bool{}, int64(spec.MaxSize)
 	for range maxEntries {
 		header, err := archive.Next()
@@ -110,7 +106,7 @@ func unpack(archive *tar.Reader, spec config.Source) ([]file, error) {
 		if err != nil {
 			return nil, err
 		}
-		files = append(files, file{name: name, data: data})
+		files = append(files, manifest.File{Name: name, Data: data})
 	}
 	return nil, fmt.Errorf("it has more than %d entries", maxEntries)
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/preroll-dev/preroll/internal/config"
+	"github.com/preroll-dev/preroll/internal/manifest"
 )
 
 // pack builds a tar.gz whose files are filled with '#'.
@@ -39,7 +40,7 @@ func TestArchiveYieldsItsManifests(t *testing.T) {
 	))
 	files, err := content.files(config.Source{Path: "apps/", MaxSize: 1 << 20})
 	require.NoError(t, err)
-	assert.Equal(t, []file{{"apps/deep/a.json", []byte("#")}, {"apps/z.yml", []byte("##")}}, files)
+	assert.Equal(t, []manifest.File{{Name: "apps/deep/a.json", Data: []byte("#")}, {Name: "apps/z.yml", Data: []byte("##")}}, files)
 	assert.Equal(t, "application/gzip", content.MediaType())
 }
 

@@ -72,19 +72,10 @@ func (c *Content) documents(spec config.Source) ([]manifest.Document, error) {
 	if err != nil {
 		return nil, err
 	}
-	parse := manifest.Parse
 	if c.IsArchive() {
-		parse = manifest.ParseFound
+		return manifest.ParseAll(files, manifest.ParseFound)
 	}
-	var documents []manifest.Document
-	for _, f := range files {
-		found, err := parse(f.name, f.data)
-		if err != nil {
-			return nil, err
-		}
-		documents = append(documents, found...)
-	}
-	return documents, nil
+	return manifest.ParseAll(files, manifest.Parse)
 }
 
 // is reports whether r is that content, read in that way. r may be nil.
