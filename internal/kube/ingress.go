@@ -22,7 +22,7 @@ const (
 // Ingress is what is kept of an Ingress.
 type Ingress struct {
 	Rules          []networkingv1.IngressRule
-	DefaultBackend *networkingv1.IngressBackend
+	defaultBackend *networkingv1.IngressBackend
 	// Annotated is true if it has any annotation, kubectl's own included.
 	Annotated bool
 	// actions are the ALB action annotations that its manifest sets.
@@ -42,19 +42,22 @@ var Ingresses = &stores.Kind{
 
 func decodeIngress(raw stores.Raw) (any, []validation.Finding) {
 	full, problems := decode.Into[networkingv1.Ingress](raw.JSON, raw.Strict)
-	kept := &Ingress{Rules: full.Spec.Rules, DefaultBackend: full.Spec.DefaultBackend, Annotated: len(full.Annotations) > 0}
+	kept := &Ingress{Rules: full.Spec.Rules, defaultBackend: full.Spec.DefaultBackend, Annotated: len(full.Annotations) > 0}
 	// Once the controller has written its actions, only last-applied can tell the
 	// user's from them.
 	if _, steered := full.Annotations[ManagedALBAnnotation]; steered && !hasLastApplied(raw.JSON) {
 		return kept, problems
 	}
 	for key := range full.Annotations {
-		if strings.Contains(key, "/actions.") && ManifestHasKey(raw.JSON, key) {
+		if IsALBAction(key) && ManifestHasKey(raw.JSON, key) {
 			kept.actions = append(kept.actions, key)
 		}
 	}
 	return kept, problems
 }
+
+// IsALBAction reports whether an annotation holds an action of the AWS load balancer controller.
+func IsALBAction(key string) bool { return strings.Contains(key, "/actions.") }
 
 // AnnotationField is the path of an annotation, as a plan.Write has it.
 func AnnotationField(key string) string { return `metadata.annotations["` + key + `"]` }
@@ -84,8 +87,8 @@ func (i *Ingress) Intercepts(namespace string, service stores.Key) bool {
 
 func (i *Ingress) services() []*networkingv1.IngressServiceBackend {
 	var services []*networkingv1.IngressServiceBackend
-	if i.DefaultBackend != nil && i.DefaultBackend.Service != nil {
-		services = append(services, i.DefaultBackend.Service)
+	if i.defaultBackend != nil && i.defaultBackend.Service != nil {
+		services = append(services, i.defaultBackend.Service)
 	}
 	for _, rule := range i.Rules {
 		if rule.HTTP == nil {

@@ -1,6 +1,7 @@
 package snapshot
 
 import (
+	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -8,6 +9,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/preroll-dev/preroll/internal/kube"
 	"github.com/preroll-dev/preroll/internal/manifest"
 	"github.com/preroll-dev/preroll/stores"
 )
@@ -35,6 +37,17 @@ func TestSecretsAreLeftOut(t *testing.T) {
 	assert.NotContains(t, content, "hunter2")
 	for _, kept := range []string{`{"spec":{"replicas":3}}`, "{{args.port}}", `value: ""`, "Authorization"} {
 		assert.Contains(t, content, kept)
+	}
+}
+
+func TestWhatLastAppliedDeclaresSurvives(t *testing.T) {
+	const action = "alb.ingress.kubernetes.io/actions.web"
+	applied := strconv.Quote(`{"metadata":{"annotations":{"` + action + `":"hunter2","note":"hunter2"}},"spec":{"http":[{"route":[{"weight":100}]}]}}`)
+	content, documents := take(t, nil, `{"apiVersion": "v1", "kind": "Thing",
+		"metadata": {"annotations": {"kubectl.kubernetes.io/last-applied-configuration": `+applied+`}}}`)
+	assert.NotContains(t, content, "hunter2")
+	for key, declared := range map[string]bool{action: true, "weight": true, "note": false} {
+		assert.Equal(t, declared, kube.ManifestHasKey(documents[1].JSON, key), key)
 	}
 }
 

@@ -5,6 +5,8 @@ import (
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
+
+	"github.com/preroll-dev/preroll/internal/kube"
 )
 
 // strip removes from decoded JSON what may hold secrets and plays no part in a
@@ -40,23 +42,39 @@ func stripAnnotations(object map[string]any) {
 		text, _ := value.(string)
 		switch {
 		case name == corev1.LastAppliedConfigAnnotation:
-			annotations[name] = onlyReplicas(text)
+			annotations[name] = whatItSets(text)
 		case strings.Contains(name, "last-applied"), name == "objectset.rio.cattle.io/applied", strings.Contains(text, `"apiVersion"`):
 			delete(annotations, name)
 		}
 	}
 }
 
-// onlyReplicas keeps the one thing that is asked of a last-applied
-// configuration: whether it set the replicas.
-func onlyReplicas(lastApplied string) string {
+// whatItSets keeps all that is asked of a last-applied configuration: whether it
+// sets the replicas, a weight, or one of a load balancer's actions.
+func whatItSets(lastApplied string) string {
 	var applied struct {
+		Metadata struct {
+			Annotations map[string]string `json:"annotations"`
+		} `json:"metadata,omitzero"`
 		Spec struct {
 			Replicas json.RawMessage `json:"replicas,omitempty"`
+			Weight   json.RawMessage `json:"weight,omitempty"`
 		} `json:"spec"`
 	}
 	if json.Unmarshal([]byte(lastApplied), &applied) != nil {
 		return ""
+	}
+	annotations := applied.Metadata.Annotations
+	for name := range annotations {
+		if annotations[name] = ""; !kube.IsALBAction(name) {
+			delete(annotations, name)
+		}
+	}
+	if len(annotations) == 0 {
+		applied.Metadata.Annotations = nil
+	}
+	if kube.ManifestHasKey([]byte(lastApplied), "weight") {
+		applied.Spec.Weight = json.RawMessage("0")
 	}
 	kept, _ := json.Marshal(applied) // It was JSON a moment ago.
 	return string(kept)
