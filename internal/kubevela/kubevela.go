@@ -79,7 +79,7 @@ func (r *rollout) statedPlan(s *sides) *plan.Plan {
 		}
 	}
 	return &plan.Plan{
-		Strategy: plan.StrategyBatches, Trigger: plan.TriggerUpdate,
+		Strategy: plan.StrategyBatches, Trigger: plan.TriggerUpdate, Unsized: true,
 		Notes: []string{"the pod counts depend on the size of the live workload"},
 	}
 }

@@ -1,6 +1,7 @@
 package policy
 
 import (
+	"errors"
 	"slices"
 
 	"github.com/preroll-dev/preroll/pipeline"
@@ -43,7 +44,11 @@ func (Check) Inspect(change *pipeline.Change, report *pipeline.Report) {
 		// always say no.
 		current = change.Rendering.Plan
 	}
-	apply(rules, variables(current, change.Rendering.Plan, change.New, change.Old), report)
+	full := change.Rendering.Plan
+	if full.Unsized && current.Starts() {
+		full = current // a run from the start, sized from the live workload
+	}
+	apply(rules, variables(current, full, change.New, change.Old), report)
 }
 
 func lastingRules(change *pipeline.Change) []*rule {
@@ -81,6 +86,8 @@ func rulesFor(policies []*stores.Object, namespace string, admissionOnly bool) [
 func apply(rules []*rule, variables map[string]any, report *pipeline.Report) {
 	for _, r := range rules {
 		switch holds, err := r.holds(variables); {
+		case errors.Is(err, errUnsized):
+			report.NotChecked("", "the policy rule %s: %v", r.ID, err)
 		case err != nil:
 			// Passing would call a Rollout compliant that nobody has looked at.
 			report.Add(&r.Rule, "spec", "%s (the rule could not be evaluated: %v)", r.Title, err).

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -169,4 +170,21 @@ func TestOffenders(t *testing.T) {
 	require.NoError(t, err)
 	require.Len(t, offenders, 1)
 	assert.Equal(t, "large", offenders[0].Object.Name)
+}
+
+func TestARuleIsNotHeldToAPlanWithoutCounts(t *testing.T) {
+	unsized := change{Offline: true, Apply: ruletest.Object("standard.oam.dev/v1alpha1", "Rollout", "web",
+		"spec: {componentName: web, targetRevisionName: web-v2, rolloutPlan: {rolloutBatches: [{replicas: 100%}]}}")}
+	for _, expression := range []string{"fullPlan.peakPods <= 20", "plan.minDurationSeconds >= 600"} {
+		verdict := judge(t, document(expression, ""), unsized)
+		assert.Empty(t, verdict.Findings, expression)
+		assert.Contains(t, fmt.Sprint(verdict.NotChecked), "its plan has no pod counts", expression)
+	}
+	assert.False(t, judge(t, document(`"team" in object.metadata.labels`, ""), unsized).Allowed, "a rule that reads no plan")
+}
+
+func TestABlueGreenScaleSendsNoTrafficToNewPods(t *testing.T) {
+	blueGreen := strings.Replace(rollout{}.YAML(), "canary: {steps: [{setWeight: 50}, {pause: {duration: 10s}}], }", "blueGreen: {activeService: live}", 1)
+	scale := change{State: ruletest.Join(blueGreen, testmanifest.Service("live", "web")), Apply: strings.Replace(blueGreen, "replicas: 4", "replicas: 5", 1)}
+	assert.Empty(t, judge(t, document(`plan.trigger == "scale" && plan.steps.all(s, s.trafficPercent == 0)`, ""), scale).Findings)
 }

@@ -1,6 +1,7 @@
 package policy
 
 import (
+	"errors"
 	"sync"
 
 	"github.com/google/cel-go/common/types"
@@ -44,7 +45,13 @@ func variables(current, full *plan.Plan, object, old *stores.Object) map[string]
 	}
 }
 
-func planValue(p *plan.Plan) map[string]any {
+// errUnsized ends a rule that reads a plan whose zeros would satisfy it, or break it, by chance.
+var errUnsized = errors.New("its plan has no pod counts")
+
+func planValue(p *plan.Plan) any {
+	if p.Unsized {
+		return types.WrapErr(errUnsized)
+	}
 	return map[string]any{
 		"object": map[string]any{
 			"apiVersion": p.Object.APIVersion, "kind": p.Object.Kind, "namespace": p.Object.Namespace, "name": p.Object.Name,
@@ -77,9 +84,11 @@ func trafficPercent(p *plan.Plan, s plan.Step) int64 {
 	switch {
 	case s.CanaryWeight != nil:
 		part, whole = *s.CanaryWeight, p.MaxWeight
-	case p.Strategy == plan.StrategyBlueGreen || p.Strategy == plan.StrategyABTesting:
-		// The second set of pods gets no share until it is promoted.
-		if s.Index != nil {
+	case p.Strategy == plan.StrategyABTesting:
+		return 0 // a header or a cookie decides, not a share
+	case p.Strategy == plan.StrategyBlueGreen:
+		// The new pods get no share until they are promoted.
+		if s.Index != nil || s.CanaryReplicas == 0 {
 			return 0
 		}
 		return 100

@@ -35,6 +35,9 @@ type Plan struct {
 	// Assumed is true if the running Rollout could not be seen, so that the change
 	// may set off less than the plan shows.
 	Assumed bool `json:"assumed,omitempty"`
+	// Unsized is true if the counts depend on a workload that the plan could not
+	// read. It then has neither counts nor steps.
+	Unsized bool `json:"unsized,omitempty"`
 	// Routers names the traffic routers. Without one, traffic follows the pods.
 	Routers []string `json:"routers,omitempty"`
 	// MaxWeight is the weight that stands for all traffic; 0 without a router.
