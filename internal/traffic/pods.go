@@ -100,7 +100,7 @@ func (in *inspection) checkDeserted() {
 		return
 	}
 	for _, service := range in.stableServices() {
-		if in.writes(service.key) && in.view.Knows(kube.Deployments.GroupKind(), service.key.Namespace) && !in.hasOtherPods(service) {
+		if in.writes(service.key) && !in.hasOtherPods(service) && in.sees("whether other pods take over its Services", kube.Deployments) {
 			in.report.Add(serviceDeserted, service.field, "%s stays and selects the pods of no other Rollout or Deployment, so it has no endpoints once this Rollout is gone", service.key).
 				Related(service.key, "spec.selector").Fix("start the pods that take over first, or delete the Service too")
 		}

@@ -45,6 +45,9 @@ func (Check) Inspect(change *pipeline.Change, report *pipeline.Report) {
 		in.checkStarved()
 		in.checkStepsHavePods()
 		in.checkBypass()
+		if predicted.Starts() && len(in.workload.Services) > 0 {
+			in.sees("what else leads to its Services", kube.Ingresses, kube.HTTPRoutes)
+		}
 	}
 }
 
@@ -63,6 +66,18 @@ func newInspection(rollout *stores.Object, rendering pipeline.Rendering, view *s
 		return nil
 	}
 	return &inspection{rollout: rollout, plan: rendering.Plan, workload: rendering.Workload, view: view, report: report}
+}
+
+// sees reports whether the namespace's objects of these kinds are known, and
+// otherwise lists the question as not checked.
+func (in *inspection) sees(question string, kinds ...*stores.Kind) bool {
+	for _, kind := range kinds {
+		if reason := in.view.WhyUnknown(kind.GroupKind(), in.rollout.Key.Namespace); reason != "" {
+			in.report.NotChecked("", "%s: %s", question, reason)
+			return false
+		}
+	}
+	return true
 }
 
 // stableService is a Service of the Rollout's that carries production traffic.

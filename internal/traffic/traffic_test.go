@@ -1,6 +1,7 @@
 package traffic_test
 
 import (
+	"fmt"
 	"strings"
 	"testing"
 
@@ -125,4 +126,11 @@ func TestAnOldRiskIsRaisedOnlyByAnUpdate(t *testing.T) {
 	assert.Empty(t, ruletest.Judge(t, edited("replicas: 5", "replicas: 9")).Findings)
 	assert.Empty(t, ruletest.Judge(t, edited("name: web", "name: web, labels: {a: b}")).Findings)
 	assert.Len(t, ruletest.Findings(ruletest.Judge(t, edited("web:1", "web:2")), "stable-service-starved"), 1)
+}
+
+func TestRoutesThatCannotBeSeenAreListed(t *testing.T) {
+	change := apply(rollout(unrouted))
+	assert.Empty(t, ruletest.Judge(t, change).NotChecked)
+	change.Offline = true
+	assert.Contains(t, fmt.Sprint(ruletest.Judge(t, change).NotChecked), "what else leads to its Services")
 }
