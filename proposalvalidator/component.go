@@ -76,7 +76,9 @@ func (c *Component) Start(ctx context.Context) error {
 // verdict. It ignores other events.
 func (c *Component) HandleEvent(event events.Event) {
 	request, ok := event.(events.ProposalValidationRequestedEvent)
-	if !ok {
+	if pointer, _ := event.(*events.ProposalValidationRequestedEvent); pointer != nil {
+		request = *pointer
+	} else if !ok {
 		return
 	}
 	started := time.Now()

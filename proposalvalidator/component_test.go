@@ -173,3 +173,13 @@ func TestStoppingTheComponentCancelsARunningValidation(t *testing.T) {
 	assert.Equal(t, "running", verdict.RequestID)
 	assert.ErrorIs(t, verdict.Err, context.Canceled)
 }
+
+func TestComponentAnswersARequestThatIsAPointer(t *testing.T) {
+	b := newOnBus(t, func(*onBus) {})
+	defer b.start()()
+	overlays := b.read(testmanifest.Rollout{}.YAML()).Overlays
+	b.bus.Publish(&events.ProposalValidationRequestedEvent{RequestID: "published", Overlays: overlays})
+	assert.Equal(t, "published", b.next().RequestID)
+	b.component.HandleEvent(&events.ProposalValidationRequestedEvent{RequestID: "handed", Overlays: overlays})
+	assert.Equal(t, "handed", b.next().RequestID)
+}

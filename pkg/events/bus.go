@@ -11,11 +11,11 @@ import (
 	"sync"
 )
 
-// Event is a value that can travel on the bus. This package's events are
-// published as values, not pointers. Subscribers share what an event points to,
-// so nobody may change that once it is published.
+// Event is a value that can travel on the bus. This package's events arrive as
+// values, even if they are published as pointers. Subscribers share what an event
+// points to, so nobody may change that once it is published.
 type Event interface {
-	// EventType names the event in logs.
+	// EventType is a stable name, for a subscriber that takes every event.
 	EventType() string
 }
 
@@ -65,6 +65,7 @@ func (b *EventBus) Start() {
 
 // Publish offers the event to its subscribers and returns at once.
 func (b *EventBus) Publish(event Event) {
+	event = valueOf(event)
 	b.mu.Lock()
 	started, receivers := b.started, b.receivers
 	held := !started && len(b.backlog) < b.capacity

@@ -18,7 +18,8 @@ type ProposalValidationRequestedEvent struct {
 	// Overlays are the change, by store alias.
 	Overlays map[string]*stores.StoreOverlay
 	// HTTPContent holds the policies that come into force if the change is
-	// accepted, and those that leave. It may be nil.
+	// accepted, and those that leave. Only preroll's own sources can put a policy
+	// in force, so other senders leave it nil.
 	HTTPContent *stores.StoreOverlay
 }
 
@@ -55,3 +56,14 @@ type VerdictEvent struct {
 
 // EventType implements Event.
 func (VerdictEvent) EventType() string { return "proposal.validation.completed" }
+
+// valueOf keeps a pointer, which is an Event too, from passing every subscriber by.
+func valueOf(event Event) Event {
+	if request, ok := event.(*ProposalValidationRequestedEvent); ok && request != nil {
+		return *request
+	}
+	if verdict, ok := event.(*VerdictEvent); ok && verdict != nil {
+		return *verdict
+	}
+	return event
+}
