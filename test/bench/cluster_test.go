@@ -4,12 +4,9 @@ import (
 	"bufio"
 	"fmt"
 	"net/http"
-	"os"
 	"os/exec"
-	"regexp"
 	"strings"
 	"sync"
-	"syscall"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -21,13 +18,13 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/rest"
-	"k8s.io/client-go/util/cert"
 
 	"github.com/preroll-dev/preroll/internal/fleet"
 	"github.com/preroll-dev/preroll/internal/manifest"
 	"github.com/preroll-dev/preroll/internal/parallel"
 	"github.com/preroll-dev/preroll/internal/testbinary"
 	"github.com/preroll-dev/preroll/internal/testcluster"
+	"github.com/preroll-dev/preroll/internal/testserve"
 )
 
 // loaders keep the API server busy while each waits for etcd.
@@ -107,7 +104,7 @@ func (c *cluster) setImage(b *testing.B, i int, image string) error {
 
 // replica is a running `preroll serve`.
 type replica struct {
-	pid          int
+	*testserve.Process
 	api, webhook string // URLs
 	authority    []byte
 }
@@ -115,32 +112,13 @@ type replica struct {
 // serve returns once the replica is ready, and stops it when b ends.
 func serve(b *testing.B, kubeconfig string, args ...string) *replica {
 	dir := b.TempDir()
-	chain, key, err := cert.GenerateSelfSignedCertKey("127.0.0.1", nil, nil)
-	require.NoError(b, err)
-	writeFile(b, dir, "tls.crt", string(chain))
-	writeFile(b, dir, "tls.key", string(key))
-	log, err := os.Create(writeFile(b, b.TempDir(), "log", ""))
-	require.NoError(b, err)
-	command := exec.Command(testbinary.Path(b), append([]string{
+	authority := testserve.WriteCertificate(b, dir)
+	p := testserve.Start(b, exec.Command(testbinary.Path(b), append([]string{
 		"serve", "--kubeconfig", kubeconfig, "--listen", "127.0.0.1:0", "--webhook-listen", "127.0.0.1:0", "--tls-dir", dir,
-	}, args...)...)
-	command.Stderr = log
-	require.NoError(b, command.Start())
-	b.Cleanup(func() {
-		assert.NoError(b, command.Process.Signal(syscall.SIGTERM))
-		assert.NoError(b, command.Wait())
-		assert.NoError(b, log.Close())
-	})
-
-	r := &replica{pid: command.Process.Pid, authority: chain}
-	api, webhook := regexp.MustCompile(`url=(http://\S+)`), regexp.MustCompile(`url=(https://\S+)`)
-	testcluster.Eventually(b, func(t *assert.CollectT) {
-		text, _ := os.ReadFile(log.Name())
-		require.Regexp(t, api, string(text))
-		require.Regexp(t, webhook, string(text))
-		r.api, r.webhook = string(api.FindSubmatch(text)[1]), string(webhook.FindSubmatch(text)[1])
-		require.NotZero(t, r.metric(t, "preroll_ready"))
-	})
+	}, args...)...))
+	p.DrainAtEnd(b)
+	r := &replica{Process: p, api: p.URL(b, "api"), webhook: p.URL(b, "webhook"), authority: authority}
+	testcluster.Eventually(b, func(t *assert.CollectT) { require.NotZero(t, r.metric(t, "preroll_ready")) })
 	return r
 }
 

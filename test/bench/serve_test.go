@@ -34,9 +34,9 @@ func (c *cluster) follow(b *testing.B) {
 		start.time(func() { r = serve(b, kubeconfig) })
 		require.InDelta(b, *stored, r.metric(b, "preroll_baseline_files"), 0)
 		require.Zero(b, r.metric(b, "preroll_baseline_invalid"))
-		f := figures{"start-s": start[0], "start-cpu-s": r.metric(b, cpu), "ready-MiB": mebibytes(r.pid, residentNow)}
+		f := figures{"start-s": start[0], "start-cpu-s": r.metric(b, cpu), "ready-MiB": mebibytes(r.Pid, residentNow)}
 
-		mark, expected := strconv.Itoa(r.pid), r.metric(b, renders)+copies
+		mark, expected := strconv.Itoa(r.Pid), r.metric(b, renders)+copies
 		for i := range updates * fleet.PerNamespace {
 			require.NoError(b, c.replace(b, i%fleet.PerNamespace, "/status/message", mark+strconv.Itoa(i), "status"))
 		}
@@ -45,7 +45,7 @@ func (c *cluster) follow(b *testing.B) {
 		testcluster.Eventually(b, func(t *assert.CollectT) { assert.GreaterOrEqual(t, r.metric(t, renders), expected) })
 		f["status-renders"] = r.metric(b, renders) - expected
 		f["status-event-cpu-µs"] = (r.metric(b, cpu) - f["start-cpu-s"]) / float64(updates**stored) * micro
-		f["peak-MiB"] = mebibytes(r.pid, residentPeak)
+		f["peak-MiB"] = mebibytes(r.Pid, residentPeak)
 		f.report(b)
 	}
 }

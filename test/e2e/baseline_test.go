@@ -11,6 +11,7 @@ import (
 
 	"github.com/preroll-dev/preroll/internal/testcluster"
 	. "github.com/preroll-dev/preroll/internal/testmanifest"
+	"github.com/preroll-dev/preroll/internal/testserve"
 )
 
 func TestBaseline(t *testing.T) {
@@ -45,7 +46,7 @@ func TestBaseline(t *testing.T) {
 
 	t.Run("a Rollout that turns invalid gets one Event from two replicas", func(t *testing.T) {
 		tls := t.TempDir()
-		writeCertificate(t, tls)
+		testserve.WriteCertificate(t, tls)
 		second := c.start(t, "--tls-dir", tls)
 		ns := c.namespaceIn(t, "enforce")
 		c.Apply(t, ns, Service("cart", "cart")+Rollout{Name: "cart", Service: "cart"}.YAML())

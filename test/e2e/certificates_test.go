@@ -21,6 +21,7 @@ import (
 	"k8s.io/client-go/util/cert"
 
 	"github.com/preroll-dev/preroll/internal/testcluster"
+	"github.com/preroll-dev/preroll/internal/testserve"
 )
 
 func TestCertificatesFromFilesRotateUnderLoad(t *testing.T) {
@@ -30,7 +31,7 @@ func TestCertificatesFromFilesRotateUnderLoad(t *testing.T) {
 	generations := []string{"..first", "..second", "..third"}
 	var chains [][]byte
 	for _, generation := range generations {
-		chains = append(chains, writeCertificate(t, filepath.Join(dir, generation)))
+		chains = append(chains, testserve.WriteCertificate(t, filepath.Join(dir, generation)))
 	}
 	swapTo := func(generation string) {
 		require.NoError(t, os.Symlink(generation, filepath.Join(dir, "..data_tmp")))

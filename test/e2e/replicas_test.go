@@ -11,6 +11,7 @@ import (
 
 	"github.com/preroll-dev/preroll/internal/testcluster"
 	. "github.com/preroll-dev/preroll/internal/testmanifest"
+	"github.com/preroll-dev/preroll/internal/testserve"
 	"github.com/preroll-dev/preroll/pkg/validation"
 )
 
@@ -49,7 +50,7 @@ func loseReplica(t *testing.T, signal syscall.Signal) (lost int64, exit error) {
 	c := install(t)
 	ns, tls := c.namespaceIn(t, "enforce"), t.TempDir()
 	c.Apply(t, ns, Service("cart", "cart")+Template("errors", "1m")+Rollout{Name: "cart", Service: "cart", Template: "errors"}.YAML())
-	authority := writeCertificate(t, tls)
+	authority := testserve.WriteCertificate(t, tls)
 	victim, survivor := c.start(t, "--tls-dir", tls, "--drain-delay", "3s"), c.start(t, "--tls-dir", tls)
 	service := newRelay(t, victim.webhook)
 	c.failClosed()
@@ -80,9 +81,9 @@ func loseReplica(t *testing.T, signal syscall.Signal) (lost int64, exit error) {
 	require.Zero(t, failed.Load())
 
 	// As in a cluster, the Service changes only where new connections go.
-	require.NoError(t, victim.process.Signal(signal))
+	require.NoError(t, victim.Signal(signal))
 	service.point(t, survivor.webhook)
-	exit = victim.wait()
+	exit = victim.Wait()
 	clients.await(t, 50)
 	clients.stop()
 	for _, q := range questions {

@@ -32,7 +32,7 @@ func TestTokenFileOverTLS(t *testing.T) {
 
 	write(t, dir, "tokens", "# revoked\n")
 	p.as("hunter2").awaitProposal(rollout(4), http.StatusUnauthorized)
-	assert.NotContains(t, p.log.String(), "hunter2")
+	assert.NotContains(t, p.Log(), "hunter2")
 }
 
 func TestKubernetesTokens(t *testing.T) {
@@ -65,7 +65,7 @@ subjects: [{kind: ServiceAccount, name: ci, namespace: `+shop+`}]
 	for name, other := range map[string]string{"none": "", "made up": "hunter2", "for the API server": cluster.Token(t, shop, "ci")} {
 		assert.Equal(t, http.StatusUnauthorized, propose(other, shop, rollout(4)), name)
 	}
-	assert.NotContains(t, p.log.String(), token)
+	assert.NotContains(t, p.Log(), token)
 
 	cluster.StopAPIServer(t)
 	assert.Equal(t, http.StatusServiceUnavailable, propose("never-seen", shop, rollout(4)))

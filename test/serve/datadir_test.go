@@ -51,7 +51,7 @@ func TestKillDuringPromotion(t *testing.T) {
 		for deadline := time.Now().Add(2 * time.Second); halfWritten(dataDir) == nil && time.Now().Before(deadline); {
 			time.Sleep(100 * time.Microsecond)
 		}
-		p.kill()
+		p.Kill()
 		interrupted += len(halfWritten(dataDir))
 
 		o.handle(http.NotFound)
@@ -62,7 +62,7 @@ func TestKillDuringPromotion(t *testing.T) {
 		require.True(t, restored == numbered(version(restored)), "the content is whole")
 		assert.Empty(t, halfWritten(dataDir))
 	}
-	t.Logf("%d kills left a half-written file", interrupted)
+	assert.Positive(t, interrupted, "no kill hit a write")
 }
 
 func TestFailedWriteKeepsTheOldContent(t *testing.T) {
@@ -77,7 +77,7 @@ func TestFailedWriteKeepsTheOldContent(t *testing.T) {
 	p.awaitSource("team", source.StatePending, "file too large")
 	assert.Equal(t, rollout(4), p.get("/sources/team/content"))
 	assert.Equal(t, http.StatusOK, p.propose(rollout(40)), "the policy that could not be stored is not in force")
-	p.kill()
+	p.Kill()
 
 	o.handle(http.NotFound)
 	assert.Equal(t, rollout(4), start(t, args...).get("/sources/team/content"))
@@ -95,7 +95,7 @@ func TestDamagedDataFolderIsReportedAndHeals(t *testing.T) {
 		"truncated": func(s string) string { return s[:len(s)-10] },
 		"altered":   func(s string) string { return strings.Replace(s, "replicas: 4", "replicas: 9", 1) },
 	} {
-		p.kill()
+		p.Kill()
 		data, err := os.ReadFile(path)
 		require.NoError(t, err)
 		require.NoError(t, os.WriteFile(path, []byte(damage(string(data))), 0o600))
@@ -105,7 +105,7 @@ func TestDamagedDataFolderIsReportedAndHeals(t *testing.T) {
 		status := p.awaitSource("team", source.StateUnreachable, "404")
 		assert.Nil(t, status.Accepted, name)
 		assert.Contains(t, status.StorageError, path+" is truncated or corrupted", name)
-		assert.Contains(t, p.log.String(), status.StorageError, name)
+		assert.Contains(t, p.Log(), status.StorageError, name)
 		p.await("/metrics", `preroll_source_storage_failed{source="team"} 1`)
 
 		o.serve(rollout(4))

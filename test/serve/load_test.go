@@ -2,10 +2,12 @@ package serve
 
 import (
 	"context"
+	"crypto/tls"
 	"fmt"
 	"io"
 	"net"
 	"net/http"
+	"os"
 	"regexp"
 	"strconv"
 	"strings"
@@ -36,7 +38,7 @@ func TestFloodGets429AndTheWebhookGoesOn(t *testing.T) {
 		large.WriteString(testmanifest.Rollout{Name: fmt.Sprint("app-", i)}.YAML())
 	}
 	p := start(t, withWebhook(t, "--state", t.TempDir(), "--config", configFile(t, "api: {maxConcurrent: 2, timeout: 2m, clientTimeout: 2m}"))...)
-	webhook, idle := newClient(t, p.address(t, "webhook")), p.goroutines(t)
+	webhook, idle := newClient(t, p.URL(t, "webhook")), p.goroutines(t)
 
 	ctx, stop := context.WithTimeout(t.Context(), testcluster.Patience)
 	var flood sync.WaitGroup
@@ -76,21 +78,32 @@ func TestSlowClientsAreCutOff(t *testing.T) {
 	t.Parallel()
 	p := start(t, withWebhook(t, "--state", t.TempDir(), "--config", configFile(t, "api: {maxConcurrent: 1, clientTimeout: 1s}"))...)
 	var clients sync.WaitGroup
-	for _, c := range []struct{ url, sends, gets string }{
-		{p.url, "POST /proposals HTTP/1.1\r\nHost: preroll\r\n", ""},
-		{p.url, "POST /proposals HTTP/1.1\r\nHost: preroll\r\nContent-Length: 1000\r\n\r\nkind:", "408 Request Timeout"},
-		{p.address(t, "webhook"), "", ""},
+	// Only a body for the webhook may be left to the listeners' last resort, of 30 s.
+	const sooner, halfABody = 25 * time.Second, " HTTP/1.1\r\nHost: preroll\r\nContent-Length: 1000\r\n\r\nkind:"
+	for _, c := range []struct {
+		url, sends, gets string
+		within           time.Duration
+	}{
+		{p.url, "POST /proposals HTTP/1.1\r\nHost: preroll\r\n", "", sooner},
+		{p.url, "POST /proposals" + halfABody, "408 Request Timeout", sooner},
+		{p.URL(t, "webhook"), "", "", sooner},
+		{p.URL(t, "webhook"), "POST /validate" + halfABody, "", testcluster.Patience},
 	} {
-		_, address, _ := strings.Cut(c.url, "://")
+		scheme, address, _ := strings.Cut(c.url, "://")
 		connection, err := net.Dial("tcp", address)
 		require.NoError(t, err)
-		require.NoError(t, connection.SetDeadline(time.Now().Add(testcluster.Patience)))
+		if scheme == "https" && c.sends != "" {
+			config := trusting(t)
+			config.ServerName = "127.0.0.1"
+			connection = tls.Client(connection, config)
+		}
+		require.NoError(t, connection.SetDeadline(time.Now().Add(c.within)))
 		_, err = io.WriteString(connection, c.sends)
 		require.NoError(t, err)
 		clients.Go(func() {
 			defer connection.Close()
 			got, err := io.ReadAll(connection)
-			assert.NoError(t, err, "the server hangs up")
+			assert.NotErrorIs(t, err, os.ErrDeadlineExceeded, "the server hangs up")
 			assert.Contains(t, string(got), c.gets)
 		})
 	}
@@ -101,11 +114,11 @@ func TestSlowClientsAreCutOff(t *testing.T) {
 func TestDrainingServesButIsNotReady(t *testing.T) {
 	t.Parallel()
 	p := start(t, withWebhook(t, "--state", t.TempDir(), "--drain-delay", "1h")...)
-	require.NoError(t, p.command.Process.Signal(syscall.SIGTERM))
+	require.NoError(t, p.Signal(syscall.SIGTERM))
 	p.await("/metrics", "preroll_ready 0")
 	assert.Contains(t, p.get("/readyz"), "shutting down")
 	assert.Equal(t, http.StatusOK, p.propose(rollout(4)))
-	assert.True(t, newClient(t, p.address(t, "webhook")).admit(rollout(4)).Allowed)
+	assert.True(t, newClient(t, p.URL(t, "webhook")).admit(rollout(4)).Allowed)
 }
 
 func TestRequestInFlightOutlivesSIGTERM(t *testing.T) {
@@ -121,10 +134,9 @@ func TestRequestInFlightOutlivesSIGTERM(t *testing.T) {
 	_, err := io.WriteString(upload, needing("missing"))
 	require.NoError(t, err)
 
-	require.NoError(t, p.command.Process.Signal(syscall.SIGTERM))
-	testcluster.Eventually(t, func(t *assert.CollectT) { assert.Contains(t, p.log.String(), "msg=closing listener=api") })
+	require.NoError(t, p.Signal(syscall.SIGTERM))
+	testcluster.Eventually(t, func(t *assert.CollectT) { assert.Contains(t, p.Log(), "msg=closing listener=api") })
 	require.NoError(t, upload.Close())
 	assert.Equal(t, http.StatusUnprocessableEntity, <-answered)
-	<-p.exited
-	assert.Zero(t, p.command.ProcessState.ExitCode())
+	assert.NoError(t, p.Wait())
 }

@@ -9,41 +9,20 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"regexp"
 	"sync"
 	"testing"
 
-	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"k8s.io/client-go/util/cert"
 
 	"github.com/preroll-dev/preroll/internal/testbinary"
-	"github.com/preroll-dev/preroll/internal/testcluster"
+	"github.com/preroll-dev/preroll/internal/testserve"
 )
 
 // process is a running `preroll serve`.
 type process struct {
 	client
-	command *exec.Cmd
-	exited  chan struct{}
-	log     logBuffer
-}
-
-type logBuffer struct {
-	mu   sync.Mutex
-	text bytes.Buffer
-}
-
-func (b *logBuffer) Write(data []byte) (int, error) {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	return b.text.Write(data)
-}
-
-func (b *logBuffer) String() string {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	return b.text.String()
+	*testserve.Process
 }
 
 // command runs with no kubeconfig, proxy or token of the developer's.
@@ -63,45 +42,10 @@ func start(t *testing.T, args ...string) *process {
 }
 
 func launch(t *testing.T, command *exec.Cmd) *process {
-	p := &process{command: command, exited: make(chan struct{})}
-	command.Stderr = &p.log
-	require.NoError(t, command.Start())
-	go func() {
-		defer close(p.exited)
-		_ = command.Wait() // Tests that care read ProcessState.
-	}()
-	t.Cleanup(func() {
-		p.kill()
-		if log := p.log.String(); t.Failed() {
-			t.Log(log[max(0, len(log)-4000):])
-		}
-	})
-	p.client = newClient(t, p.address(t, "api"))
+	p := &process{Process: testserve.Start(t, command)}
+	p.client = newClient(t, p.URL(t, "api"))
 	p.await("/readyz", "ok")
 	return p
-}
-
-// address finds a listener's URL in the log.
-func (p *process) address(t *testing.T, listener string) (url string) {
-	line := regexp.MustCompile(`msg=listening listener=` + listener + ` url=(\S+)\n`)
-	testcluster.Eventually(t, func(c *assert.CollectT) {
-		if found := line.FindStringSubmatch(p.log.String()); found != nil {
-			url = found[1]
-			return
-		}
-		select {
-		case <-p.exited:
-		default:
-			c.Errorf("the %s is not listening", listener)
-		}
-	})
-	require.NotEmpty(t, url, "the server exited")
-	return url
-}
-
-func (p *process) kill() {
-	_ = p.command.Process.Kill() // It fails if the process is gone already.
-	<-p.exited
 }
 
 // check runs `preroll check -o json` in dir, and returns its output and exit code.

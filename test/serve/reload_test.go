@@ -17,7 +17,7 @@ func TestConfigReloadsAndKeepsTheLastGoodValue(t *testing.T) {
 	path := configFile(t, "")
 	stored := testmanifest.Rollout{Name: "vault", Service: "absent"}.YAML()
 	p := start(t, withWebhook(t, "--state", state(t, stored), "--config", path)...)
-	webhook, invalid := newClient(t, p.address(t, "webhook")), testmanifest.Rollout{Name: "cart", Weight: 150}.YAML()
+	webhook, invalid := newClient(t, p.URL(t, "webhook")), testmanifest.Rollout{Name: "cart", Weight: 150}.YAML()
 	assert.False(t, webhook.admit(invalid).Allowed)
 	p.await("/metrics", "preroll_baseline_invalid 1")
 
@@ -33,8 +33,8 @@ sources: [{name: team, url: "`+newOrigin(t, rollout(4)).url+`"}]`)
 	assert.Equal(t, http.StatusOK, p.propose(needing("missing")))
 	p.await("/metrics", `preroll_decisions_total{allowed="true",path="admission",result="invalid"} 1`)
 	testcluster.Eventually(t, func(t *assert.CollectT) {
-		assert.Contains(t, p.log.String(), "config.yaml:3: unknown mode")
-		assert.Contains(t, p.log.String(), "msg=verdict request=review-1 path=admission result=invalid allowed=true")
+		assert.Contains(t, p.Log(), "config.yaml:3: unknown mode")
+		assert.Contains(t, p.Log(), "msg=verdict request=review-1 path=admission result=invalid allowed=true")
 	})
 }
 

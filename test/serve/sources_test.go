@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"strings"
 	"testing"
 	"time"
 
@@ -107,7 +108,7 @@ func TestPolicyAtASource(t *testing.T) {
 	o := newOrigin(t, capPolicy(100, true))
 	stored := testmanifest.Rollout{Name: "vault", Replicas: 30}.YAML()
 	p := start(t, withWebhook(t, "--state", state(t, stored), "--source", "platform="+o.url)...)
-	webhook := newClient(t, p.address(t, "webhook"))
+	webhook := newClient(t, p.URL(t, "webhook"))
 	assert.Empty(t, p.awaitSource("platform", source.StateAccepted, "").NextEdit)
 	assert.True(t, webhook.admit(rollout(40)).Allowed)
 
@@ -154,6 +155,17 @@ func TestFaultySourcesKeepTheirContentAndHarmNoOther(t *testing.T) {
 		{"escapes", source.StateRejected, "leaves the archive", func(w http.ResponseWriter, _ *http.Request) {
 			_, _ = io.WriteString(w, archive(t, map[string]string{"../cart.yaml": rollout(5)}))
 		}},
+		{"rooted", source.StateRejected, "leaves the archive", func(w http.ResponseWriter, _ *http.Request) {
+			_, _ = io.WriteString(w, archive(t, map[string]string{"/cart.yaml": rollout(5)}))
+		}},
+		{"swells", source.StateRejected, "aliases make the files too large", func(w http.ResponseWriter, _ *http.Request) {
+			files := map[string]string{}
+			for _, name := range strings.Split("abcde", "") { // Each comes to 3 MB, which one file may.
+				files[name+".yaml"] = fmt.Sprintf("{apiVersion: example.com/v1, kind: Note, metadata: {name: %s}, a: &a %s, b: &b [%s], c: [%s]}",
+					name, strings.Repeat("x", 1000), strings.Repeat("*a,", 50), strings.Repeat("*b,", 60))
+			}
+			_, _ = io.WriteString(w, archive(t, files))
+		}},
 	}
 	healthy := newOrigin(t, rollout(4))
 	settings, origins := "sources:\n- {name: healthy, url: '"+healthy.url+"'}\n", map[string]*origin{}
@@ -173,7 +185,7 @@ func TestFaultySourcesKeepTheirContentAndHarmNoOther(t *testing.T) {
 	}
 	healthy.serve(rollout(6))
 	p.awaitContent("healthy", rollout(6))
-	assert.NotContains(t, p.log.String()+p.get("/sources")+p.get("/metrics"), "hunter2")
+	assert.NotContains(t, p.Log()+p.get("/sources")+p.get("/metrics"), "hunter2")
 
 	origins["hangs"].serve(rollout(7))
 	p.awaitContent("hangs", rollout(7))
