@@ -4,21 +4,17 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/preroll-dev/preroll/internal/fault"
 	"github.com/preroll-dev/preroll/pkg/validation"
 	"github.com/preroll-dev/preroll/stores"
 )
-
-// fault identifies a way of failing a rule.
-type fault struct{ rule, field, message string }
-
-func faultOf(f validation.Finding) fault { return fault{f.Rule, f.Field, f.Message} }
 
 // ordered sorts the findings of one object and drops repeats.
 func ordered(findings []validation.Finding) []validation.Finding {
 	slices.SortStableFunc(findings, func(a, b validation.Finding) int {
 		return cmp.Or(cmp.Compare(a.Field, b.Field), cmp.Compare(a.Rule, b.Rule), cmp.Compare(a.Message, b.Message))
 	})
-	return slices.CompactFunc(findings, func(a, b validation.Finding) bool { return faultOf(a) == faultOf(b) })
+	return slices.CompactFunc(findings, fault.Same)
 }
 
 // lowered applies the configured severities other than error.

@@ -6,6 +6,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/preroll-dev/preroll/internal/fault"
 	"github.com/preroll-dev/preroll/pkg/validation"
 	"github.com/preroll-dev/preroll/stores"
 )
@@ -31,11 +32,15 @@ func (j *judge) outcome(key stores.Key) Outcome {
 
 	current := p.render(change.After, change.New)
 	entries, gaps := p.predict(change, current)
-	out.File, out.NotChecked, out.Prediction = current.file.Content(), gaps, change.Prediction
+	out.File, out.NotChecked, out.Invalid, out.Prediction = current.file.Content(), gaps, current.invalid, change.Prediction
 	if current.file != nil {
 		out.FileErrors = slices.Clone(current.file.Errors)
 	}
+	var urgent []fault.ID
 	for _, e := range entries {
+		if e.urgent {
+			urgent = append(urgent, fault.Of(e.finding))
+		}
 		if !e.admissionOnly || change.SpecEdited() {
 			out.Findings = append(out.Findings, e.finding)
 		}
@@ -47,12 +52,12 @@ func (j *judge) outcome(key stores.Key) Outcome {
 	old := p.oldFaults(change, previous())
 	out.Findings = slices.DeleteFunc(ordered(out.Findings), func(f validation.Finding) bool {
 		// A risk that was there before matters only to a change that runs into it.
-		return !f.IsError() && old[faultOf(f)] && !out.Plan.Starts()
+		return !f.IsError() && old[fault.Of(f)] && !out.Plan.Starts() && !slices.Contains(urgent, fault.Of(f))
 	})
 	for _, findings := range [...][]validation.Finding{out.FileErrors, out.Findings} {
 		for i := range findings {
 			f := &findings[i]
-			f.Preexisting = old[faultOf(*f)]
+			f.Preexisting = old[fault.Of(*f)]
 			p.raise(f, change.SpecEdited())
 			locate(f, object, change.After, j.changed)
 		}
@@ -112,7 +117,7 @@ func operation(change *Change) Operation {
 }
 
 // oldFaults judges the old object as a subject in the old state.
-func (p *Pipeline) oldFaults(change *Change, previous rendered) map[fault]bool {
+func (p *Pipeline) oldFaults(change *Change, previous rendered) map[fault.ID]bool {
 	if change.Old == nil {
 		return nil
 	}
@@ -121,13 +126,13 @@ func (p *Pipeline) oldFaults(change *Change, previous rendered) map[fault]bool {
 		Subject: true, Now: change.Now, renderOld: change.renderOld,
 	}
 	entries, _ := p.predict(unchanged, previous)
-	faults := map[fault]bool{}
+	faults := map[fault.ID]bool{}
 	for _, e := range entries {
-		faults[faultOf(e.finding)] = true
+		faults[fault.Of(e.finding)] = true
 	}
 	if previous.file != nil {
 		for _, f := range previous.file.Errors {
-			faults[faultOf(f)] = true
+			faults[fault.Of(f)] = true
 		}
 	}
 	return faults

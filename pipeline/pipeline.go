@@ -33,7 +33,8 @@ type Pipeline struct {
 	rules        map[string]*validation.Rule
 }
 
-// New builds a pipeline. It fails if a kind or a rule id is defined twice.
+// New builds a pipeline. It fails if a kind or a rule id is defined twice,
+// or a rule is incomplete.
 func New(config Config) (*Pipeline, error) {
 	if config.Severity == nil {
 		config.Severity = func(string) validation.Severity { return "" }
@@ -61,6 +62,9 @@ func New(config Config) (*Pipeline, error) {
 		if known := p.rules[rule.ID]; known != nil && known != rule {
 			return nil, fmt.Errorf("rule %s is defined twice", rule.ID)
 		}
+		if rule.Class == "" || rule.Severity == "" {
+			return nil, fmt.Errorf("rule %s needs a class and a severity", rule.ID)
+		}
 		p.rules[rule.ID] = rule
 	}
 	var err error
@@ -73,11 +77,16 @@ func New(config Config) (*Pipeline, error) {
 // Catalog returns the kinds that the pipeline reads.
 func (p *Pipeline) Catalog() *stores.Catalog { return p.catalog }
 
-// Rules returns every rule, ordered by id.
+// HasRule reports whether Rules lists that id.
+func (p *Pipeline) HasRule(id string) bool { return p.rules[id] != nil }
+
+// Rules returns every rule, ordered by id, with the class that its findings have.
 func (p *Pipeline) Rules() []validation.Rule {
 	rules := make([]validation.Rule, 0, len(p.rules))
 	for rule := range maps.Values(p.rules) {
-		rules = append(rules, *rule)
+		listed := *rule
+		listed.Class = classOf(rule)
+		rules = append(rules, listed)
 	}
 	slices.SortFunc(rules, func(a, b validation.Rule) int { return cmp.Compare(a.ID, b.ID) })
 	return rules

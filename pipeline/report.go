@@ -23,6 +23,7 @@ type Report struct {
 type Entry struct {
 	finding       validation.Finding
 	admissionOnly bool
+	urgent        bool
 	catalog       *stores.Catalog
 }
 
@@ -30,14 +31,18 @@ type Entry struct {
 // same whenever the fault is, since that is how an old fault is told from a new.
 func (r *Report) Add(rule *validation.Rule, field, format string, args ...any) *Entry {
 	e := &Entry{catalog: r.pipeline.catalog, admissionOnly: rule.AdmissionOnly, finding: validation.Finding{
-		Rule: rule.ID, Severity: rule.Severity, Class: rule.Class, Unwaivable: rule.Unwaivable,
+		Rule: rule.ID, Severity: rule.Severity, Class: classOf(rule), Unwaivable: rule.Unwaivable,
 		Object: r.object, Field: field, Message: fmt.Sprintf(format, args...),
 	}}
-	if rule.AdmissionOnly {
-		e.finding.Class = validation.ClassPolicy
-	}
 	r.entries = append(r.entries, e)
 	return e
+}
+
+func classOf(rule *validation.Rule) validation.Class {
+	if rule.AdmissionOnly {
+		return validation.ClassPolicy
+	}
+	return rule.Class
 }
 
 // Fix says what the user should do.
@@ -63,6 +68,13 @@ func (e *Entry) Class(class validation.Class) *Entry {
 // Warning lowers this finding, where the rule's error is not certain.
 func (e *Entry) Warning() *Entry {
 	e.finding.Severity = validation.SeverityWarning
+	return e
+}
+
+// Urgent shows this warning to every change that touches the Rollout. Others that
+// were there before are shown only to a change that starts an update.
+func (e *Entry) Urgent() *Entry {
+	e.urgent = true
 	return e
 }
 

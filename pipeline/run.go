@@ -41,6 +41,9 @@ type Outcome struct {
 	FileErrors []validation.Finding
 	Findings   []validation.Finding
 	NotChecked []validation.Gap
+	// Invalid is true if the controller cannot run the spec, so that most checks
+	// passed it over. Neither a waiver nor a configured severity changes that.
+	Invalid bool
 	Prediction
 }
 
@@ -86,10 +89,7 @@ func (p *Pipeline) blindSpots(request Request) []validation.Gap {
 	}
 	seen := map[string]bool{}
 	for _, change := range request.Changes {
-		namespace := change.Key.Namespace
-		if change.Key == stores.NamespaceKey(change.Key.Name) {
-			namespace = change.Key.Name
-		}
+		namespace := change.Key.Home()
 		kind := p.catalog.Kind(change.Key.GroupKind())
 		if seen[namespace] || kind == nil || kind.Rollout || kind.Resource == "" {
 			continue

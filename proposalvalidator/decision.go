@@ -76,18 +76,11 @@ func (d *decision) attempt(ctx context.Context, base *stores.Snapshot, lenient l
 	a.findings = slices.Concat(findings...)
 	for i := range a.outcomes {
 		a.gaps = append(a.gaps, a.outcomes[i].NotChecked...)
-		if o := a.outcomes[i].Object; passesUnread(o, findings[i]) {
-			a.gaps = append(a.gaps, validation.Gap{Object: o.Ref(), Reason: "its plan, and the policies and checks that need one: it has fields that cannot be read"})
+		if reason := passedOver(&a.outcomes[i], findings[i]); reason != "" {
+			a.gaps = append(a.gaps, validation.Gap{Object: a.outcomes[i].Object.Ref(), Reason: reason})
 		}
 	}
 	return a, err
-}
-
-// passesUnread reports a Rollout that has no plan because it did not decode, and
-// that a waiver or a configured severity lets through all the same.
-func passesUnread(o *stores.Object, findings []validation.Finding) bool {
-	return o != nil && o.Kind.Rollout && slices.ContainsFunc(o.Problems, validation.Finding.IsError) &&
-		!slices.ContainsFunc(findings, validation.Finding.IsError)
 }
 
 // excuseIfUnchanged compares with a render, not with the published file, which

@@ -18,7 +18,7 @@ func excused(outcome *pipeline.Outcome, now time.Time) []validation.Finding {
 		switch {
 		case !f.IsError():
 		case f.Preexisting && outcome.Operation != pipeline.OperationEdit:
-			excuse(f, "it was already so, and this change is only a "+string(outcome.Operation))
+			excuse(f, "it was already so, and an old error blocks no "+string(outcome.Operation))
 		case f.Class == validation.ClassPolicy && retreats(outcome.Operation):
 			excuse(f, "no policy blocks a pause, an abort or a rollback")
 		case outcome.Object != nil:
@@ -54,4 +54,17 @@ func waive(f *validation.Finding, annotation string, now time.Time) {
 
 func excuse(f *validation.Finding, reason string) {
 	f.Severity, f.Excused = validation.SeverityWarning, reason
+}
+
+// passedOver says what was not checked of an invalid Rollout that a waiver or a
+// configured severity lets through all the same, or returns "".
+func passedOver(outcome *pipeline.Outcome, findings []validation.Finding) string {
+	switch {
+	case !outcome.Invalid || slices.ContainsFunc(findings, validation.Finding.IsError):
+	case slices.ContainsFunc(outcome.Object.Problems, validation.Finding.IsError):
+		return "its plan, and the policies and checks that need one: it has fields that cannot be read"
+	case outcome.Plan.Starts():
+		return "its quota, pods and traffic: these are judged only for a spec without errors"
+	}
+	return ""
 }

@@ -140,6 +140,16 @@ func TestAWaivedMisfitDoesNotPassInSilence(t *testing.T) {
 	assert.Contains(t, fmt.Sprint(result.NotChecked), "fields that cannot be read")
 }
 
+func TestChecksThatAWaivedErrorSkipsAreListed(t *testing.T) {
+	waived := needsService()
+	assert.Empty(t, newRig(t, change{Apply: waived.YAML()}).result().NotChecked, "the error says enough")
+
+	waived.Metadata = "annotations: {preroll.dev/waive: service-missing until 2999-01-31}"
+	result := newRig(t, change{Apply: waived.YAML()}).result()
+	require.True(t, result.Valid)
+	assert.Contains(t, fmt.Sprint(result.NotChecked), "quota, pods and traffic")
+}
+
 // counted is an API server that counts its reads, and may fail them.
 type counted struct {
 	stores.StoreProvider

@@ -60,7 +60,7 @@ func (c *Catalog) Ref(key Key) plan.ObjectRef {
 // resolve finds the kind that a document is, or plainly means to be. Without
 // the second, a misspelt Rollout would pass as a kind of no interest.
 func (c *Catalog) resolve(gvk schema.GroupVersionKind) (kind *Kind, exact bool) {
-	builtIn := !strings.Contains(gvk.Group, ".")
+	builtIn := !strings.Contains(gvk.Group, ".") || gvk.Group == "networking.k8s.io"
 	if kind := c.byName[gvk.GroupKind()]; kind != nil {
 		// Other projects' CRDs gain versions without telling us.
 		return kind, slices.Contains(kind.Versions, gvk.Version) || (!kind.Rollout && !builtIn)

@@ -16,6 +16,7 @@ import (
 
 	"github.com/preroll-dev/preroll/internal/decode"
 	"github.com/preroll-dev/preroll/internal/digest"
+	"github.com/preroll-dev/preroll/internal/fault"
 	"github.com/preroll-dev/preroll/pkg/validation"
 )
 
@@ -180,14 +181,13 @@ func metadataProblems(kind *Kind, key Key, meta metav1.ObjectMeta) []validation.
 // attribute names the object in its problems. Metadata is decoded twice, with
 // the envelope and by the kind, so it drops what was found twice.
 func attribute(o *Object, problems []validation.Finding) []validation.Finding {
-	type identity struct{ rule, field, message string }
 	if len(problems) == 0 {
 		return nil
 	}
-	seen := map[identity]bool{}
+	seen := map[fault.ID]bool{}
 	var kept []validation.Finding
 	for _, p := range problems {
-		if id := (identity{p.Rule, p.Field, p.Message}); !seen[id] {
+		if id := fault.Of(p); !seen[id] {
 			seen[id] = true
 			p.Object = o.Ref()
 			kept = append(kept, p)

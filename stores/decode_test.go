@@ -7,6 +7,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/preroll-dev/preroll/internal/ruletest"
 	"github.com/preroll-dev/preroll/stores"
 )
 
@@ -25,4 +26,11 @@ func TestDecodeReusesOnlyTheVeryRevisionThatIsStored(t *testing.T) {
 	assert.NotSame(t, stored, decode("v2", "second", "7", state), "created again")
 	assert.NotSame(t, stored, decode("v1", "first", "7", state), "in another version")
 	assert.NotSame(t, stored, decode("v2", "first", "", state), "not from a cluster")
+}
+
+func TestAnIngressInAVersionThatIsNotServedIsAFault(t *testing.T) {
+	for version, faults := range map[string]int{"v1": 0, "v1beta1": 1} {
+		o := ruletest.Objects(t, ruletest.Pipeline(t), ruletest.Object("networking.k8s.io/"+version, "Ingress", "edge", "spec: {}"))[0]
+		assert.Len(t, o.Problems, faults, version)
+	}
 }

@@ -107,6 +107,9 @@ func (p *FileProvider) read(ctx context.Context) (decoded map[string]*Object, cu
 	revisions, objects := make([]string, len(set.Documents)), make([]*Object, len(set.Documents))
 	err = parallel.Each(ctx, len(objects), func(i int) error {
 		doc := set.Documents[i]
+		if doc.Kind == "Snapshot" && strings.HasPrefix(doc.APIVersion, "preroll.dev/") {
+			return snapshotFault(doc)
+		}
 		revisions[i] = digest.Bytes(doc.JSON)
 		o, known := p.decoded[revisions[i]]
 		if !known {
@@ -131,4 +134,11 @@ func (p *FileProvider) read(ctx context.Context) (decoded map[string]*Object, cu
 		}
 	}
 	return decoded, current, nil
+}
+
+// snapshotFault refuses a snapshot. What it left out would count as absent here,
+// and its masked values would make every change look like an update.
+func snapshotFault(header manifest.Document) error {
+	file, line, _, _ := header.Origin.Locate("")
+	return &manifest.Error{File: file, Line: line, Cause: "only `preroll check --state` reads a snapshot", Fix: "give manifests, or the output of kubectl get -o yaml"}
 }

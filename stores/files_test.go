@@ -10,6 +10,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/preroll-dev/preroll/internal/ruletest"
 	"github.com/preroll-dev/preroll/stores"
 )
 
@@ -86,4 +87,11 @@ func TestFollowingFilesKeepsTheLastGoodState(t *testing.T) {
 	require.Eventually(t, func() bool { return f.presence("b") == stores.Present }, time.Minute, 5*time.Millisecond)
 	assert.Equal(t, stores.Absent, f.presence("a"))
 	assert.Empty(t, f.provider.Snapshot().Stale())
+}
+
+func TestASnapshotIsNotTakenForTheWholeCluster(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "snapshot.yaml")
+	require.NoError(t, os.WriteFile(path, []byte("{apiVersion: preroll.dev/v1, kind: Snapshot}"), 0o600))
+	_, err := stores.NewFileProvider(t.Context(), stores.FileConfig{Catalog: ruletest.Pipeline(t).Catalog(), Store: stores.NewStore(), Paths: []string{path}})
+	assert.ErrorContains(t, err, "snapshot.yaml:1: only `preroll check --state` reads a snapshot")
 }

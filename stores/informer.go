@@ -88,7 +88,7 @@ func (i *Informer) Run(ctx context.Context) error {
 	i.config.Store.Update(func(tx *Txn) {
 		tx.Know(Scope{}) // for the kinds that are not read from a cluster
 		for _, f := range i.feeds {
-			tx.Forget(Scope{Kind: f.kind.GroupKind()}, "it has not been read yet")
+			tx.Cover(Scope{Kind: f.kind.GroupKind()}, "it has not been read yet")
 		}
 	})
 	var group sync.WaitGroup

@@ -119,9 +119,9 @@ func (f *feed) become(state feedState, version, unknown string, objects []*Objec
 	f.Store.Update(func(tx *Txn) {
 		f.replace(tx, objects)
 		if f.namespace != "" {
-			tx.cover(Scope{Kind: f.kind.GroupKind()}, f.whyLimited(state))
+			tx.Cover(Scope{Kind: f.kind.GroupKind()}, f.whyLimited(state))
 		}
-		tx.cover(Scope{Kind: f.kind.GroupKind(), Namespace: f.namespace}, unknown)
+		tx.Cover(Scope{Kind: f.kind.GroupKind(), Namespace: f.namespace}, unknown)
 	})
 	switch {
 	case state == feedUnreadable:

@@ -33,6 +33,15 @@ func NamespaceKey(name string) Key { return Key{Kind: "Namespace", Name: name} }
 // EveryRollout is a key that every Rollout uses.
 func EveryRollout() Key { return Key{Kind: "*"} }
 
+// Home returns the namespace that the key is in, or is. It is empty for any other
+// cluster-scoped object.
+func (k Key) Home() string {
+	if k == NamespaceKey(k.Name) {
+		return k.Name
+	}
+	return k.Namespace
+}
+
 // GroupKind returns the key's kind.
 func (k Key) GroupKind() schema.GroupKind { return schema.GroupKind{Group: k.Group, Kind: k.Kind} }
 

@@ -144,7 +144,7 @@ func TestAbsentDiffersFromUnknown(t *testing.T) {
 	assert.Equal(t, stores.Unknown, presence("shop"))
 	store.Update(func(tx *stores.Txn) {
 		tx.Know(stores.Scope{})
-		tx.Forget(stores.Scope{Kind: kind.GroupKind(), Namespace: "bank"}, "forbidden")
+		tx.Cover(stores.Scope{Kind: kind.GroupKind(), Namespace: "bank"}, "forbidden")
 	})
 	assert.Equal(t, stores.Absent, presence("shop"))
 	assert.Equal(t, stores.Unknown, presence("bank"))

@@ -124,16 +124,14 @@ func (tx *Txn) remove(o *Object) { o.eachEntry(func(e entry) { tx.store.index.De
 
 // Know declares that the store has every object in scope, so that what it lacks
 // there is absent.
-func (tx *Txn) Know(scope Scope) { tx.cover(scope, "") }
+func (tx *Txn) Know(scope Scope) { tx.Cover(scope, "") }
 
-// Forget declares that the store may lack objects in scope. The reason is shown
-// to users, and must not be empty.
-func (tx *Txn) Forget(scope Scope, reason string) { tx.cover(scope, reason) }
-
-func (tx *Txn) cover(scope Scope, reason string) {
-	if old, found := tx.coverage.unknown[scope]; !found || old != reason {
+// Cover says why the store may lack objects in scope, in words that are shown to
+// users. With "" it is Know.
+func (tx *Txn) Cover(scope Scope, whyUnknown string) {
+	if old, found := tx.coverage.unknown[scope]; !found || old != whyUnknown {
 		tx.coverage = tx.coverage.clone()
-		tx.coverage.unknown[scope] = reason
+		tx.coverage.unknown[scope] = whyUnknown
 		tx.coverageChanged = true
 	}
 }

@@ -125,10 +125,7 @@ func (f *checkFlags) pipeline() (*pipeline.Pipeline, error) {
 	if err != nil || f.config == "" {
 		return built, err
 	}
-	rules := built.Rules()
-	settings, err = config.Load(f.config, func(id string) bool {
-		return slices.ContainsFunc(rules, func(rule validation.Rule) bool { return rule.ID == id })
-	})
+	settings, err = config.Load(f.config, built.HasRule)
 	return built, err
 }
 

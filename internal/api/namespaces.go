@@ -16,11 +16,8 @@ type namespaceSet map[string]bool
 
 func (s namespaceSet) addKeys(keys ...stores.Key) {
 	for _, key := range keys {
-		if key == stores.NamespaceKey(key.Name) {
-			key.Namespace = key.Name
-		}
-		if key.Namespace != "" {
-			s[key.Namespace] = true
+		if home := key.Home(); home != "" {
+			s[home] = true
 		}
 	}
 }

@@ -38,12 +38,12 @@ type Autoscaler struct {
 	adoptsHPA bool
 }
 
-// Wakes reports whether it acts on a target that has no replicas. An HPA does not.
-func (a *Autoscaler) Wakes() bool { return a.Key.Kind == kindScaledObject }
+// wakes reports whether it acts on a target that has no replicas. An HPA does not.
+func (a *Autoscaler) wakes() bool { return a.Key.Kind == kindScaledObject }
 
 // Holds returns the count at which the autoscaler leaves a target that is set to replicas.
 func (a *Autoscaler) Holds(replicas int64) int64 {
-	if replicas == 0 && (a.idle || !a.Wakes()) {
+	if replicas == 0 && (a.idle || !a.wakes()) {
 		return 0
 	}
 	return max(a.Min, min(replicas, a.Max))

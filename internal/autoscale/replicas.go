@@ -39,7 +39,7 @@ func (s *subject) checkFight(a *Autoscaler) {
 	switch held := a.Holds(written); {
 	case !s.Subject && written <= 1:
 		// The controller's default, or a Rollout that is parked: no sign of a manifest's count.
-	case written == 0 && !a.Wakes():
+	case written == 0 && !a.wakes():
 		// Going to zero is the usual way to stop an autoscaled workload; starting there is a slip.
 		if s.Old == nil && !s.OldUnknown {
 			warn("replicas is 0, at which %s does nothing, so no pod ever starts", a.Key)

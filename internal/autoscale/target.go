@@ -83,7 +83,7 @@ func (s *subject) checkTemplateSource(a *Autoscaler) {
 	// Beside the Rollout's own, an HPA is harmless: it stops once the workload is at zero.
 	if len(s.own) == 0 {
 		s.wrong(a, "%s targets %s, which only lends its template, so nothing autoscales this Rollout", a.Key, a.Target)
-	} else if a.Wakes() && a.Max > 0 {
+	} else if a.wakes() && a.Max > 0 {
 		s.report.Add(wrongTarget, "", "%s starts pods in %s, outside the rollout", a.Key, a.Target).
 			Related(a.Key, targetField).Fix("delete %s once the Rollout has taken over", a.Key)
 	}
@@ -134,7 +134,7 @@ func checkLeftBehind(change *pipeline.Change, report *pipeline.Report) {
 }
 
 func (s *subject) checkConflict() {
-	if len(s.own) < 2 || len(s.own) == 2 && s.own[1].adoptsHPA && !s.own[0].Wakes() {
+	if len(s.own) < 2 || len(s.own) == 2 && s.own[1].adoptsHPA && !s.own[0].wakes() {
 		return
 	}
 	first, second := s.own[0].Key, s.own[1].Key

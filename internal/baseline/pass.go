@@ -7,9 +7,9 @@ import (
 	"sync"
 	"time"
 
+	"github.com/preroll-dev/preroll/internal/fault"
 	"github.com/preroll-dev/preroll/internal/parallel"
 	"github.com/preroll-dev/preroll/pipeline"
-	"github.com/preroll-dev/preroll/pkg/validation"
 	"github.com/preroll-dev/preroll/stores"
 )
 
@@ -85,15 +85,11 @@ func altersFiles(old, updated *stores.Object) bool {
 		return true // a policy can read them
 	}
 	return old.UID != updated.UID || old.Digest != updated.Digest || old.Terminating != updated.Terminating ||
-		!slices.EqualFunc(old.Problems, updated.Problems, sameFault)
+		!slices.EqualFunc(old.Problems, updated.Problems, fault.Same)
 }
 
 func feedsFiles(o *stores.Object) bool {
 	return o != nil && (!o.Kind.PerDecision || len(o.Problems) > 0)
-}
-
-func sameFault(a, b validation.Finding) bool {
-	return a.Rule == b.Rule && a.Field == b.Field && a.Message == b.Message
 }
 
 // withAllFiles adds the key of every object that can have a file.

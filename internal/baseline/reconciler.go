@@ -25,10 +25,8 @@ type Config struct {
 	Pipeline *pipeline.Pipeline
 	Store    *stores.Store
 	Logger   *slog.Logger
-	// OnInvalid is called when a stored object turns invalid, or is found to be.
-	OnInvalid func(Invalid)
 	// OnPublish is called once a change to the store, of whatever kind, shows in
-	// the providers. Both callbacks hold up the reconciler.
+	// the providers. It holds up the reconciler.
 	OnPublish func()
 }
 
@@ -139,9 +137,6 @@ func (r *Reconciler) reconcile(ctx context.Context) {
 	for _, key := range slices.SortedFunc(maps.Keys(p.turnedInvalid), stores.Key.Compare) {
 		invalid := p.next.invalid[key]
 		r.config.Logger.Warn("a stored object is invalid", "object", key.String(), "rule", invalid.Errors[0].Rule, "errors", len(invalid.Errors))
-		if r.config.OnInvalid != nil {
-			r.config.OnInvalid(invalid)
-		}
 	}
 	if r.config.OnPublish != nil {
 		r.config.OnPublish()

@@ -3,7 +3,9 @@ package baseline_test
 import (
 	"context"
 	"fmt"
+	"log/slog"
 	"maps"
+	"strings"
 	"sync"
 	"testing"
 	"testing/synctest"
@@ -26,9 +28,9 @@ type world struct {
 	pipeline *pipeline.Pipeline
 	store    *stores.Store
 
-	mu            sync.Mutex
-	turnedInvalid []string
-	publishes     int
+	mu        sync.Mutex
+	log       strings.Builder
+	publishes int
 }
 
 func inWorld(t *testing.T, state string, test func(*testing.T, *world)) {
@@ -36,12 +38,7 @@ func inWorld(t *testing.T, state string, test func(*testing.T, *world)) {
 		w := &world{t: t, pipeline: ruletest.Pipeline(t)}
 		w.store = ruletest.State(t, w.pipeline, ruletest.Change{State: state})
 		w.Reconciler = baseline.New(baseline.Config{
-			Pipeline: w.pipeline, Store: w.store,
-			OnInvalid: func(i baseline.Invalid) {
-				w.mu.Lock()
-				defer w.mu.Unlock()
-				w.turnedInvalid = append(w.turnedInvalid, i.Object.Name)
-			},
+			Pipeline: w.pipeline, Store: w.store, Logger: slog.New(slog.NewTextHandler(&w.log, nil)),
 			OnPublish: func() {
 				w.mu.Lock()
 				defer w.mu.Unlock()
@@ -169,7 +166,7 @@ func TestABrokenTemplateIsWithheldUntilItIsRepaired(t *testing.T) {
 	inWorld(t, shop(), func(t *testing.T, w *world) {
 		good := w.put(Template("errors", "2m"))
 		broken := w.put(Template("errors", "soon"))
-		assert.Equal(t, []string{"cart", "pay"}, w.turnedInvalid)
+		assert.Equal(t, 2, strings.Count(w.log.String(), "a stored object is invalid"))
 		require.Equal(t, []string{"AnalysisTemplate errors"}, w.rejected(), "the Rollouts' revisions were fine")
 		assert.Equal(t, broken.Revision, w.report().Rejected[0].Revision)
 		assert.Equal(t, good.Revision, w.report().Rejected[0].LastAccepted)
@@ -178,7 +175,7 @@ func TestABrokenTemplateIsWithheldUntilItIsRepaired(t *testing.T) {
 
 		w.put(Template("errors", "later"))
 		assert.Same(t, good, w.admitting(good.Key), "a second bad revision does not accept the first")
-		assert.Len(t, w.turnedInvalid, 2, "they were invalid already")
+		assert.Equal(t, 2, strings.Count(w.log.String(), "a stored object is invalid"), "they were invalid already")
 
 		repaired := w.put(Template("errors", "3m"))
 		assert.Empty(t, w.rejected())
@@ -215,7 +212,7 @@ func TestARejectedRolloutIsJudgedAgainWhenItsServiceArrives(t *testing.T) {
 
 func TestAReplicaThatStartsLateHasNothingToWithhold(t *testing.T) {
 	inWorld(t, Rollout{Name: "pay", Template: "errors"}.YAML()+Template("errors", "soon"), func(t *testing.T, w *world) {
-		assert.Equal(t, []string{"pay"}, w.turnedInvalid)
+		assert.Equal(t, 1, strings.Count(w.log.String(), "a stored object is invalid"))
 		assert.Equal(t, []string{"AnalysisTemplate errors", "Rollout pay"}, w.rejected())
 		rollout := stores.KeyOf(w.report().Invalid[0].Object)
 		assert.Nil(t, w.admitting(rollout))
@@ -257,7 +254,7 @@ func TestAKindThatBecomesUnknownBlamesNobody(t *testing.T) {
 	inWorld(t, Rollout{Name: "cart", Service: "cart"}.YAML(), func(t *testing.T, w *world) {
 		require.Len(t, w.report().Invalid, 1)
 		w.store.Update(func(tx *stores.Txn) {
-			tx.Forget(stores.Scope{Kind: stores.Key{Kind: "Service"}.GroupKind()}, "forbidden")
+			tx.Cover(stores.Scope{Kind: stores.Key{Kind: "Service"}.GroupKind()}, "forbidden")
 		})
 		settle()
 		assert.Empty(t, w.report().Invalid)

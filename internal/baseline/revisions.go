@@ -5,6 +5,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/preroll-dev/preroll/internal/fault"
 	"github.com/preroll-dev/preroll/pkg/validation"
 	"github.com/preroll-dev/preroll/stores"
 )
@@ -109,6 +110,6 @@ func (p *pass) victimOf(change stores.Change) (stores.Key, bool) {
 // hasOthers reports whether errs holds a fault that known does not.
 func hasOthers(errs, known []validation.Finding) bool {
 	return slices.ContainsFunc(errs, func(f validation.Finding) bool {
-		return !slices.ContainsFunc(known, func(k validation.Finding) bool { return sameFault(f, k) })
+		return !slices.ContainsFunc(known, func(k validation.Finding) bool { return fault.Same(f, k) })
 	})
 }

@@ -45,11 +45,7 @@ func (r Request) fill(ctx context.Context, catalog *stores.Catalog, docs []manif
 	store := stores.NewStore()
 	store.Update(func(tx *stores.Txn) {
 		for scope, reason := range coverage {
-			if reason == "" {
-				tx.Know(scope)
-			} else {
-				tx.Forget(scope, reason)
-			}
+			tx.Cover(scope, reason)
 		}
 		for _, object := range objects {
 			if object != nil {

@@ -85,11 +85,7 @@ func (r *reader) read(ctx context.Context) error {
 	clear(r.wanted)
 	r.store.Update(func(tx *stores.Txn) {
 		for scope, reason := range r.coverage() {
-			if reason == "" {
-				tx.Know(scope)
-			} else {
-				tx.Forget(scope, reason)
-			}
+			tx.Cover(scope, reason)
 		}
 	})
 	return nil

@@ -38,20 +38,12 @@ func isNamespace(kind *stores.Kind) bool {
 	return kind.GroupKind() == stores.NamespaceKey("").GroupKind()
 }
 
-// namespaceOf returns the namespace that a key is in, or is.
-func namespaceOf(key stores.Key) string {
-	if key == stores.NamespaceKey(key.Name) {
-		return key.Name
-	}
-	return key.Namespace
-}
-
 // wantAround asks for what a change needs before any link is known.
 func (r *reader) wantAround(changed []stores.Key) {
 	namespaces := map[string]bool{}
 	var farReaching bool
 	for _, key := range changed {
-		namespaces[namespaceOf(key)] = true
+		namespaces[key.Home()] = true
 		kind := r.catalog.Kind(key.GroupKind())
 		farReaching = farReaching || usedFromAfar(kind) || actsFromAfar(kind)
 	}

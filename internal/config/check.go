@@ -11,6 +11,8 @@ import (
 	"time"
 
 	"k8s.io/apimachinery/pkg/util/validation"
+
+	"github.com/preroll-dev/preroll/internal/withheld"
 )
 
 // CheckMode returns an error unless mode is one of the webhook's.
@@ -72,6 +74,9 @@ func (p *problems) checkConfig(c *Config, knownRule func(string) bool) {
 	for _, id := range slices.Sorted(maps.Keys(c.Rules)) {
 		if ofPolicy := strings.Contains(id, "/"); !ofPolicy && !knownRule(id) {
 			p.add("rules."+id, "unknown rule %q; `preroll rules` lists them", id)
+		}
+		if id == withheld.Rule.ID {
+			p.add("rules."+id, "%s is always a warning; remove this entry", id)
 		}
 		if !slices.Contains([]string{"error", "warning", "info", "off"}, c.Rules[id]) {
 			p.add("rules."+id, "unknown severity %q; write error, warning, info or off", c.Rules[id])

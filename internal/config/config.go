@@ -6,10 +6,10 @@ import (
 	"time"
 )
 
-// APIVersion and Kind identify the file's format.
+// These identify the file's format, whose version need not move with the verdict's.
 const (
-	APIVersion = "preroll.dev/v1"
-	Kind       = "Config"
+	apiVersion = "preroll.dev/v1"
+	kind       = "Config"
 )
 
 // Config is the configuration file. A loaded value is shared and never changed.
@@ -80,7 +80,7 @@ const (
 
 // Default returns the configuration in force when there is no file.
 func Default() *Config {
-	c := &Config{APIVersion: APIVersion, Kind: Kind}
+	c := &Config{APIVersion: apiVersion, Kind: kind}
 	c.fillDefaults()
 	return c
 }

@@ -26,7 +26,7 @@ api: {maxBodySize: 2048, maxConcurrent: 2, timeout: 1s}
 `), knownRule)
 	require.NoError(t, err)
 	assert.Equal(t, &Config{
-		APIVersion: APIVersion, Kind: Kind, Mode: "strict", Namespaces: []string{"shop"},
+		APIVersion: apiVersion, Kind: kind, Mode: "strict", Namespaces: []string{"shop"},
 		ControllerAccounts: []string{"system:serviceaccount:ops:rollouts"}, FieldManagers: []string{"deployer"},
 		Rules: map[string]string{"service-missing": "off", "careful/small-surge": "warning"},
 		Sources: []Source{{
@@ -60,6 +60,7 @@ func TestErrorsNameFileLineAndFix(t *testing.T) {
 		header + "fieldManagers: ['']":                                                  "c.yaml:3: an empty field manager",
 		header + "rules:\n  service-mising: off":                                        `c.yaml:4: unknown rule "service-mising"`,
 		header + "rules:\n  service-missing: no":                                        `c.yaml:4: unknown severity "no"`,
+		header + "rules:\n  revision-withheld: off":                                     "c.yaml:4: revision-withheld is always a warning",
 		header + "sources:\n- name: a":                                                  "c.yaml:4: a source's url must be",
 		header + "sources:\n- {name: ../a, url: 'http://h'}":                            `c.yaml:4: "../a" is not a source name`,
 		header + "sources:\n- {name: a, url: 'http://h', path: ../x}":                   `c.yaml:4: path "../x" leaves the archive`,

@@ -28,7 +28,7 @@ func parse(file string, data []byte, knownRule func(string) bool) (*Config, erro
 	var document, extra yaml.Node
 	decoder := yaml.NewDecoder(bytes.NewReader(data))
 	if err := decoder.Decode(&document); errors.Is(err, io.EOF) {
-		return nil, fmt.Errorf("%s: the file is empty; start it with apiVersion: %s and kind: %s", file, APIVersion, Kind)
+		return nil, fmt.Errorf("%s: the file is empty; start it with apiVersion: %s and kind: %s", file, apiVersion, kind)
 	} else if err != nil {
 		return nil, locate(file, err)
 	}
@@ -113,7 +113,7 @@ func child(node *yaml.Node, name string) *yaml.Node {
 }
 
 func (p *problems) checkVersion() {
-	for _, want := range [][2]string{{"apiVersion", APIVersion}, {"kind", Kind}} {
+	for _, want := range [][2]string{{"apiVersion", apiVersion}, {"kind", kind}} {
 		if node, found := p.find(want[0]); !found || node.Value != want[1] {
 			p.add(want[0], "this version of preroll reads only %s: %s", want[0], want[1])
 		}

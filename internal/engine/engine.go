@@ -24,7 +24,7 @@ func dialects() []pipeline.Dialect {
 	}
 }
 
-func checks() []pipeline.Check {
+func checks(dialects []pipeline.Dialect) []pipeline.Check {
 	return []pipeline.Check{
 		capacity.Check{},
 		pods.Check{},
@@ -32,11 +32,18 @@ func checks() []pipeline.Check {
 		// One line for each check.
 		traffic.Check{},
 		gitops.Check{},
-		autoscale.New(dialects(), argo.Rollouts),
+		autoscale.New(dialects, argo.Rollouts),
 	}
 }
 
 // New returns the pipeline with everything in it. severity may be nil.
 func New(severity func(rule string) validation.Severity) (*pipeline.Pipeline, error) {
-	return pipeline.New(pipeline.Config{Dialects: dialects(), Checks: checks(), Severity: severity})
+	return Extend(pipeline.Config{Severity: severity})
+}
+
+// Extend is New with more dialects and checks, after those that preroll ships.
+func Extend(config pipeline.Config) (*pipeline.Pipeline, error) {
+	config.Dialects = append(dialects(), config.Dialects...)
+	config.Checks = append(checks(config.Dialects), config.Checks...)
+	return pipeline.New(config)
 }

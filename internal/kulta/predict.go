@@ -49,10 +49,7 @@ func (Dialect) Predict(change *pipeline.Change, report *pipeline.Report) pipelin
 
 	var prediction pipeline.Prediction
 	if old != nil {
-		// The pipeline drops a warning that the untouched state has too, and this one must show.
-		if change.Before != change.After {
-			checkStuck(change, r, report)
-		}
+		checkStuck(change, r, report)
 		// A new count is a spec edit like any other to the admission-only rules.
 		if onlyScales(change, old, r) && len(strategyFaults(&r.spec.Strategy, &l)) == 0 {
 			prediction.Operation = pipeline.OperationScale
@@ -205,6 +202,6 @@ func checkStuck(change *pipeline.Change, r *rollout, report *pipeline.Report) {
 	if int64(change.Now.Sub(started)/time.Second) > r.spec.deadline() {
 		report.Add(stuck, "spec.progressDeadlineSeconds", "the Rollout is stuck: it has been in phase %s since %s, past its deadline of %d s",
 			phase, started.UTC().Format(time.RFC3339), r.spec.deadline()).
-			Fix(`promote it with the annotation %s: "true", or raise the deadline`, promoteAnnotation)
+			Fix(`promote it with the annotation %s: "true", or raise the deadline`, promoteAnnotation).Urgent()
 	}
 }

@@ -5,7 +5,6 @@ package server
 import (
 	"context"
 	"errors"
-	"slices"
 	"sync/atomic"
 
 	"github.com/preroll-dev/preroll/internal/auth"
@@ -71,13 +70,9 @@ func (s *server) loadFiles(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	rules := builtIn.Rules()
-	knownRule := func(id string) bool {
-		return slices.ContainsFunc(rules, func(rule validation.Rule) bool { return rule.ID == id })
-	}
 	var configErr, policyErr, tokenErr error
 	s.config, configErr = newReloadable(ctx, "config", files(s.ConfigFile), func(context.Context) (*config.Config, error) {
-		return s.loadConfig(knownRule)
+		return s.loadConfig(builtIn.HasRule)
 	})
 	s.policies, policyErr = newReloadable(ctx, "policy", s.Policies, func(ctx context.Context) ([]*stores.Object, error) {
 		return policy.Load(ctx, s.Policies)

@@ -60,7 +60,7 @@ func (h *handler) admit(ctx context.Context, request *admissionv1.AdmissionReque
 func (h *handler) judge(ctx context.Context, w *write) (err error) {
 	defer func() {
 		if cause := recover(); cause != nil {
-			h.Logger.Error("panic in an admission", "requestID", w.UID, "panic", fmt.Sprint(cause), "stack", string(debug.Stack()))
+			h.Logger.Error("panic in an admission", "request", w.UID, "panic", fmt.Sprint(cause), "stack", string(debug.Stack()))
 			err = errors.New("internal error; see preroll's log")
 		}
 	}()

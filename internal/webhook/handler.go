@@ -88,7 +88,7 @@ func (h *handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	response.UID = review.Request.UID
 	w.Header().Set("Content-Type", "application/json")
 	if err := json.NewEncoder(w).Encode(admissionv1.AdmissionReview{TypeMeta: review.TypeMeta, Response: response}); err != nil {
-		h.Logger.Debug("the API server did not wait for the answer", "requestID", response.UID, "error", err)
+		h.Logger.Debug("the API server did not wait for the answer", "request", response.UID, "error", err)
 	}
 }
 

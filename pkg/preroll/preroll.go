@@ -13,12 +13,10 @@ import (
 
 	"k8s.io/client-go/rest"
 
-	"github.com/preroll-dev/preroll/internal/engine"
 	"github.com/preroll-dev/preroll/internal/live"
 	"github.com/preroll-dev/preroll/internal/manifest"
 	"github.com/preroll-dev/preroll/internal/policy"
 	"github.com/preroll-dev/preroll/internal/proposal"
-	"github.com/preroll-dev/preroll/pipeline"
 	"github.com/preroll-dev/preroll/pkg/events"
 	"github.com/preroll-dev/preroll/pkg/validation"
 )
@@ -128,18 +126,10 @@ func (v *Validator) Close() error {
 	return v.err
 }
 
-// NewPipeline returns every dialect and check that preroll ships, for a program
-// that wires a proposalvalidator.Service to stores of its own.
-func NewPipeline() (*pipeline.Pipeline, error) { return engine.New(nil) }
-
 func parse(files []File) ([]manifest.Document, error) {
-	var documents []manifest.Document
-	for _, f := range files {
-		found, err := manifest.Parse(f.Name, f.Data)
-		if err != nil {
-			return nil, err
-		}
-		documents = append(documents, found...)
+	streams := make([]manifest.File, len(files))
+	for i, f := range files {
+		streams[i] = manifest.File(f)
 	}
-	return documents, nil
+	return manifest.ParseAll(streams, manifest.Parse)
 }
