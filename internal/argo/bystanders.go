@@ -3,8 +3,6 @@ package argo
 import (
 	"slices"
 
-	"github.com/argoproj/argo-rollouts/pkg/apis/rollouts/v1alpha1"
-
 	"github.com/preroll-dev/preroll/internal/kube"
 	"github.com/preroll-dev/preroll/pipeline"
 	"github.com/preroll-dev/preroll/pkg/validation"
@@ -79,7 +77,7 @@ func steered(view *stores.Snapshot, service stores.Key) bool {
 func servedByOthers(view *stores.Snapshot, self stores.Key, selector map[string]string) bool {
 	return servingDeployment(view, self.Namespace, selector) != nil ||
 		slices.ContainsFunc(view.Users(kube.SelectorKey(self.Namespace, selector)), func(o *stores.Object) bool {
-			other := stores.ValueOf[v1alpha1.Rollout](o)
+			other := rolloutOf(o)
 			return other != nil && o.Key != self && kube.Selects(selector, other.Spec.Template.Labels)
 		})
 }

@@ -10,8 +10,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/argoproj/argo-rollouts/pkg/apis/rollouts/v1alpha1"
-
 	"github.com/preroll-dev/preroll/internal/argo/analysis"
 	"github.com/preroll-dev/preroll/internal/argo/crd"
 	"github.com/preroll-dev/preroll/internal/argo/migration"
@@ -51,9 +49,9 @@ func (Dialect) Rules() []*validation.Rule {
 // Render judges a Rollout and what it refers to, and plans a full update.
 func (Dialect) Render(rollout *stores.Object, view *stores.Snapshot, report *pipeline.Report) pipeline.Rendering {
 	ro := resolve(rollout, view)
-	checkWorkloadRef(stores.ValueOf[v1alpha1.Rollout](rollout), ro, view, report)
+	checkWorkloadRef(rolloutOf(rollout), ro, view, report)
 	checkSpec(ro.Rollout, report)
-	checkPods(ro, report)
+	checkPods(ro, stores.ValueOf[storedRollout](rollout), report)
 	rendering := pipeline.Rendering{Workload: describe(ro)}
 	if !checkStrategy(ro, report) {
 		return rendering
@@ -79,7 +77,7 @@ func (Dialect) Predict(change *pipeline.Change, report *pipeline.Report) pipelin
 		checkPinned(old, ro, change, report)
 	}
 	if old.Rollout != nil && ro.Rollout != nil {
-		checkSelectorKept(stores.ValueOf[v1alpha1.Rollout](change.Old), stores.ValueOf[v1alpha1.Rollout](change.New), report)
+		checkSelectorKept(rolloutOf(change.Old), rolloutOf(change.New), report)
 		checkRunningPods(old, ro, change, report)
 	}
 	checkBystanders(old, ro, change, report)

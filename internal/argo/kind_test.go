@@ -1,8 +1,11 @@
 package argo_test
 
 import (
+	"reflect"
+	"strings"
 	"testing"
 
+	"github.com/argoproj/argo-rollouts/pkg/apis/rollouts/v1alpha1"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
@@ -68,4 +71,36 @@ func TestAnEmptyRouterBlockAppliesNoWeight(t *testing.T) {
 	first := verdict.Plans[0].Steps[0]
 	assert.Nil(t, first.CanaryWeight)
 	assert.EqualValues(t, 4, first.StableReplicas)
+}
+
+func TestABorrowedTemplateIsValidatedEachTime(t *testing.T) {
+	borrowing := rollout(toPods, plain)
+	change := onto(ruletest.Join(borrowing, deployment(selector, pods)), deployment(selector, edit(pods, "web:1", "web:2")))
+	p := ruletest.Pipeline(t)
+	state := ruletest.State(t, p, change)
+	assert.True(t, ruletest.JudgeOn(t, p, state, change).Allowed)
+	change.Apply = deployment(selector, edit(pods, "web:1", ""))
+	assert.False(t, ruletest.JudgeOn(t, p, state, change).Allowed)
+}
+
+// A field that the digest misses would be edited without starting a render.
+func TestTheDigestsEncoderWritesEveryField(t *testing.T) {
+	seen := map[reflect.Type]bool{}
+	var visit func(reflect.Type)
+	visit = func(typ reflect.Type) {
+		for typ.Kind() == reflect.Pointer || typ.Kind() == reflect.Slice || typ.Kind() == reflect.Map {
+			typ = typ.Elem()
+		}
+		if typ.Kind() != reflect.Struct || seen[typ] || !strings.Contains(typ.PkgPath(), "argo-rollouts") {
+			return
+		}
+		seen[typ] = true
+		for field := range typ.Fields() {
+			if field.Tag.Get("json") != "-" {
+				assert.NotEmpty(t, field.Tag.Get("protobuf"), "%s.%s", typ, field.Name)
+				visit(field.Type)
+			}
+		}
+	}
+	visit(reflect.TypeFor[v1alpha1.RolloutSpec]())
 }

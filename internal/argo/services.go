@@ -36,7 +36,7 @@ func servicesOf(ro *v1alpha1.Rollout) []pipeline.ServiceUse {
 
 // steers reports whether o is a Rollout that names the Service and will go on doing so.
 func steers(o *stores.Object, service string) bool {
-	ro := stores.ValueOf[v1alpha1.Rollout](o)
+	ro := rolloutOf(o)
 	return ro != nil && !o.Terminating &&
 		slices.ContainsFunc(servicesOf(ro), func(use pipeline.ServiceUse) bool { return use.Name == service })
 }

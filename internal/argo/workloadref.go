@@ -53,7 +53,7 @@ func workloadKey(ro *v1alpha1.Rollout) (stores.Key, bool) {
 
 // resolve returns the zero value for no object.
 func resolve(o *stores.Object, view *stores.Snapshot) resolved {
-	stored := stores.ValueOf[v1alpha1.Rollout](o)
+	stored := rolloutOf(o)
 	if stored == nil {
 		return resolved{}
 	}

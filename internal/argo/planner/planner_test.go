@@ -16,7 +16,6 @@ import (
 	"github.com/preroll-dev/preroll/pipeline"
 	"github.com/preroll-dev/preroll/pkg/plan"
 	"github.com/preroll-dev/preroll/pkg/validation"
-	"github.com/preroll-dev/preroll/stores"
 )
 
 // The conformance cases hold the counts at pauses to what the controller did. These
@@ -126,14 +125,18 @@ func TestAnEditBesideTheImageIsListed(t *testing.T) {
 
 func TestARollbackIsKnownByItsHashWhereImagesAreRewritten(t *testing.T) {
 	earlier := rollout(1, 10, basic, window)
-	stored := stores.ValueOf[v1alpha1.Rollout](ruletest.Objects(t, ruletest.Pipeline(t), earlier)[0])
-	mirrored := strings.NewReplacer("'web:", "'mirror/web:", "hash: v1", "hash: '"+planner.TemplateHashes(&stored.Spec.Template, nil)[0]+"'")
+	var stored v1alpha1.RolloutSpec
+	require.NoError(t, json.Unmarshal(ruletest.Objects(t, ruletest.Pipeline(t), earlier)[0].Spec, &stored))
+	mirrored := strings.NewReplacer("'web:", "'mirror/web:", "hash: v1", "hash: '"+planner.TemplateHashes(&stored.Template, nil)[0]+"'")
 	state := ruletest.Join(rollout(2, 10, basic, window)+"status: {stableRS: v2, currentPodHash: v2, currentStepIndex: 4}",
 		mirrored.Replace(replicaSet(1, 0)), mirrored.Replace(replicaSet(2, 10)))
 	assert.Equal(t, plan.TriggerRollback, planOf(t, onto(state, earlier)).Trigger)
 }
 
 func TestOperations(t *testing.T) {
+	plugin := func(settings string) string {
+		return "canary: {steps: [{plugin: {name: example/step, config: {" + settings + "}}}], " + strings.Replace(router, "{}", "{"+settings+"}", 1) + "}"
+	}
 	const restart = "restartAt: '2026-01-01T00:00:00Z'"
 	for name, c := range map[string]struct {
 		state, proposal string
@@ -147,6 +150,7 @@ func TestOperations(t *testing.T) {
 		"back to stable":           {halfway(basic, ""), rollout(1, 10, basic), pipeline.OperationRollback},
 		"undo and resume":          {healthy(basic, "paused: true"), rollout(1, 10, basic), pipeline.OperationRollback},
 		"undo after a restart":     {healthy(basic, restart), rollout(1, 10, basic), pipeline.OperationRollback},
+		"undo with a plugin's keys in another order": {healthy(plugin("a: 1, b: '<'")), rollout(1, 10, plugin("b: '<', a: 1")), pipeline.OperationRollback},
 		"undo and scale":           {healthy(basic), rollout(1, 99, basic), pipeline.OperationScale},
 		"undo with other steps":    {healthy(basic), rollout(1, 10, "canary: {}"), pipeline.OperationEdit},
 		"new image behind a pause": {healthy(basic), rollout(3, 10, basic, "paused: true"), pipeline.OperationEdit},
