@@ -23,7 +23,10 @@ import (
 )
 
 // Dialect is the pipeline.Dialect for Argo Rollouts.
-type Dialect struct{}
+type Dialect struct{ accepted acceptedTemplates }
+
+// New returns the dialect.
+func New() Dialect { return Dialect{newAcceptedTemplates()} }
 
 // Kinds lists the Rollout and everything that it can refer to.
 func (Dialect) Kinds() []*stores.Kind {
@@ -47,11 +50,11 @@ func (Dialect) Rules() []*validation.Rule {
 }
 
 // Render judges a Rollout and what it refers to, and plans a full update.
-func (Dialect) Render(rollout *stores.Object, view *stores.Snapshot, report *pipeline.Report) pipeline.Rendering {
+func (d Dialect) Render(rollout *stores.Object, view *stores.Snapshot, report *pipeline.Report) pipeline.Rendering {
 	ro := resolve(rollout, view)
 	checkWorkloadRef(rolloutOf(rollout), ro, view, report)
 	checkSpec(ro.Rollout, report)
-	checkPods(ro, stores.ValueOf[storedRollout](rollout), report)
+	checkPods(ro, d.accepted, report)
 	rendering := pipeline.Rendering{Workload: describe(ro)}
 	if !checkStrategy(ro, report) {
 		return rendering

@@ -6,7 +6,6 @@ import (
 	"slices"
 	"strings"
 	"sync"
-	"sync/atomic"
 
 	"github.com/argoproj/argo-rollouts/pkg/apis/rollouts/v1alpha1"
 	corev1 "k8s.io/api/core/v1"
@@ -24,23 +23,7 @@ import (
 // controllerAnnotations prefixes the annotations that the controller keeps on a Rollout.
 const controllerAnnotations = "rollout.argoproj.io/"
 
-// storedRollout is one revision of a Rollout.
-type storedRollout struct {
-	v1alpha1.Rollout
-	// podsAccepted is set once its own template has passed validation, which is a
-	// quarter of a render. An edit to a shared object renders thousands of them.
-	podsAccepted atomic.Bool
-}
-
-// rolloutOf returns nil unless o is an Argo Rollout.
-func rolloutOf(o *stores.Object) *v1alpha1.Rollout {
-	if stored := stores.ValueOf[storedRollout](o); stored != nil {
-		return &stored.Rollout
-	}
-	return nil
-}
-
-// Rollouts is the kind of Argo's Rollouts.
+// Rollouts holds *v1alpha1.Rollout values.
 var Rollouts = &stores.Kind{
 	Group: "argoproj.io", Kind: "Rollout", Resource: "rollouts", Versions: []string{"v1alpha1"}, Rollout: true,
 	Decode: decodeRollout, Merge: mergeRollout, Links: rolloutLinks, Digest: specDigest,
@@ -48,8 +31,11 @@ var Rollouts = &stores.Kind{
 
 var rolloutSchema = sync.OnceValue(crd.For[v1alpha1.RolloutSpec])
 
+// rolloutOf returns nil unless o is an Argo Rollout.
+func rolloutOf(o *stores.Object) *v1alpha1.Rollout { return stores.ValueOf[v1alpha1.Rollout](o) }
+
 func decodeRollout(raw stores.Raw) (any, []validation.Finding) {
-	ro, problems := decode.Into[storedRollout](raw.JSON, raw.Strict)
+	ro, problems := decode.Into[v1alpha1.Rollout](raw.JSON, raw.Strict)
 	problems = rolloutSchema().Revise(problems, &ro.Spec, raw)
 	ro.Namespace, ro.Name, ro.ManagedFields = raw.Key.Namespace, raw.Key.Name, nil
 	delete(ro.Annotations, corev1.LastAppliedConfigAnnotation)
@@ -77,7 +63,7 @@ func replicasOf(ro *v1alpha1.Rollout) int32 {
 }
 
 func mergeRollout(live, merged *stores.Object) {
-	was, ro := rolloutOf(live), &storedRollout{Rollout: *rolloutOf(merged)}
+	was, ro := rolloutOf(live), new(*rolloutOf(merged))
 	ro.Status, ro.UID, ro.Generation, ro.CreationTimestamp = was.Status, was.UID, was.Generation, was.CreationTimestamp
 	if ro.Spec.Replicas == nil && live.ForeignReplicas {
 		ro.Spec.Replicas, merged.ForeignReplicas = was.Spec.Replicas, true

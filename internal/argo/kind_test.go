@@ -73,14 +73,22 @@ func TestAnEmptyRouterBlockAppliesNoWeight(t *testing.T) {
 	assert.EqualValues(t, 4, first.StableReplicas)
 }
 
-func TestABorrowedTemplateIsValidatedEachTime(t *testing.T) {
-	borrowing := rollout(toPods, plain)
-	change := onto(ruletest.Join(borrowing, deployment(selector, pods)), deployment(selector, edit(pods, "web:1", "web:2")))
-	p := ruletest.Pipeline(t)
-	state := ruletest.State(t, p, change)
-	assert.True(t, ruletest.JudgeOn(t, p, state, change).Allowed)
-	change.Apply = deployment(selector, edit(pods, "web:1", ""))
-	assert.False(t, ruletest.JudgeOn(t, p, state, change).Allowed)
+func TestAnAcceptedTemplateVouchesForNoOtherEdit(t *testing.T) {
+	for name, holder := range map[string]func(pods string) string{
+		"its own":  func(pods string) string { return rollout(selector, pods, plain) },
+		"borrowed": func(pods string) string { return ruletest.Join(rollout(toPods, plain), deployment(selector, pods)) },
+	} {
+		p, change := ruletest.Pipeline(t), onto(holder(pods))
+		state := ruletest.State(t, p, change)
+		allowed := func(from, to string) bool {
+			change.Apply = holder(edit(pods, from, to))
+			return ruletest.JudgeOn(t, p, state, change).Allowed
+		}
+		assert.True(t, allowed("web:1", "web:2"), name)
+		for from, to := range map[string]string{"web:1": "''", "image: web:1": "image: ' web:2'", "80": "0"} {
+			assert.False(t, allowed(from, to), "%s: %s", name, to)
+		}
+	}
 }
 
 // A field that the digest misses would be edited without starting a render.

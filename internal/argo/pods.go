@@ -16,7 +16,7 @@ import (
 )
 
 // checkPods judges the selector, the pod template, and what the strategy adds to it.
-func checkPods(ro resolved, stored *storedRollout, report *pipeline.Report) {
+func checkPods(ro resolved, accepted acceptedTemplates, report *pipeline.Report) {
 	checkSelector(ro, report)
 	for _, added := range ephemeralOf(ro.Rollout) {
 		checkEphemeral(ro, added, report)
@@ -29,11 +29,7 @@ func checkPods(ro resolved, stored *storedRollout, report *pipeline.Report) {
 		return
 	}
 	checkImageVolumes(ro, report)
-	if stored.podsAccepted.Load() {
-		return
-	}
-	stage, errs := podspec.ArgoRefusal(&ro.Spec.Template, field.NewPath(ro.templateField))
-	stored.podsAccepted.Store(stage == podspec.Accepted && ro.Spec.WorkloadRef == nil)
+	stage, errs := accepted.refusal(ro)
 	outcome := refuses
 	switch stage {
 	case podspec.AtReplicaSet:

@@ -37,6 +37,8 @@ type resolved struct {
 	known         bool
 	templateIn    stores.Key
 	templateField string
+	// specDigest is empty unless the template is in the spec.
+	specDigest string
 }
 
 // workloadKey returns false unless there is a workloadRef that the controller can follow.
@@ -58,7 +60,7 @@ func resolve(o *stores.Object, view *stores.Snapshot) resolved {
 		return resolved{}
 	}
 	if stored.Spec.WorkloadRef == nil {
-		return resolved{stored, true, o.Key, "spec.template"}
+		return resolved{stored, true, o.Key, "spec.template", o.Digest}
 	}
 	key, supported := workloadKey(stored)
 	ro := resolved{Rollout: stored, templateIn: key, templateField: "spec.template"}

@@ -18,7 +18,7 @@ import (
 func dialects() []pipeline.Dialect {
 	return []pipeline.Dialect{
 		// One line for each dialect.
-		argo.Dialect{},
+		argo.New(),
 		kulta.Dialect{},
 		kubevela.Dialect{},
 	}

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"encoding/json"
+	"fmt"
 	"log/slog"
 	"net/http"
 	"net/http/httptest"
@@ -116,13 +117,17 @@ func review(b *testing.B, old, updated string) []byte {
 	return body
 }
 
-// newImages returns a review for each of 100 Rollouts from all over the fleet.
-func newImages(b *testing.B, f fleet.Fleet) (reviews [][]byte) {
+// newImages returns the n-th review of an endless series, which goes round 100
+// Rollouts from all over the fleet and never repeats an image.
+func newImages(b *testing.B, f fleet.Fleet) func(n int) []byte {
+	var reviews [][]byte
 	for i := range 100 {
 		old := f.Rollout(i * f.Rollouts / 100)
-		reviews = append(reviews, review(b, old, strings.Replace(old, ":v3\n", ":v4\n", 1)))
+		reviews = append(reviews, review(b, old, strings.Replace(old, ":v3\n", ":next\n", 1)))
 	}
-	return reviews
+	return func(n int) []byte {
+		return bytes.Replace(reviews[n%len(reviews)], []byte(":next"), fmt.Appendf(nil, ":build-%d", n), 1)
+	}
 }
 
 func BenchmarkAdmission(b *testing.B) {
@@ -130,9 +135,9 @@ func BenchmarkAdmission(b *testing.B) {
 	toFew, toMany := newImages(b, running(100)), newImages(b, running(10_000))
 	var fewHandled, manyHandled samples
 	for b.Loop() {
-		for i := range 5000 {
-			fewHandled = append(fewHandled, few.admit(b, toFew[i%len(toFew)], true))
-			manyHandled = append(manyHandled, many.admit(b, toMany[i%len(toMany)], true))
+		for range 5000 {
+			fewHandled = append(fewHandled, few.admit(b, toFew(len(fewHandled)), true))
+			manyHandled = append(manyHandled, many.admit(b, toMany(len(manyHandled)), true))
 		}
 	}
 	require.Len(b, many.decisions, len(manyHandled), "some writes were exempt")
@@ -165,7 +170,7 @@ func BenchmarkSharedTemplate(b *testing.B) {
 				for i, tick := 0, time.Tick(10*time.Millisecond); ctx.Err() == nil; i++ {
 					// The clock starts at the tick, so that waiting for a core counts.
 					due := <-tick
-					a.admit(b, others[i%len(others)], true)
+					a.admit(b, others(i), true)
 					meanwhile = append(meanwhile, time.Since(due).Seconds())
 				}
 			})

@@ -101,10 +101,10 @@ func BenchmarkCheck(b *testing.B) {
 	})
 	b.Run("5000", func(b *testing.B) {
 		change := manifests(5000, 1)
-		compare(b, 1, check(b, "preroll", "", change), references(b, change)...)
+		compare(b, 3, check(b, "preroll", "", change), references(b, change)...)
 	})
 	b.Run("50000", func(b *testing.B) {
-		compare(b, 1, check(b, "preroll", "", manifests(50_000, 1)), check(b, "tenth", "", manifests(5000, 1)))
+		compare(b, 3, check(b, "preroll", "", manifests(50_000, 1)), check(b, "tenth", "", manifests(5000, 1)))
 	})
 	b.Run("5000-updated", func(b *testing.B) {
 		compare(b, 1, check(b, "preroll", manifests(5000, 1), manifests(5000, 2)), check(b, "tenth", manifests(500, 1), manifests(500, 2)))

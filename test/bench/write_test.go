@@ -50,7 +50,7 @@ func BenchmarkWrite(b *testing.B) {
 		assert.Positive(t, min(decisions(t), float64(allowed.Load())), "the registrations are not in force yet")
 	})
 
-	for _, load := range []struct{ clients, rounds, writes int }{{1, 20, 25}, {clients, 3, 5}} {
+	for _, load := range []struct{ clients, rounds, writes int }{{1, 60, 25}, {clients, 3, 5}} {
 		b.Run(strconv.Itoa(load.clients)+"-clients", func(b *testing.B) {
 			preroll, reference := &side{}, &side{first: clients}
 			for b.Loop() {
