@@ -175,12 +175,12 @@ func TestOffenders(t *testing.T) {
 func TestARuleIsNotHeldToAPlanWithoutCounts(t *testing.T) {
 	unsized := change{Offline: true, Apply: ruletest.Object("standard.oam.dev/v1alpha1", "Rollout", "web",
 		"spec: {componentName: web, targetRevisionName: web-v2, rolloutPlan: {rolloutBatches: [{replicas: 100%}]}}")}
-	for _, expression := range []string{"fullPlan.peakPods <= 20", "plan.minDurationSeconds >= 600"} {
+	for _, expression := range []string{"fullPlan.peakPods <= 20", "plan.minDurationSeconds >= 600", "plan.steps.all(s, s.peakPods < 5)", "size(plan.steps) > 0"} {
 		verdict := judge(t, document(expression, ""), unsized)
 		assert.Empty(t, verdict.Findings, expression)
 		assert.Contains(t, fmt.Sprint(verdict.NotChecked), "its plan has no pod counts", expression)
 	}
-	assert.False(t, judge(t, document(`"team" in object.metadata.labels`, ""), unsized).Allowed, "a rule that reads no plan")
+	assert.False(t, judge(t, document(`plan.strategy != "batches"`, ""), unsized).Allowed, "a rule that reads no count")
 }
 
 func TestABlueGreenScaleSendsNoTrafficToNewPods(t *testing.T) {

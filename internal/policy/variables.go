@@ -45,14 +45,11 @@ func variables(current, full *plan.Plan, object, old *stores.Object) map[string]
 	}
 }
 
-// errUnsized ends a rule that reads a plan whose zeros would satisfy it, or break it, by chance.
+// errUnsized ends a rule that reads a count whose zero would satisfy it, or break it, by chance.
 var errUnsized = errors.New("its plan has no pod counts")
 
-func planValue(p *plan.Plan) any {
-	if p.Unsized {
-		return types.WrapErr(errUnsized)
-	}
-	return map[string]any{
+func planValue(p *plan.Plan) map[string]any {
+	value := map[string]any{
 		"object": map[string]any{
 			"apiVersion": p.Object.APIVersion, "kind": p.Object.Kind, "namespace": p.Object.Namespace, "name": p.Object.Name,
 		},
@@ -61,6 +58,12 @@ func planValue(p *plan.Plan) any {
 		"minDurationSeconds": p.MinDurationSeconds, "deadlineSeconds": orNull(p.DeadlineSeconds),
 		"steps": each(p.Steps, func(s plan.Step) map[string]any { return stepValue(p, s) }),
 	}
+	if p.Unsized {
+		for _, name := range [...]string{"startPods", "peakPods", "lowestPods", "finalReplicas", "minDurationSeconds", "steps"} {
+			value[name] = types.WrapErr(errUnsized)
+		}
+	}
+	return value
 }
 
 func stepValue(p *plan.Plan, s plan.Step) map[string]any {
