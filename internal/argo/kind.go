@@ -1,7 +1,7 @@
 package argo
 
 import (
-	"cmp"
+	"bytes"
 	"maps"
 	"slices"
 	"strings"
@@ -9,6 +9,7 @@ import (
 
 	"github.com/argoproj/argo-rollouts/pkg/apis/rollouts/v1alpha1"
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/preroll-dev/preroll/internal/argo/analysis"
 	"github.com/preroll-dev/preroll/internal/argo/crd"
@@ -23,7 +24,22 @@ import (
 // controllerAnnotations prefixes the annotations that the controller keeps on a Rollout.
 const controllerAnnotations = "rollout.argoproj.io/"
 
-// Rollouts holds *v1alpha1.Rollout values.
+// storedRollout is what is kept of a Rollout.
+type storedRollout struct {
+	v1alpha1.Rollout
+	// restartApplied is true if spec.restartAt came with a manifest, and so goes with it.
+	restartApplied bool
+}
+
+// rolloutOf returns nil unless o is an Argo Rollout.
+func rolloutOf(o *stores.Object) *v1alpha1.Rollout {
+	if stored := stores.ValueOf[storedRollout](o); stored != nil {
+		return &stored.Rollout
+	}
+	return nil
+}
+
+// Rollouts is the kind of Argo's Rollouts.
 var Rollouts = &stores.Kind{
 	Group: "argoproj.io", Kind: "Rollout", Resource: "rollouts", Versions: []string{"v1alpha1"}, Rollout: true,
 	Decode: decodeRollout, Merge: mergeRollout, Links: rolloutLinks, Digest: specDigest,
@@ -31,18 +47,24 @@ var Rollouts = &stores.Kind{
 
 var rolloutSchema = sync.OnceValue(crd.For[v1alpha1.RolloutSpec])
 
-// rolloutOf returns nil unless o is an Argo Rollout.
-func rolloutOf(o *stores.Object) *v1alpha1.Rollout { return stores.ValueOf[v1alpha1.Rollout](o) }
-
 func decodeRollout(raw stores.Raw) (any, []validation.Finding) {
-	ro, problems := decode.Into[v1alpha1.Rollout](raw.JSON, raw.Strict)
+	ro, problems := decode.Into[storedRollout](raw.JSON, raw.Strict)
 	problems = rolloutSchema().Revise(problems, &ro.Spec, raw)
+	ro.restartApplied = ro.Spec.RestartAt != nil && appliedRestart(&ro.ObjectMeta)
 	ro.Namespace, ro.Name, ro.ManagedFields = raw.Key.Namespace, raw.Key.Name, nil
 	delete(ro.Annotations, corev1.LastAppliedConfigAnnotation)
 	ro.Status.Conditions = tellingCondition(ro.Status.Conditions)
 	applyCRDDefaults(&ro.Spec.Template.Spec)
 	respellPlugins(ro.Spec.Strategy.Canary)
 	return ro, problems
+}
+
+func appliedRestart(meta *metav1.ObjectMeta) bool {
+	return strings.Contains(meta.Annotations[corev1.LastAppliedConfigAnnotation], `"restartAt":`) ||
+		slices.ContainsFunc(meta.ManagedFields, func(entry metav1.ManagedFieldsEntry) bool {
+			return entry.Operation == metav1.ManagedFieldsOperationApply && entry.FieldsV1 != nil &&
+				bytes.Contains(entry.FieldsV1.GetRawBytes(), []byte(`"f:restartAt"`))
+		})
 }
 
 // specDigest is the same before and after the controller writes the Rollout
@@ -63,13 +85,15 @@ func replicasOf(ro *v1alpha1.Rollout) int32 {
 }
 
 func mergeRollout(live, merged *stores.Object) {
-	was, ro := rolloutOf(live), new(*rolloutOf(merged))
+	was, ro := stores.ValueOf[storedRollout](live), new(*stores.ValueOf[storedRollout](merged))
 	ro.Status, ro.UID, ro.Generation, ro.CreationTimestamp = was.Status, was.UID, was.Generation, was.CreationTimestamp
 	if ro.Spec.Replicas == nil && live.ForeignReplicas {
 		ro.Spec.Replicas, merged.ForeignReplicas = was.Spec.Replicas, true
 	}
-	// `kubectl argo rollouts restart` writes this, and no later apply takes it off.
-	ro.Spec.RestartAt = cmp.Or(ro.Spec.RestartAt, was.Spec.RestartAt)
+	// What `kubectl argo rollouts restart` has written, no apply takes off.
+	if ro.Spec.RestartAt == nil && !was.restartApplied {
+		ro.Spec.RestartAt = was.Spec.RestartAt
+	}
 	ro.Annotations = map[string]string{}
 	for key, value := range was.Annotations {
 		if strings.HasPrefix(key, controllerAnnotations) {

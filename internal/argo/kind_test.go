@@ -40,6 +40,21 @@ func TestApplyKeepsReplicasOnlyIfAnotherWriterOwnsThem(t *testing.T) {
 	}
 }
 
+func TestApplyKeepsARestartUnlessTheManifestAskedForIt(t *testing.T) {
+	for metadata, edits := range map[string]int{
+		"labels: {}": 0,
+		`annotations: {kubectl.kubernetes.io/last-applied-configuration: '{"spec":{}}'}`:                0,
+		`annotations: {kubectl.kubernetes.io/last-applied-configuration: '{"spec":{"restartAt":"x"}}'}`: 1,
+		`managedFields: [{operation: Update, fieldsV1: {"f:spec": {"f:restartAt": {}}}}]`:               0,
+		`managedFields: [{operation: Apply, fieldsV1: {"f:spec": {"f:restartAt": {}}}}]`:                1,
+	} {
+		live := edit(rollout(selector, pods, plain, "restartAt: '2026-01-01T00:00:00Z'"), "name: web", "name: web, "+metadata)
+		verdict := ruletest.Judge(t, onto(live, rollout(selector, pods, plain)))
+		require.Len(t, verdict.Plans, 1)
+		assert.Len(t, verdict.Plans[0].Changes, edits, metadata)
+	}
+}
+
 func TestOnlyTheNewcomerIsBlamedForASharedService(t *testing.T) {
 	first := canary("stableService: live")
 	claims := ruletest.Findings(ruletest.Judge(t, onto(first, first, edit(first, "name: web", "name: web-two"))), "service-claimed")

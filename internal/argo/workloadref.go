@@ -37,8 +37,8 @@ type resolved struct {
 	known         bool
 	templateIn    stores.Key
 	templateField string
-	// specDigest is empty unless the template is in the spec.
-	specDigest string
+	// written is the spec's text, if that holds the template.
+	written []byte
 }
 
 // workloadKey returns false unless there is a workloadRef that the controller can follow.
@@ -60,7 +60,7 @@ func resolve(o *stores.Object, view *stores.Snapshot) resolved {
 		return resolved{}
 	}
 	if stored.Spec.WorkloadRef == nil {
-		return resolved{stored, true, o.Key, "spec.template", o.Digest}
+		return resolved{stored, true, o.Key, "spec.template", o.Spec}
 	}
 	key, supported := workloadKey(stored)
 	ro := resolved{Rollout: stored, templateIn: key, templateField: "spec.template"}

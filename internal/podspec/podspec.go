@@ -6,7 +6,9 @@
 package podspec
 
 import (
+	"bytes"
 	"reflect"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
@@ -48,4 +50,17 @@ func imagesDiffer(a, b []corev1.Container) bool {
 		}
 	}
 	return false
+}
+
+// BlankImages returns a document that holds template without its containers' images.
+// Two that are then equal are equally valid, since Kubernetes asks only that an image
+// is there with no space around it. Each container takes one blank, so if that lands
+// on another field, its image stays in the text.
+func BlankImages(document []byte, template *corev1.PodTemplateSpec) []byte {
+	for i := range template.Spec.Containers {
+		if image := template.Spec.Containers[i].Image; image != "" && image == strings.TrimSpace(image) {
+			document = bytes.Replace(document, []byte(`"image":"`+image+`"`), []byte{0}, 1) // No JSON has that byte.
+		}
+	}
+	return document
 }

@@ -1,12 +1,8 @@
 package podspec
 
 import (
-	"strings"
-
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/validation/field"
-
-	"github.com/preroll-dev/preroll/internal/digest"
 )
 
 // Stage is the point at which a template is refused.
@@ -38,17 +34,4 @@ func podRefusal(template *corev1.PodTemplateSpec, path *field.Path) (Stage, fiel
 		return AtPod, errs
 	}
 	return Accepted, nil
-}
-
-// ValidityDigest is equal for templates that differ only in which images they run.
-// Of an image, Kubernetes asks only that it is there, with no space around it.
-func ValidityDigest(template *corev1.PodTemplateSpec) string {
-	t := template.DeepCopy() // Encoding a quantity writes to it.
-	for i := range t.Spec.Containers {
-		if image := &t.Spec.Containers[i].Image; *image != "" && *image == strings.TrimSpace(*image) {
-			*image = "any"
-		}
-	}
-	encoded, _ := t.Marshal() // It never fails.
-	return digest.Bytes(encoded)
 }

@@ -53,20 +53,10 @@ func settings(ro *v1alpha1.Rollout) *v1alpha1.RolloutSpec {
 }
 
 // onlyImagesDiffer settles the commonest edit on the specs' text, for a tenth of what
-// comparing their fields costs. Each edited container needs its own replacement, so
-// one that lands elsewhere leaves the texts unequal.
+// comparing their fields costs.
 func onlyImagesDiffer(old, ro *v1alpha1.Rollout, change *pipeline.Change) bool {
-	before, after := old.Spec.Template.Spec.Containers, ro.Spec.Template.Spec.Containers
-	if ro.Spec.WorkloadRef != nil || len(before) != len(after) || len(change.New.Spec) == 0 {
-		return false
-	}
-	text := change.Old.Spec
-	for i := range before {
-		if from, to := before[i].Image, after[i].Image; from != to {
-			text = bytes.Replace(text, []byte(`"image":"`+from+`"`), []byte(`"image":"`+to+`"`), 1)
-		}
-	}
-	return bytes.Equal(text, change.New.Spec)
+	return ro.Spec.WorkloadRef == nil && len(change.New.Spec) > 0 && bytes.Equal(
+		podspec.BlankImages(change.Old.Spec, &old.Spec.Template), podspec.BlankImages(change.New.Spec, &ro.Spec.Template))
 }
 
 // editedSettings lists the fields outside the template that differ.

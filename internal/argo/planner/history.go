@@ -127,16 +127,12 @@ func (h *history) find(hash string) int {
 }
 
 // matchTemplate finds the ReplicaSet that the controller takes for the proposed
-// template: by its hash, or else by what is in it.
+// template: by its hash, or else by what is in it. Another image rules nothing out, since
+// a mutating webhook may have rewritten the ReplicaSet's.
 func (h *history) matchTemplate() int {
 	current := h.find(h.status.CurrentPodHash)
 	if h.sameTemplate && h.caughtUp() || len(h.revisions) == 0 {
 		return current
-	}
-	image := firstImage(h.ro)
-	ranBefore := image != "" && slices.ContainsFunc(h.revisions, func(r revision) bool { return r.image == image })
-	if !ranBefore && h.imagesAreFaithful(current) {
-		return -1
 	}
 	for _, hash := range templateHashes(&h.ro.Spec.Template, h.status.CollisionCount) {
 		if i := h.find(hash); i >= 0 {
@@ -144,7 +140,8 @@ func (h *history) matchTemplate() int {
 		}
 	}
 	// One that runs the same image may be the same template in other words.
-	if ranBefore {
+	containers := h.ro.Spec.Template.Spec.Containers
+	if len(containers) > 0 && slices.ContainsFunc(h.revisions, func(r revision) bool { return r.image == containers[0].Image }) {
 		template := kube.TemplateDigest(&h.ro.Spec.Template)
 		for i, r := range slices.Backward(h.revisions) {
 			if r.template == template {
@@ -156,21 +153,6 @@ func (h *history) matchTemplate() int {
 		return current
 	}
 	return -1
-}
-
-func firstImage(ro *v1alpha1.Rollout) string {
-	if containers := ro.Spec.Template.Spec.Containers; len(containers) > 0 {
-		return containers[0].Image
-	}
-	return ""
-}
-
-// imagesAreFaithful reports whether the ReplicaSets show the images that they were
-// made from, so that a new image means a new revision. A mutating webhook that
-// rewrites them would have rewritten the current one's too.
-func (h *history) imagesAreFaithful(current int) bool {
-	return current >= 0 && h.revisions[current].image == firstImage(h.old) &&
-		!slices.ContainsFunc(h.revisions, func(r revision) bool { return r.image == "" })
 }
 
 // caughtUp reports whether the status describes the old spec. It describes an earlier

@@ -129,7 +129,7 @@ func TestARollbackIsKnownByItsHashWhereImagesAreRewritten(t *testing.T) {
 	require.NoError(t, json.Unmarshal(ruletest.Objects(t, ruletest.Pipeline(t), earlier)[0].Spec, &stored))
 	mirrored := strings.NewReplacer("'web:", "'mirror/web:", "hash: v1", "hash: '"+planner.TemplateHashes(&stored.Template, nil)[0]+"'")
 	state := ruletest.Join(rollout(2, 10, basic, window)+"status: {stableRS: v2, currentPodHash: v2, currentStepIndex: 4}",
-		mirrored.Replace(replicaSet(1, 0)), mirrored.Replace(replicaSet(2, 10)))
+		mirrored.Replace(replicaSet(1, 0)), replicaSet(2, 10))
 	assert.Equal(t, plan.TriggerRollback, planOf(t, onto(state, earlier)).Trigger)
 }
 
