@@ -1,32 +1,30 @@
 package argo
 
 import (
-	"k8s.io/apimachinery/pkg/util/validation/field"
 	"k8s.io/utils/lru"
 
 	"github.com/preroll-dev/preroll/internal/digest"
 	"github.com/preroll-dev/preroll/internal/podspec"
+	"github.com/preroll-dev/preroll/pipeline"
 )
 
-// rememberedDigests take about 6 MiB, and cover as many Rollouts.
-const rememberedDigests = 1 << 15
+// rememberedSpecs take about 6 MiB.
+const rememberedSpecs = 1 << 15
 
-// acceptedTemplates remembers the specs whose pod template passed validation, which
-// is a quarter of a render. Most renders are of a known spec, as when a shared object
-// is edited, or of one with other images.
-type acceptedTemplates struct{ digests *lru.Cache }
+// acceptedPods remembers the specs that passed checkPods, which is a quarter of a
+// render. Most renders are of a known spec, as when a shared object is edited, or of
+// one with other images.
+type acceptedPods struct{ digests *lru.Cache }
 
-func newAcceptedTemplates() acceptedTemplates { return acceptedTemplates{lru.New(rememberedDigests)} }
+func newAcceptedPods() acceptedPods { return acceptedPods{lru.New(rememberedSpecs)} }
 
-// refusal is podspec.ArgoRefusal.
-func (a acceptedTemplates) refusal(ro resolved) (podspec.Stage, field.ErrorList) {
+func (a acceptedPods) check(ro resolved, report *pipeline.Report) {
 	key := digest.Bytes(podspec.BlankImages(ro.written, &ro.Spec.Template))
 	if _, found := a.digests.Get(key); found {
-		return podspec.Accepted, nil
+		return
 	}
-	stage, errs := podspec.ArgoRefusal(&ro.Spec.Template, field.NewPath(ro.templateField))
-	if stage == podspec.Accepted && len(ro.written) > 0 {
+	checkPods(ro, report)
+	if len(ro.written) > 0 && !report.HasErrors() {
 		a.digests.Add(key, nil)
 	}
-	return stage, errs
 }

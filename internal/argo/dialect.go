@@ -23,10 +23,10 @@ import (
 )
 
 // Dialect is the pipeline.Dialect for Argo Rollouts.
-type Dialect struct{ accepted acceptedTemplates }
+type Dialect struct{ accepted acceptedPods }
 
 // New returns the dialect.
-func New() Dialect { return Dialect{newAcceptedTemplates()} }
+func New() Dialect { return Dialect{newAcceptedPods()} }
 
 // Kinds lists the Rollout and everything that it can refer to.
 func (Dialect) Kinds() []*stores.Kind {
@@ -54,7 +54,7 @@ func (d Dialect) Render(rollout *stores.Object, view *stores.Snapshot, report *p
 	ro := resolve(rollout, view)
 	checkWorkloadRef(rolloutOf(rollout), ro, view, report)
 	checkSpec(ro.Rollout, report)
-	checkPods(ro, d.accepted, report)
+	d.accepted.check(ro, report)
 	rendering := pipeline.Rendering{Workload: describe(ro)}
 	if !checkStrategy(ro, report) {
 		return rendering

@@ -16,7 +16,8 @@ import (
 )
 
 // checkPods judges the selector, the pod template, and what the strategy adds to it.
-func checkPods(ro resolved, accepted acceptedTemplates, report *pipeline.Report) {
+// acceptedPods relies on it to read only the spec, and to report only errors.
+func checkPods(ro resolved, report *pipeline.Report) {
 	checkSelector(ro, report)
 	for _, added := range ephemeralOf(ro.Rollout) {
 		checkEphemeral(ro, added, report)
@@ -29,7 +30,7 @@ func checkPods(ro resolved, accepted acceptedTemplates, report *pipeline.Report)
 		return
 	}
 	checkImageVolumes(ro, report)
-	stage, errs := accepted.refusal(ro)
+	stage, errs := podspec.ArgoRefusal(&ro.Spec.Template, field.NewPath(ro.templateField))
 	outcome := refuses
 	switch stage {
 	case podspec.AtReplicaSet:

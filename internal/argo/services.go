@@ -125,9 +125,12 @@ func rivalFor(key stores.Key, service *kube.Service, change *pipeline.Change) *s
 // pods that serve it now.
 func checkRunningPods(old, ro resolved, change *pipeline.Change, report *pipeline.Report) {
 	for _, use := range servicesOf(ro.Rollout) {
+		if !use.Stable {
+			continue
+		}
 		key := kube.Services.Key(ro.Namespace, use.Name)
 		before, after := serviceIn(change.Before, key), serviceIn(change.After, key)
-		if !use.Stable || before == nil || after == nil || before == after {
+		if before == nil || after == nil || before == after {
 			continue
 		}
 		running := stableLabels(old, change)

@@ -8,6 +8,7 @@ package podspec
 import (
 	"bytes"
 	"reflect"
+	"slices"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
@@ -59,7 +60,10 @@ func imagesDiffer(a, b []corev1.Container) bool {
 func BlankImages(document []byte, template *corev1.PodTemplateSpec) []byte {
 	for i := range template.Spec.Containers {
 		if image := template.Spec.Containers[i].Image; image != "" && image == strings.TrimSpace(image) {
-			document = bytes.Replace(document, []byte(`"image":"`+image+`"`), []byte{0}, 1) // No JSON has that byte.
+			// A search that starts with a quote would stop at every string.
+			if before, after, found := bytes.Cut(document, []byte(`image":"`+image+`"`)); found {
+				document = slices.Concat(before, []byte{0}, after) // No JSON has that byte.
+			}
 		}
 	}
 	return document
