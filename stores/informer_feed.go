@@ -93,9 +93,10 @@ func (f *feed) follow(ctx context.Context) error {
 		return doubt
 	}
 	from := f.collection(version)
-	m := &mirror{feed: f, from: from}
-	err = kubeapi.Follow[*Object](ctx, f.client, from, m)
-	m.closed.Store(true)
+	following, end := context.WithCancel(ctx)
+	m := &mirror{feed: f, from: from, ended: func() bool { return following.Err() != nil }}
+	err = kubeapi.Follow[*Object](following, f.client, from, m)
+	end()
 	if apierrors.IsForbidden(err) && doubt == nil && !m.connected.Load() {
 		f.become(feedUnreadable, version, "preroll may not list and watch "+from.String(), nil)
 		return nil

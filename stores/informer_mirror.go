@@ -19,8 +19,9 @@ type mirror struct {
 	pending bool
 	// connected is set once a watch has opened.
 	connected atomic.Bool
-	// closed silences the goroutines that outlive the reflector by a moment.
-	closed atomic.Bool
+	// ended silences the watch that a shutdown cuts, and the goroutines that outlive
+	// the reflector by a moment.
+	ended func() bool
 }
 
 func (m *mirror) Decode(document []byte) *Object { return m.feed.decode(m.from, document) }
@@ -45,7 +46,7 @@ func (m *mirror) Connected() {
 
 func (m *mirror) Interrupted(cause error) {
 	switch {
-	case m.closed.Load():
+	case m.ended():
 	case apierrors.IsInternalError(cause) && !m.feed.status().Known:
 		// One kind that the server cannot list, as when its conversion webhook is
 		// down, must not keep preroll from becoming ready for all the others.
