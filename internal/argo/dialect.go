@@ -23,7 +23,7 @@ import (
 )
 
 // Dialect is the pipeline.Dialect for Argo Rollouts.
-type Dialect struct{ accepted acceptedPods }
+type Dialect struct{ accepted *acceptedPods }
 
 // New returns the dialect.
 func New() Dialect { return Dialect{newAcceptedPods()} }
@@ -54,7 +54,7 @@ func (d Dialect) Render(rollout *stores.Object, view *stores.Snapshot, report *p
 	ro := resolve(rollout, view)
 	checkWorkloadRef(rolloutOf(rollout), ro, view, report)
 	checkSpec(ro.Rollout, report)
-	d.accepted.check(ro, report)
+	d.accepted.check(rollout.Key, ro, view, report)
 	rendering := pipeline.Rendering{Workload: describe(ro)}
 	if !checkStrategy(ro, report) {
 		return rendering

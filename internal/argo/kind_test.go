@@ -1,6 +1,7 @@
 package argo_test
 
 import (
+	"fmt"
 	"reflect"
 	"strings"
 	"testing"
@@ -11,6 +12,8 @@ import (
 
 	"github.com/preroll-dev/preroll/internal/argo"
 	"github.com/preroll-dev/preroll/internal/ruletest"
+	"github.com/preroll-dev/preroll/pipeline"
+	"github.com/preroll-dev/preroll/stores"
 )
 
 func TestFileIgnoresTheControllersEdits(t *testing.T) {
@@ -104,6 +107,19 @@ func TestAnAcceptedTemplateVouchesForNoOtherEdit(t *testing.T) {
 			assert.False(t, allowed(from, to), "%s: %s", name, to)
 		}
 	}
+}
+
+func TestRolloutsThatAreGoneAreForgotten(t *testing.T) {
+	dialect := argo.New()
+	p, err := pipeline.New(pipeline.Config{Dialects: []pipeline.Dialect{dialect}})
+	require.NoError(t, err)
+	for i := range 300 {
+		only := ruletest.Objects(t, p, edit(canary(""), "name: web", fmt.Sprint("name: web-", i)))[0]
+		_, err := p.Render(stores.NewSnapshot(only), only.Key)
+		require.NoError(t, err)
+	}
+	assert.Positive(t, dialect.Remembered())
+	assert.Less(t, dialect.Remembered(), 100)
 }
 
 // A field that the digest misses would be edited without starting a render.
