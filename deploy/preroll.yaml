@@ -285,7 +285,7 @@ spec:
           livenessProbe:
             httpGet: {path: /healthz, port: api, scheme: HTTPS}
             timeoutSeconds: 5
-          resources: {"limits":{"memory":"1Gi"},"requests":{"cpu":"250m","memory":"640Mi"}}
+          resources: {"limits":{"memory":"1Gi"},"requests":{"cpu":"250m","memory":"512Mi"}}
           securityContext:
             allowPrivilegeEscalation: false
             readOnlyRootFilesystem: true

@@ -40,7 +40,7 @@ tls:
 
 # Sized for 10,000 Rollouts (docs/performance.md).
 resources:
-  requests: {cpu: 250m, memory: 640Mi}
+  requests: {cpu: 250m, memory: 512Mi}
   limits: {memory: 1Gi}
 
 # For the token and CA files of sources.
