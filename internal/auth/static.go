@@ -4,11 +4,12 @@ import (
 	"context"
 	"crypto/sha256"
 	"fmt"
-	"os"
 	"slices"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/util/validation"
+
+	"github.com/preroll-dev/preroll/internal/textfile"
 )
 
 // Tokens is the content of a token file. It is keyed by digest, so that the
@@ -19,7 +20,7 @@ type Tokens map[[sha256.Size]byte]*Caller
 // namespaces it may see: all, if there are none. A file without tokens lets
 // nobody in, so that the last one can be revoked.
 func LoadTokens(path string) (Tokens, error) {
-	data, err := os.ReadFile(path)
+	data, err := textfile.Read(path)
 	if err != nil {
 		return nil, fmt.Errorf("read the token file: %w", err)
 	}

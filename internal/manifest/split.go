@@ -9,8 +9,7 @@ import (
 	"sync"
 	"unicode/utf8"
 
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
+	"github.com/preroll-dev/preroll/internal/textfile"
 )
 
 // chunk is the text of one YAML document or JSON value.
@@ -39,11 +38,9 @@ func decodeText(name string, data []byte) ([]byte, *Error) {
 		return nil, &Error{File: name, Cause: fmt.Sprintf("the input is larger than the limit of %d MiB", maxFileBytes>>20), Fix: "split it into several files"}
 	}
 	const fix = "pass YAML or JSON saved as UTF-8, or as UTF-16 with a byte order mark"
-	if len(data) > 0 && data[0] >= utf8.RuneSelf || !utf8.Valid(data) {
-		var err error
-		if data, _, err = transform.Bytes(unicode.BOMOverride(unicode.UTF8.NewDecoder()), data); err != nil {
-			return nil, &Error{File: name, Line: 1, Cause: "the text cannot be decoded: " + err.Error(), Fix: fix}
-		}
+	data, err := textfile.Decode(data)
+	if err != nil {
+		return nil, &Error{File: name, Line: 1, Cause: "the text cannot be decoded: " + err.Error(), Fix: fix}
 	}
 	if at := bytes.IndexByte(data, 0); at >= 0 {
 		return nil, &Error{File: name, Line: lineAt(data, at), Cause: "this is binary data (it holds a NUL byte), not text", Fix: fix}
