@@ -15,7 +15,8 @@ import (
 )
 
 // Into decodes data. The value is never nil: it holds every field that fits,
-// and the findings name the others. Unknown fields count only if strict.
+// and the findings name the others, among them what is past a limit. Unknown
+// fields count only if strict.
 func Into[T any](data []byte, strict bool) (*T, []validation.Finding) {
 	value := new(T)
 	if quickly(data, value, strict) == nil {
@@ -29,7 +30,7 @@ func Into[T any](data []byte, strict bool) (*T, []validation.Finding) {
 	if err := decoder.Decode(&tree); err != nil {
 		return new(T), []validation.Finding{Problem(FieldType, "", "the document is not JSON: "+err.Error(), "correct its syntax")}
 	}
-	w := walker{strict: strict}
+	w := walker{strict: strict, fields: map[reflect.Type]map[string]reflect.Type{}}
 	cleaned, err := json.Marshal(w.walk(tree, reflect.TypeFor[T](), ""))
 	value = new(T)
 	if err == nil {
@@ -48,5 +49,5 @@ func Unmarshal(data []byte, value any) error { return quickly(data, value, false
 // quickly reads data in one pass, where the API server's decoder takes two. A
 // repeated name is left to the reader of the manifest, which knows its line.
 func quickly(data []byte, value any, strict bool) error {
-	return jsonv2.Unmarshal(data, value, jsonv2.RejectUnknownMembers(strict), jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
+	return jsonv2.Unmarshal(data, value, guards(data), jsonv2.RejectUnknownMembers(strict), jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
 }

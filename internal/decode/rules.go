@@ -31,9 +31,16 @@ var (
 	}
 )
 
+// LimitExceeded is the rule of every limit on what one object may hold.
+var LimitExceeded = &validation.Rule{
+	ID: "limit-exceeded", Severity: validation.SeverityError, Class: validation.ClassSpec,
+	Title: "An object must stay within preroll's limits on size",
+	Why:   "Past a limit, one object could stall every decision. preroll leaves that part unread, and cannot call it safe.",
+}
+
 // Rules lists the rules of this package.
 func Rules() []*validation.Rule {
-	return []*validation.Rule{FieldUnknown, FieldType, FieldRequired, MetadataInvalid, KindUnknown}
+	return []*validation.Rule{FieldUnknown, FieldType, FieldRequired, MetadataInvalid, KindUnknown, LimitExceeded}
 }
 
 // Problem is a finding for a stores.Kind's Decode to return.

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"k8s.io/apimachinery/pkg/api/resource"
 	kjson "sigs.k8s.io/json"
 
 	"github.com/preroll-dev/preroll/internal/spelling"
@@ -17,10 +18,18 @@ import (
 // maxProblems bounds the work and the report for a document that is all wrong.
 const maxProblems = 100
 
+// longestKey is that of a label or annotation: a prefix of 253, a slash and 63.
+// A path is copied for every value below it, so a longer key is cut short there.
+const longestKey = 317
+
 // walker compares a JSON tree with a Go type.
 type walker struct {
 	strict   bool
 	problems []validation.Finding
+	// values counts what has been kept so far.
+	values int
+	// fields holds the JSON names of the structs met so far.
+	fields map[reflect.Type]map[string]reflect.Type
 }
 
 // walk returns node without the parts that do not fit t.
@@ -28,8 +37,14 @@ func (w *walker) walk(node any, t reflect.Type, path string) any {
 	for t.Kind() == reflect.Pointer {
 		t = t.Elem()
 	}
+	if w.values++; w.values > maxValues {
+		return nil
+	}
 	if node == nil || t.Kind() == reflect.Interface {
 		return node
+	}
+	if t == reflect.TypeFor[resource.Quantity]() && !w.quantityFits(node, path) {
+		return nil
 	}
 	if !reflect.PointerTo(t).Implements(reflect.TypeFor[json.Unmarshaler]()) {
 		switch typed := node.(type) {
@@ -42,10 +57,7 @@ func (w *walker) walk(node any, t reflect.Type, path string) any {
 			}
 		case []any:
 			if t.Kind() == reflect.Slice {
-				for i := range typed {
-					typed[i] = w.walk(typed[i], t.Elem(), fmt.Sprintf("%s[%d]", path, i))
-				}
-				return typed
+				return w.walkList(typed, t.Elem(), path)
 			}
 		}
 	}
@@ -58,6 +70,29 @@ func (w *walker) walk(node any, t reflect.Type, path string) any {
 	return node
 }
 
+func (w *walker) quantityFits(node any, path string) bool {
+	text, _ := node.(string)
+	if number, ok := node.(json.Number); ok {
+		text = number.String()
+	}
+	err := quantityExcess(text)
+	if err != nil {
+		w.exceed(Exceeded(path, err.Error(), "write a number with a unit, such as 500m, 512Mi or 1G"))
+	}
+	return err == nil
+}
+
+func (w *walker) walkList(node []any, item reflect.Type, path string) any {
+	if most := mostEntries(item); len(node) > most {
+		w.exceed(tooLong(path, len(node), most))
+		return nil
+	}
+	for i := range node {
+		node[i] = w.walk(node[i], item, fmt.Sprintf("%s[%d]", path, i))
+	}
+	return node
+}
+
 func (w *walker) walkMap(node map[string]any, element reflect.Type, path string) any {
 	for _, key := range slices.Sorted(maps.Keys(node)) {
 		w.walkEntry(node, key, element, path)
@@ -66,8 +101,12 @@ func (w *walker) walkMap(node map[string]any, element reflect.Type, path string)
 }
 
 func (w *walker) walkStruct(node map[string]any, t reflect.Type, path string) any {
-	fields := map[string]reflect.Type{}
-	collectFields(t, fields)
+	fields := w.fields[t]
+	if fields == nil {
+		fields = map[string]reflect.Type{}
+		collectFields(t, fields)
+		w.fields[t] = fields
+	}
 	for _, key := range slices.Sorted(maps.Keys(node)) {
 		if fieldType, known := fields[key]; known {
 			w.walkEntry(node, key, fieldType, path)
@@ -82,11 +121,22 @@ func (w *walker) walkStruct(node map[string]any, t reflect.Type, path string) an
 }
 
 func (w *walker) walkEntry(node map[string]any, key string, t reflect.Type, path string) {
-	if node[key] == nil {
-		return
+	before, wasNull := w.values, node[key] == nil
+	node[key] = w.walk(node[key], t, Join(path, key))
+	if path == "" && w.values > maxValues {
+		// The whole top-level field goes, and leaves its room to the others.
+		w.exceed(Exceeded(key, fmt.Sprintf("with this field the object holds more than the limit of %d values", maxValues), "make it smaller, or split it among several objects"))
+		w.values, node[key] = before, nil
 	}
-	if node[key] = w.walk(node[key], t, Join(path, key)); node[key] == nil {
+	if node[key] == nil && !wasNull {
 		delete(node, key)
+	}
+}
+
+// exceed has room of its own, so that other problems never hide a limit.
+func (w *walker) exceed(problem validation.Finding) {
+	if len(w.problems) < 2*maxProblems {
+		w.problems = append(w.problems, problem)
 	}
 }
 
@@ -141,6 +191,9 @@ func collectFields(t reflect.Type, into map[string]reflect.Type) {
 
 // Join appends a key to a field path, in brackets if it would read as several.
 func Join(path, key string) string {
+	if len(key) > longestKey {
+		key = strings.ToValidUTF8(key[:longestKey], "") + "…"
+	}
 	switch {
 	case strings.ContainsAny(key, ".[]"):
 		return path + "[" + key + "]"
