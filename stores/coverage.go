@@ -19,6 +19,8 @@ type coverage struct {
 	// known. The narrowest scope that has an entry decides.
 	unknown map[Scope]string
 	stale   string
+	// visible is nil, except in a view made by Within.
+	visible Visibility
 }
 
 const noState = "no cluster state was given"
@@ -30,6 +32,9 @@ func (c *coverage) clone() *coverage {
 // WhyUnknown says why the snapshot may lack objects of a kind in a namespace,
 // or returns "" if it has them all.
 func (s *Snapshot) WhyUnknown(kind schema.GroupKind, namespace string) string {
+	if s.hides(namespace) {
+		return WhyHidden
+	}
 	for _, scope := range [...]Scope{{kind, namespace}, {Kind: kind}, {Namespace: namespace}, {}} {
 		if reason, found := s.coverage.unknown[scope]; found {
 			return reason

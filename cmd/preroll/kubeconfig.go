@@ -6,6 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 	"k8s.io/apimachinery/pkg/util/validation"
+	_ "k8s.io/client-go/plugin/pkg/client/auth" // the auth providers that kubectl has, oidc among them
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
 )

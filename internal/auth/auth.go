@@ -19,6 +19,8 @@ type Caller struct {
 	Name string
 	// MaySee tells whether the caller may be told about a namespace's objects.
 	MaySee func(ctx context.Context, namespace string) (bool, error)
+	// reviewed is true if each question is put to the API server.
+	reviewed bool
 }
 
 // Authenticator finds the caller that a bearer token belongs to.

@@ -8,7 +8,6 @@ import (
 	"time"
 
 	authenticationv1 "k8s.io/api/authentication/v1"
-	authorizationv1 "k8s.io/api/authorization/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/cache"
 	authenticationclient "k8s.io/client-go/kubernetes/typed/authentication/v1"
@@ -27,25 +26,19 @@ const (
 // SubjectAccessReview for `get plans.preroll.dev` in each namespace.
 type Kubernetes struct {
 	tokens   authenticationclient.TokenReviewInterface
-	access   authorizationclient.SubjectAccessReviewInterface
+	users    *Users
 	audience func() string
 	answers  *cache.LRUExpireCache
 }
 
-type (
-	identityKey struct {
-		token    [sha256.Size]byte
-		audience string
-	}
-	accessKey struct {
-		identityKey
-		namespace string
-	}
-)
+type identityKey struct {
+	token    [sha256.Size]byte
+	audience string
+}
 
 // NewKubernetes accepts tokens issued for the audience.
 func NewKubernetes(tokens authenticationclient.TokenReviewInterface, access authorizationclient.SubjectAccessReviewInterface, audience func() string) *Kubernetes {
-	return &Kubernetes{tokens: tokens, access: access, audience: audience, answers: cache.NewLRUExpireCache(cacheSize)}
+	return &Kubernetes{tokens: tokens, users: newUsers(access), audience: audience, answers: cache.NewLRUExpireCache(cacheSize)}
 }
 
 // Authenticate implements Authenticator.
@@ -66,28 +59,7 @@ func (k *Kubernetes) Authenticate(ctx context.Context, token string) (*Caller, e
 	if !valid {
 		return nil, fmt.Errorf("%w for the audience %q", ErrUnknownToken, key.audience)
 	}
-	return &Caller{Name: user.Username, MaySee: func(ctx context.Context, namespace string) (bool, error) {
-		_, allowed, err := remember(k.answers, accessKey{key, namespace}, func() (struct{}, bool, error) {
-			allowed, err := k.reviewAccess(ctx, user, namespace)
-			return struct{}{}, allowed, err
-		})
-		return allowed, err
-	}}, nil
-}
-
-func (k *Kubernetes) reviewAccess(ctx context.Context, user authenticationv1.UserInfo, namespace string) (bool, error) {
-	spec := authorizationv1.SubjectAccessReviewSpec{
-		User: user.Username, UID: user.UID, Groups: user.Groups, Extra: map[string]authorizationv1.ExtraValue{},
-		ResourceAttributes: &authorizationv1.ResourceAttributes{Verb: "get", Group: "preroll.dev", Resource: "plans", Namespace: namespace},
-	}
-	for key, values := range user.Extra {
-		spec.Extra[key] = authorizationv1.ExtraValue(values)
-	}
-	review, err := k.access.Create(ctx, &authorizationv1.SubjectAccessReview{Spec: spec}, metav1.CreateOptions{})
-	if err != nil {
-		return false, fmt.Errorf("review the caller's access: %w", err)
-	}
-	return review.Status.Allowed, nil
+	return k.users.Caller(user), nil
 }
 
 // remember caches what ask grants or refuses, and never its failures.

@@ -15,6 +15,7 @@ import (
 
 	admissionv1 "k8s.io/api/admission/v1"
 
+	"github.com/preroll-dev/preroll/internal/auth"
 	"github.com/preroll-dev/preroll/internal/config"
 	"github.com/preroll-dev/preroll/internal/decode"
 	"github.com/preroll-dev/preroll/pipeline"
@@ -44,6 +45,9 @@ type Config struct {
 	// Settings is called for each request, so that a reloaded file takes effect.
 	Settings func() *config.Config
 
+	// Users says which other namespaces a writer may be told about. Without it,
+	// only members of system:masters are told about any.
+	Users *auth.Users
 	// Fresh, if set, rereads the Namespace before a rejection is mapped, so that a
 	// label that was just set counts.
 	Fresh func(context.Context) (stores.StoreProvider, error)
