@@ -29,8 +29,15 @@ metadata:
     app.kubernetes.io/name: preroll
     app.kubernetes.io/instance: preroll
 ---
-# preroll fills this in. It is made here so that preroll needs no right to
-# create Secrets.
+# preroll keeps its sources' accepted content here, so that it outlives the pods.
+# Its Secrets are made empty by the chart, so that it needs no right to create any.
+apiVersion: v1
+kind: Secret
+metadata:
+  name: preroll-sources
+  namespace: preroll
+---
+# preroll keeps its certificate here.
 apiVersion: v1
 kind: Secret
 metadata:
@@ -173,6 +180,11 @@ metadata:
     app.kubernetes.io/name: preroll
     app.kubernetes.io/instance: preroll
 rules:
+  # Its list and watch select by metadata.name, so resourceNames holds for them.
+  - apiGroups: [""]
+    resources: [secrets]
+    resourceNames: [preroll-sources]
+    verbs: [get, list, watch, update]
   - apiGroups: [""]
     resources: [secrets]
     resourceNames: [preroll-tls]
@@ -262,6 +274,7 @@ spec:
             - --api-tls
             - --config=/etc/preroll/config/config.yaml
             - --data-dir=/var/lib/preroll
+            - --data-secret=preroll/preroll-sources
             - --drain-delay=5s
             - --tls-secret=preroll/preroll-tls
             - --tls-service=preroll

@@ -59,6 +59,7 @@ The webhook needs a certificate, from --tls-dir or --tls-secret. Without one it 
 	flags.StringArrayVar(&f.sources, "source", nil, "poll `NAME=URL` for manifests and policies; repeatable")
 	flags.DurationVar(&f.Refresh, "refresh", time.Minute, "the time between polls of a source")
 	flags.StringVar(&f.DataDir, "data-dir", "", "keep the sources' accepted content in this `DIR`")
+	flags.StringVar(&f.DataSecret, "data-secret", "", "share the sources' accepted content with other replicas in the Secret `NAMESPACE/NAME`")
 	flags.StringVar(&f.Listen, "listen", "127.0.0.1:8080", "the `ADDRESS` of the API, health checks and metrics")
 	flags.StringVar(&f.TokenFile, "token-file", "", "a `FILE` of tokens that may call the API, reloaded when it changes")
 	flags.BoolVar(&f.APITLS, "api-tls", false, "serve the API with the webhook's certificate")

@@ -31,6 +31,8 @@ type Options struct {
 	Policies []string
 	Refresh  time.Duration
 	DataDir  string
+	// DataSecret is NAMESPACE/NAME of the Secret in which replicas share accepted content.
+	DataSecret string
 
 	DrainDelay time.Duration
 	Version    string

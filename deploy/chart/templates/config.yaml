@@ -22,10 +22,17 @@ metadata:
 data:
   {{- toYaml . | nindent 2 }}
 {{- end }}
+---
+# preroll keeps its sources' accepted content here, so that it outlives the pods.
+# Its Secrets are made empty by the chart, so that it needs no right to create any.
+apiVersion: v1
+kind: Secret
+metadata:
+  name: {{ .Release.Name }}-sources
+  namespace: {{ .Release.Namespace }}
 {{- if not .Values.tls.secretName }}
 ---
-# preroll fills this in. It is made here so that preroll needs no right to
-# create Secrets.
+# preroll keeps its certificate here.
 apiVersion: v1
 kind: Secret
 metadata:

@@ -52,6 +52,7 @@ spec:
             - --api-tls
             - --config=/etc/preroll/config/config.yaml
             - --data-dir=/var/lib/preroll
+            - --data-secret={{ .Release.Namespace }}/{{ .Release.Name }}-sources
             - --drain-delay=5s
             {{- if .Values.policies }}
             - --policy=/etc/preroll/policies

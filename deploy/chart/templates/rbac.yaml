@@ -55,13 +55,18 @@ roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: {{ . }}}
 subjects:
   - {kind: ServiceAccount, name: {{ $.Release.Name }}, namespace: {{ $.Release.Namespace }}}
 {{- end }}
-{{- if not .Values.tls.secretName }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
 metadata:
   {{- include "preroll.metadata" . | nindent 2 }}
 rules:
+  # Its list and watch select by metadata.name, so resourceNames holds for them.
+  - apiGroups: [""]
+    resources: [secrets]
+    resourceNames: [{{ .Release.Name }}-sources]
+    verbs: [get, list, watch, update]
+  {{- if not .Values.tls.secretName }}
   - apiGroups: [""]
     resources: [secrets]
     resourceNames: [{{ .Release.Name }}-tls]
@@ -74,6 +79,7 @@ rules:
   - apiGroups: [coordination.k8s.io]
     resources: [leases]
     verbs: [create]
+  {{- end }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding
@@ -82,4 +88,3 @@ metadata:
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: {{ .Release.Name }}}
 subjects:
   - {kind: ServiceAccount, name: {{ .Release.Name }}, namespace: {{ .Release.Namespace }}}
-{{- end }}
