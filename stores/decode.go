@@ -17,6 +17,7 @@ import (
 	"github.com/preroll-dev/preroll/internal/decode"
 	"github.com/preroll-dev/preroll/internal/digest"
 	"github.com/preroll-dev/preroll/internal/fault"
+	"github.com/preroll-dev/preroll/internal/redact"
 	"github.com/preroll-dev/preroll/pkg/validation"
 )
 
@@ -170,6 +171,9 @@ func metadataProblems(kind *Kind, key Key, meta metav1.ObjectMeta) []validation.
 	}
 	var problems []validation.Finding
 	for _, err := range apivalidation.ValidateObjectMeta(&meta, !kind.ClusterScoped, validName, field.NewPath("metadata")) {
+		if text, ok := err.BadValue.(string); ok && !redact.At(err.Field).Shows(text) && !redact.At(err.Field).ShowsKey(text) {
+			err.BadValue = redact.Word(text)
+		}
 		// The detail ends in the pattern that failed, which helps nobody.
 		cause, _, _ := strings.Cut(err.ErrorBody(), " (e.g. ")
 		problems = append(problems, decode.Problem(decode.MetadataInvalid, err.Field,

@@ -5,6 +5,8 @@ import (
 	"strings"
 
 	"go.yaml.in/yaml/v3"
+
+	"github.com/preroll-dev/preroll/internal/redact"
 )
 
 // cacheFromBytes is the size from which a chunk keeps its outline once it has
@@ -37,8 +39,8 @@ func (o *Origin) File() string {
 // Locate finds a field such as spec.steps[1].pause, metadata.labels[a.b/c] or
 // metadata.labels.a.b/c, or else its deepest ancestor that exists. The field ""
 // is the start of the document. Line and column count from 1, in the file. The
-// text is that line with secrets masked, and cut if it is long. A nil Origin
-// gives zero values.
+// text is that line, cut if it is long, with all masked that is not known to be
+// harmless. A nil Origin gives zero values.
 func (o *Origin) Locate(field string) (file string, line, column int, text string) {
 	if o == nil {
 		return "", 0, 0, ""
@@ -119,6 +121,9 @@ func (o *outline) child(node *yaml.Node, path string) (position, value *yaml.Nod
 	}
 	// Keys may hold dots, so the longest one that fits is taken.
 	for _, f := range o.fields(node) {
+		if path == redact.Mask && o.hidden[f.key] { // The finding does not name the key either.
+			return f.key, f.value, ""
+		}
 		if bracketed && f.name == strings.Trim(inBrackets, `"'`) {
 			return f.key, f.value, afterBrackets
 		}

@@ -9,12 +9,13 @@ import (
 	"unicode/utf8"
 
 	"go.yaml.in/yaml/v3"
+
+	"github.com/preroll-dev/preroll/internal/redact"
 )
 
 const (
 	// An excerpt shows at most this many bytes before and after its node.
 	excerptBefore, excerptAfter = 80, 120
-	mask                        = "***"
 	ellipsis                    = "…"
 )
 
@@ -25,11 +26,14 @@ type outline struct {
 	// marks has every node, in source order. The parser gives no end
 	// positions, so a node's text is taken to reach to the next mark.
 	marks []mark
+	// hidden has the nodes that an excerpt masks.
+	hidden map[*yaml.Node]bool
 }
 
 type mark struct {
 	line, column, offset int
-	secret, inFlow       bool
+	node                 *yaml.Node
+	isKey                bool
 }
 
 func compareMarks(a, b mark) int {
@@ -38,8 +42,8 @@ func compareMarks(a, b mark) int {
 
 func newOutline(c *chunk) *outline {
 	root, _ := c.tree() // It parsed before.
-	o := &outline{chunk: c, root: root}
-	o.addMarks(root, findSecrets(root), false)
+	o := &outline{chunk: c, root: root, hidden: findSecrets(root)}
+	o.addMarks(root, false)
 	slices.SortStableFunc(o.marks, compareMarks)
 	at, offset := mark{line: 1, column: 1}, 0
 	if bytes.HasPrefix(c.text, []byte("\uFEFF")) { // The parser does not count it.
@@ -70,10 +74,10 @@ func (o *outline) endsLine(char rune, next int) bool {
 	return char == '\n'
 }
 
-func (o *outline) addMarks(node *yaml.Node, secrets map[*yaml.Node]bool, inFlow bool) {
-	o.marks = append(o.marks, mark{line: node.Line, column: node.Column, secret: secrets[node], inFlow: inFlow})
-	for _, child := range node.Content {
-		o.addMarks(child, secrets, inFlow || node.Style&yaml.FlowStyle != 0)
+func (o *outline) addMarks(node *yaml.Node, isKey bool) {
+	o.marks = append(o.marks, mark{line: node.Line, column: node.Column, node: node, isKey: isKey})
+	for i, child := range node.Content {
+		o.addMarks(child, node.Kind == yaml.MappingNode && i%2 == 0)
 	}
 }
 
@@ -104,37 +108,45 @@ func (o *outline) excerpt(node *yaml.Node) string {
 	} else if end < len(text) {
 		suffix = ellipsis
 	}
-	return prefix + strings.ToValidUTF8(o.masked(start, end), "") + suffix
+	return prefix + strings.ToValidUTF8(o.masked(start, at, end), "") + suffix
 }
 
-func (o *outline) masked(start, end int) string {
+// masked puts a part of a line together from the nodes that may be shown and the
+// punctuation between them. Comments are left out: they quote old passwords.
+func (o *outline) masked(start, at, end int) string {
+	text := o.chunk.text
 	var out strings.Builder
 	next := sort.Search(len(o.marks), func(i int) bool { return o.marks[i].offset > start })
-	for ; start < end; next++ {
-		stop := end
-		if next < len(o.marks) {
-			stop = min(stop, o.marks[next].offset)
+	if next == 0 {
+		out.Write(punctuation(text[start:min(o.marks[0].offset, end)]))
+	}
+	for i := max(next-1, 0); i < len(o.marks) && o.marks[i].offset < end; i++ {
+		m, stop := o.marks[i], len(text)
+		if i+1 < len(o.marks) {
+			stop = o.marks[i+1].offset
 		}
-		part := string(o.chunk.text[start:stop])
-		// A value on an earlier line also "reaches" over the dash of this one.
-		if next > 0 && o.marks[next-1].secret && (o.marks[next-1].offset == start || strings.Trim(part, " -") != "") {
-			part = maskValue(part, o.marks[next-1].inFlow)
+		own := m.offset + ownText(m.node, text[m.offset:stop])
+		from, to := max(m.offset, start), min(own, end)
+		switch {
+		case o.shows(m, text[m.offset:own], text[own:stop]):
+			out.Write(text[min(from, to):to])
+		case from == m.offset && stop <= at: // The finding's column must still fit.
+			out.WriteString(strings.Repeat("*", utf8.RuneCount(text[from:to])))
+		case from < to || from == m.offset && from < stop:
+			out.WriteString(redact.Mask)
 		}
-		out.WriteString(part)
-		start = stop
+		if from, to = max(own, start), min(stop, end); from < to {
+			out.Write(punctuation(text[from:to]))
+		}
 	}
 	return out.String()
 }
 
-// maskValue hides a value and keeps the punctuation that follows it.
-func maskValue(part string, inFlow bool) string {
-	punctuation := " \t"
-	if inFlow {
-		punctuation += ",]}"
+func (o *outline) shows(m mark, own, following []byte) bool {
+	if m.node.Kind != yaml.ScalarNode {
+		return true
 	}
-	value := strings.TrimRight(part, punctuation)
-	if value == "" {
-		return part
-	}
-	return mask + part[len(value):]
+	// In braces, a comma in a value makes the rest of it a key without a colon.
+	stray := m.isKey && !bytes.HasPrefix(bytes.TrimLeft(following, " \t"), []byte(":"))
+	return !o.hidden[m.node] && !stray && !bytes.ContainsAny(own, "\r\n")
 }

@@ -1,87 +1,111 @@
 package manifest
 
 import (
+	"bytes"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
+
+	"github.com/preroll-dev/preroll/internal/redact"
 )
 
-// secretFinder collects the scalars that no report may show. It errs towards
-// hiding, because the lines that get shown are those with mistakes in them.
+// secretFinder collects the nodes that no excerpt may show: all that are not
+// known to be harmless, because the lines that get shown have mistakes in them.
 type secretFinder struct {
-	scalars map[*yaml.Node]bool
-	// Aliases lead to the same nodes again and again.
-	hidden, seenAsEnv map[*yaml.Node]bool
+	hidden map[*yaml.Node]bool
+	// followed holds the collections that an alias has put in a private field.
+	followed map[*yaml.Node]bool
 }
 
+// findSecrets need not know the kind, nor where the objects of a List start.
 func findSecrets(root *yaml.Node) map[*yaml.Node]bool {
-	f := secretFinder{map[*yaml.Node]bool{}, map[*yaml.Node]bool{}, map[*yaml.Node]bool{}}
-	f.search(root)
-	return f.scalars
+	f := secretFinder{map[*yaml.Node]bool{}, map[*yaml.Node]bool{}}
+	f.search(root, redact.Place{})
+	return f.hidden
 }
 
-func (f *secretFinder) search(node *yaml.Node) {
-	for i := 0; node.Kind == yaml.MappingNode && i+1 < len(node.Content); i += 2 {
-		value := node.Content[i+1]
-		switch name := strings.ToLower(target(node.Content[i]).Value); name {
-		case "env", "envs", "environment", "headers": // The headers of a web metric carry tokens.
-			f.hideEnv(value)
-		case "data", "stringdata", "binarydata", "clientsecret":
-			f.hide(value)
-		default:
-			if strings.Contains(name, "last-applied") {
-				f.hide(value)
+func (f *secretFinder) search(node *yaml.Node, at redact.Place) {
+	// A password that starts with & or ! reads as an anchor or a tag.
+	if node.Kind == yaml.ScalarNode && (!at.Shows(node.Value) || node.Style&yaml.TaggedStyle != 0 || node.Anchor != "" && node.Value == "") {
+		f.hidden[node] = true
+	}
+	switch node.Kind {
+	case yaml.AliasNode:
+		if anchor := node.Alias; anchor.Kind == yaml.ScalarNode || at.Private() && !f.followed[anchor] {
+			f.followed[anchor] = true
+			f.search(anchor, at)
+		}
+	case yaml.SequenceNode:
+		for _, item := range node.Content {
+			f.search(item, at.Item())
+		}
+	case yaml.MappingNode:
+		for i := 0; i+1 < len(node.Content); i += 2 {
+			f.searchField(node.Content[i], node.Content[i+1], at)
+		}
+	}
+}
+
+func (f *secretFinder) searchField(key, value *yaml.Node, in redact.Place) {
+	name := target(key).Value
+	switch {
+	case key.Kind != yaml.ScalarNode || key.Style&yaml.TaggedStyle != 0 || !in.ShowsKey(name):
+		f.search(key, redact.Secret())
+		f.search(value, redact.Secret())
+	case name != "<<":
+		f.search(value, in.Field(name))
+	case value.Kind == yaml.SequenceNode:
+		for _, merged := range value.Content {
+			f.search(merged, in)
+		}
+	default:
+		f.search(value, in)
+	}
+}
+
+// ownText returns how much of text, which starts at node, is the node's own and
+// not punctuation, a comment or a child. It may fall short, but never goes beyond.
+func ownText(node *yaml.Node, text []byte) (length int) {
+	skip := func(part string) {
+		if i := bytes.Index(text[length:], []byte(part)); i >= 0 {
+			length += i + len(part)
+		}
+	}
+	if node.Kind == yaml.AliasNode {
+		skip("*" + node.Value)
+		return length
+	}
+	if node.Anchor != "" {
+		skip("&" + node.Anchor)
+	}
+	switch {
+	case node.Kind != yaml.ScalarNode:
+	case node.Style&yaml.DoubleQuotedStyle != 0:
+		skip(`"`)
+		for ; length < len(text) && text[length] != '"'; length++ {
+			if text[length] == '\\' {
+				length++
 			}
 		}
-	}
-	for _, child := range node.Content {
-		f.search(child)
-	}
-}
-
-// hideEnv hides all of a list of variables but their names and references, so
-// that a value under a misspelt key is covered too.
-func (f *secretFinder) hideEnv(env *yaml.Node) {
-	if env = target(env); env.Kind != yaml.SequenceNode {
-		f.hide(env)
-		return
-	}
-	if f.seenAsEnv[env] {
-		return
-	}
-	f.seenAsEnv[env] = true
-	for _, entry := range env.Content {
-		if entry = target(entry); entry.Kind != yaml.MappingNode {
-			f.hide(entry)
-			continue
+		length++
+	case node.Style&yaml.SingleQuotedStyle != 0:
+		for range 2 + 2*strings.Count(node.Value, "'") {
+			skip("'")
 		}
-		f.hideVariable(entry)
-	}
-}
-
-func (f *secretFinder) hideVariable(entry *yaml.Node) {
-	for i := 0; i+1 < len(entry.Content); i += 2 {
-		name, value := target(entry.Content[i]).Value, target(entry.Content[i+1])
-		isName := (name == "name" || name == "key") && !strings.Contains(value.Value, "=")
-		isReference := name == "valueFrom" && value.Kind == yaml.MappingNode
-		if !isName && !isReference {
-			f.hide(value)
+	default:
+		for word := range strings.FieldsSeq(node.Value) {
+			skip(word)
 		}
 	}
+	return min(length, len(text))
 }
 
-// hide hides every value at or below a node, and leaves the keys.
-func (f *secretFinder) hide(node *yaml.Node) {
-	if node = target(node); f.hidden[node] {
-		return
+// punctuation returns what stands between two nodes, up to a comment or
+// anything else that is not part of the structure.
+func punctuation(between []byte) []byte {
+	rest := bytes.TrimLeft(between, " \t:,-?[]{}")
+	if len(rest) == 0 {
+		return between
 	}
-	f.hidden[node] = true
-	if node.Kind == yaml.ScalarNode && node.Value != "" {
-		f.scalars[node] = true
-	}
-	for i, child := range node.Content {
-		if node.Kind == yaml.SequenceNode || i%2 == 1 {
-			f.hide(child)
-		}
-	}
+	return bytes.TrimRight(between[:len(between)-len(rest)], " \t")
 }

@@ -6,6 +6,8 @@ import (
 	"strings"
 
 	"k8s.io/apimachinery/pkg/util/validation/field"
+
+	"github.com/preroll-dev/preroll/internal/redact"
 )
 
 // longestShown keeps a quoted value to about one terminal line.
@@ -100,12 +102,15 @@ func shownValue(err *field.Error) string {
 	return fmt.Sprintf("%q", value.String())
 }
 
-// showable reports whether an error's value is a scalar that cannot be an
-// environment variable's value. A whole struct might hold one.
+// showable reports whether an error's value is a scalar that is known to be
+// harmless. A whole struct might hold an environment variable's value.
 func showable(err *field.Error) bool {
-	if strings.Contains(err.Field, ".env[") && strings.HasSuffix(err.Field, ".value") {
-		return false
+	at := redact.At(err.Field)
+	switch value := reflect.ValueOf(err.BadValue); {
+	case value.Kind() == reflect.String:
+		return at.Shows(value.String())
+	case value.Kind() == reflect.Bool, value.CanInt(), value.CanUint():
+		return !at.Private()
 	}
-	value := reflect.ValueOf(err.BadValue)
-	return value.Kind() == reflect.String || value.Kind() == reflect.Bool || value.CanInt() || value.CanUint()
+	return false
 }

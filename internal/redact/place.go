@@ -12,7 +12,7 @@ var (
 	// amount is too short to be a secret: 20, 25%, 0.95, 1h30m, 512Mi, true.
 	amount = regexp.MustCompile(`^(-?\d{1,3}(\.\d{1,3})?([a-zA-Z%]{0,2}|[hm]\d{1,2}[ms])|(?i:true|false|yes|no|on|off|null|~|))$`)
 	// identifier is a name with nothing run into it, as PASS=x and "PASS value:x" have.
-	identifier = regexp.MustCompile(`^[\w./-]*$`)
+	identifier = regexp.MustCompile(`^[\pL\w./-]*$`)
 	// runOn finds signs that a value has swallowed the next field or item, or is a URL with a user.
 	runOn = regexp.MustCompile(`[=\n]|\S\s+-|[\s,].*:|:.*[\s,]\S|://.*[@?]`)
 	// fieldName is how the fields of Kubernetes objects are spelt, rightly or wrongly, and plugins named.
@@ -25,6 +25,9 @@ type Place struct {
 	// name is the field's own, in lower case. The items of a list share it.
 	name string
 }
+
+// Secret is a place where nothing is shown.
+func Secret() Place { return Place{zone: secret} }
 
 // At finds a path such as spec.containers[0].env[1].value or metadata.labels[a.b/c].
 func At(path string) Place {
@@ -74,6 +77,9 @@ func (p Place) Field(key string) Place {
 	case label:
 		return p.unlabelled().Field(key)
 	}
+	if p.name == "value" {
+		return Place{secret, name}
+	}
 	return Place{zoneOf(p.name, name), name}
 }
 
@@ -122,7 +128,8 @@ func (p Place) Shows(value string) bool {
 	case isFormula(p.name):
 		return !strings.Contains(strings.TrimSpace(value), "\n")
 	}
-	return (p.zone == label || isHarmless(p.name)) && !runOn.MatchString(value)
+	// Kubernetes reports a bad label at the path of the whole map.
+	return (p.zone == label || p.zone == labels || isHarmless(p.name)) && !runOn.MatchString(value)
 }
 
 // ShowsKey reports whether a report may name a key of the mapping here. Braces, a
@@ -138,7 +145,7 @@ func (p Place) ShowsKey(key string) bool {
 	case label:
 		return p.unlabelled().ShowsKey(key)
 	}
-	return fieldName.MatchString(key)
+	return p.name != "value" && fieldName.MatchString(key)
 }
 
 // resembles reports whether key has the letters of a name, but for one that is
