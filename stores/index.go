@@ -17,6 +17,8 @@ const (
 	affecting
 	// within takes a key without a name, and with or without a namespace.
 	within
+	// beginning takes the first labels of a SelectorKey.
+	beginning
 )
 
 // query asks for the objects that stand in a relation to a key.
@@ -37,15 +39,25 @@ func (q query) hash() uint64 {
 
 // answeredBy tells an answer from an object whose hash only happens to be the same.
 func (q query) answeredBy(o *Object) bool {
-	switch q.relation {
-	case using:
-		return slices.Contains(o.Uses, q.key)
-	case affecting:
-		return slices.Contains(o.Affects, q.key)
-	case within:
+	if q.relation == within {
 		return o.Key.GroupKind() == q.key.GroupKind() && (q.key.Namespace == "" || o.Key.Namespace == q.key.Namespace)
 	}
-	return o.Key == q.key
+	return holdsKey(o.links(q.relation), q.key)
+}
+
+// holdsKey finds a key quickly among many, such as the backends of a shared Ingress,
+// if they are in order, as a Catalog leaves them.
+func holdsKey(keys []Key, key Key) bool {
+	_, found := slices.BinarySearchFunc(keys, key, Key.Compare)
+	return found || slices.Contains(keys, key)
+}
+
+// links returns the object's Uses or Affects.
+func (o *Object) links(r relation) []Key {
+	if r == using {
+		return o.Uses
+	}
+	return o.Affects
 }
 
 // entry files an object under one query that it answers. With a hash in place
@@ -55,28 +67,45 @@ type entry struct {
 	object *Object // nil only in a pivot, which sorts before every object
 }
 
-func lessEntry(a, b entry) bool {
+func compareEntries(a, b entry) int {
 	switch {
 	case a.hash != b.hash:
-		return a.hash < b.hash
-	case a.object == nil || b.object == nil:
-		return b.object != nil
+		return cmp.Compare(a.hash, b.hash)
+	case a.object == b.object:
+		return 0
+	case a.object == nil:
+		return -1
+	case b.object == nil:
+		return 1
 	}
-	return a.object.Key.Compare(b.object.Key) < 0
+	return a.object.Key.Compare(b.object.Key)
 }
 
-func compareHashes(a, b entry) int { return cmp.Compare(a.hash, b.hash) }
+func lessEntry(a, b entry) bool {
+	return a.hash < b.hash || a.hash == b.hash && compareEntries(a, b) < 0
+}
 
 // eachEntry visits all that the index holds for o.
 func (o *Object) eachEntry(visit func(entry)) {
-	under := func(relation relation, keys ...Key) {
-		for _, key := range keys {
-			visit(entry{query{relation, key}.hash(), o})
-		}
+	under := func(relation relation, key Key) bool {
+		visit(entry{query{relation, key}.hash(), o})
+		return true
 	}
 	under(named, o.Key)
-	under(using, o.Uses...)
-	under(affecting, o.Affects...)
+	for _, relation := range [...]relation{using, affecting} {
+		for _, key := range o.links(relation) {
+			switch key.Kind {
+			case labelsKind:
+				under(relation, key.as(labelsKind, "")) // for the selector that asks for nothing
+				key.eachLabel(func(label string, _ int) bool { return under(relation, key.as(labelsKind, label)) })
+			case selectorKind:
+				under(relation, key)
+				key.eachLabel(func(_ string, end int) bool { return under(beginning, key.as(selectorKind, key.Name[:end])) })
+			default:
+				under(relation, key)
+			}
+		}
+	}
 	under(within, Key{Group: o.Key.Group, Kind: o.Key.Kind})
 	if o.Key.Namespace != "" {
 		under(within, Key{Group: o.Key.Group, Kind: o.Key.Kind, Namespace: o.Key.Namespace})
@@ -92,18 +121,17 @@ func newIndex() index {
 	return index{btree.NewBTreeGOptions(lessEntry, btree.Options{NoLocks: true, Degree: 16})}
 }
 
-// each visits the answers to q in key order. pivot holds its hash.
-func (x index) each(q query, pivot entry, visit func(*Object)) {
-	x.Ascend(pivot, func(e entry) bool {
-		if e.hash == pivot.hash && q.answeredBy(e.object) {
-			visit(e.object)
-		}
-		return e.hash == pivot.hash
-	})
+// each visits the objects that are filed under a hash, in key order, until visit says no.
+func (x index) each(hash uint64, visit func(*Object) bool) {
+	x.Ascend(entry{hash: hash}, func(e entry) bool { return e.hash == hash && visit(e.object) })
 }
 
 func (x index) get(key Key) (found *Object) {
-	q := query{named, key}
-	x.each(q, entry{hash: q.hash()}, func(o *Object) { found = o })
+	x.each(query{named, key}.hash(), func(o *Object) bool {
+		if o.Key == key {
+			found = o
+		}
+		return found == nil
+	})
 	return found
 }

@@ -2,7 +2,9 @@ package stores
 
 import (
 	"context"
+	"iter"
 	"slices"
+	"sync/atomic"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
 )
@@ -34,6 +36,8 @@ type Snapshot struct {
 	coverage *coverage
 	// layer lies over the index, which a view shares with its base.
 	layer layer
+	// reads is nil unless the snapshot is Metered.
+	reads *atomic.Int64
 }
 
 // Snapshot returns s, which makes a snapshot a StoreProvider.
@@ -57,6 +61,7 @@ func (e *unknownError) Error() string { return e.key.String() + " is unknown: " 
 
 // Get returns the object at key, which is nil unless it is Present.
 func (s *Snapshot) Get(key Key) (*Object, Presence) {
+	s.countRead()
 	if o, found := s.layer.get(key); found {
 		if o == nil {
 			return nil, Absent
@@ -84,22 +89,105 @@ func (s *Snapshot) Users(key Key) []*Object { return s.find(query{using, key}) }
 // Affecting returns the objects that affect key, in key order.
 func (s *Snapshot) Affecting(key Key) []*Object { return s.find(query{affecting, key}) }
 
-func (s *Snapshot) find(q query) []*Object {
-	var found []*Object
-	pivot := entry{hash: q.hash()}
-	s.index.each(q, pivot, func(o *Object) {
-		if _, hidden := s.layer.get(o.Key); hidden {
-			return
-		}
+// EachUser is Users for a caller that may stop early, as on a key that many share.
+func (s *Snapshot) EachUser(key Key) iter.Seq[*Object] {
+	return func(yield func(*Object) bool) { s.each(query{using, key}, yield) }
+}
+
+// EachAffecting is Affecting for a caller that may stop early.
+func (s *Snapshot) EachAffecting(key Key) iter.Seq[*Object] {
+	return func(yield func(*Object) bool) { s.each(query{affecting, key}, yield) }
+}
+
+func (s *Snapshot) find(q query) (found []*Object) {
+	s.each(q, func(o *Object) bool {
 		if found == nil {
 			found = make([]*Object, 0, 4) // most answers then never grow
 		}
 		found = append(found, o)
+		return true
 	})
-	stored := len(found)
-	if found = s.layer.appendAnswers(found, q, pivot); len(found) == stored {
-		return found
+	return found
+}
+
+// each visits the answers to q in key order, until visit says no.
+func (s *Snapshot) each(q query, visit func(*Object) bool) {
+	switch q.key.Kind {
+	case selectorKind:
+		s.eachFiled(s.rarestLabel(q), func(o *Object) bool {
+			return !slices.ContainsFunc(o.links(q.relation), q.key.takesIn) || visit(o)
+		})
+	case labelsKind:
+		var found []*Object
+		for _, selector := range s.Selectors(q.key) {
+			found = slices.AppendSeq(found, s.linkedTo(query{q.relation, selector}))
+		}
+		slices.SortFunc(found, func(a, b *Object) int { return a.Key.Compare(b.Key) })
+		for _, o := range slices.Compact(found) {
+			if !visit(o) {
+				return
+			}
+		}
+	default:
+		s.linkedTo(q)(visit)
 	}
-	slices.SortFunc(found, func(a, b *Object) int { return a.Key.Compare(b.Key) })
-	return slices.Compact(found)
+}
+
+// WithSelector yields, in key order, the objects that affect this very SelectorKey.
+func (s *Snapshot) WithSelector(selector Key) iter.Seq[*Object] {
+	return s.linkedTo(query{affecting, selector})
+}
+
+func (s *Snapshot) linkedTo(q query) iter.Seq[*Object] {
+	return func(yield func(*Object) bool) {
+		s.eachFiled(q, func(o *Object) bool { return !q.answeredBy(o) || yield(o) })
+	}
+}
+
+// eachFiled visits what the index and the layer hold under the hash of q, in key order.
+func (s *Snapshot) eachFiled(q query, visit func(*Object) bool) {
+	hash, goOn := q.hash(), true
+	layered := s.layer.under(hash)
+	s.index.each(hash, func(o *Object) bool {
+		s.countRead()
+		for ; goOn && len(layered) > 0 && layered[0].object.Key.Compare(o.Key) <= 0; layered = layered[1:] {
+			s.countRead()
+			goOn = visit(layered[0].object)
+		}
+		if _, hidden := s.layer.get(o.Key); goOn && !hidden {
+			goOn = visit(o)
+		}
+		return goOn
+	})
+	for ; goOn && len(layered) > 0; layered = layered[1:] {
+		s.countRead()
+		goOn = visit(layered[0].object)
+	}
+}
+
+// holds reports whether so many entries or more are filed under q, hidden ones included.
+func (s *Snapshot) holds(q query, entries int) bool {
+	hash := q.hash()
+	if entries -= len(s.layer.under(hash)); entries > 0 {
+		s.index.each(hash, func(*Object) bool {
+			s.countRead()
+			entries--
+			return entries > 0
+		})
+	}
+	return entries <= 0
+}
+
+// Metered returns the same state, which adds to reads each index entry that it or a view
+// of it goes through. It shows what a check costs without timing it.
+func (s *Snapshot) Metered(reads *atomic.Int64) *Snapshot {
+	metered := *s
+	metered.reads = reads
+	return &metered
+}
+
+func (s *Snapshot) countRead() {
+	if s.reads != nil {
+		s.reads.Add(1)
+	}
 }
