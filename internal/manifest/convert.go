@@ -14,6 +14,11 @@ type converter struct {
 	// alias bombs, also those of merge keys, which write nothing.
 	budget int
 	out    []byte
+	// done, which may be nil, ends the work.
+	done <-chan struct{}
+	// path leads to the value that is being written.
+	path    []step
+	repeats []Repeat
 }
 
 // detourCost is charged for following a merge or a List item, which takes as
@@ -24,6 +29,8 @@ const detourCost = 32
 type field struct {
 	name       string
 	key, value *yaml.Node
+	// earlier is the entry with the same key that this one replaces.
+	earlier *field
 }
 
 // target looks through an alias.
@@ -35,6 +42,11 @@ func target(node *yaml.Node) *yaml.Node {
 }
 
 func (c *converter) spend(node *yaml.Node, depth int) *Error {
+	select {
+	case <-c.done:
+		return explosive(c.chunk.fault(node.Line, "reading was stopped", "try again"))
+	default:
+	}
 	if depth > maxDepth {
 		cause, fix := tooDeep()
 		return explosive(c.chunk.fault(node.Line, cause, fix))
@@ -86,7 +98,9 @@ func (c *converter) writeItems(items []*yaml.Node, depth int) *Error {
 		if i > 0 {
 			c.out = append(c.out, ',')
 		}
-		if fault := c.write(item, depth+1); fault != nil {
+		c.path = append(c.path, step{index: i})
+		fault := c.write(item, depth+1)
+		if c.path = c.path[:len(c.path)-1]; fault != nil {
 			return fault
 		}
 	}
@@ -101,7 +115,13 @@ func (c *converter) writeFields(fields []field, depth int) *Error {
 			c.out = append(c.out, ',')
 		}
 		c.out = append(appendQuoted(c.out, f.name), ':')
-		if fault := c.write(f.value, depth+1); fault != nil {
+		c.path = append(c.path, step{key: f.name})
+		start := len(c.out)
+		fault := c.write(f.value, depth+1)
+		if fault == nil {
+			fault = c.noteRepeat(f, start, depth+1)
+		}
+		if c.path = c.path[:len(c.path)-1]; fault != nil {
 			return fault
 		}
 	}
@@ -110,7 +130,7 @@ func (c *converter) writeFields(fields []field, depth int) *Error {
 }
 
 // fields lists a mapping's entries. As in kubectl, and unlike the YAML
-// specification, a merge key overrides the keys written above it.
+// specification, a merge key or a repeated key overrides those written above it.
 func (c *converter) fields(mapping *yaml.Node, depth int) ([]field, *Error) {
 	all := fieldSet{fields: make([]field, 0, len(mapping.Content)/2)}
 	// own holds the keys written here. Until the first merge, that is all.
@@ -130,12 +150,12 @@ func (c *converter) fields(mapping *yaml.Node, depth int) ([]field, *Error) {
 		if fault != nil {
 			return nil, fault
 		}
-		if first := own.put(field{name, key, value}); first != nil {
-			cause := fmt.Sprintf("duplicate key %.80q, first set on line %d", name, c.chunk.line+first.Line-1)
-			return nil, c.chunk.fault(key.Line, cause, "keep one of the two; if a new object starts here, put a --- line before it")
+		entry := field{name: name, key: key, value: value}
+		if entry.earlier = own.put(entry); entry.earlier != nil {
+			own.put(entry)
 		}
 		if own != &all {
-			all.put(field{name, key, value})
+			all.put(entry)
 		}
 	}
 	return all.fields, nil
@@ -192,8 +212,8 @@ type fieldSet struct {
 
 const indexFrom = 16
 
-// put adds or replaces a field, and returns the key that it replaced.
-func (s *fieldSet) put(f field) *yaml.Node {
+// put adds or replaces a field, and returns the one that it replaced.
+func (s *fieldSet) put(f field) *field {
 	if s.index == nil && len(s.fields) >= indexFrom {
 		s.index = make(map[string]int, cap(s.fields))
 		for i, known := range s.fields {
@@ -206,9 +226,9 @@ func (s *fieldSet) put(f field) *yaml.Node {
 		found = at >= 0
 	}
 	if found {
-		replaced := s.fields[at].key
+		replaced := s.fields[at]
 		s.fields[at] = f
-		return replaced
+		return &replaced
 	}
 	if s.index != nil {
 		s.index[f.name] = len(s.fields)

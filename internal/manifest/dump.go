@@ -2,6 +2,7 @@ package manifest
 
 import (
 	"bytes"
+	"context"
 
 	"go.yaml.in/yaml/v3"
 )
@@ -12,15 +13,15 @@ const dumpFromBytes = 1 << 20
 // read finds the objects in a chunk, where aliases may add allowance bytes. A
 // large List is first tried item by item, which needs no tree of the whole and
 // uses all cores. That fails if, say, an alias reaches across items.
-func (c *chunk) read(allowance int) parsed {
+func (c *chunk) read(ctx context.Context, allowance int) parsed {
 	if !c.isJSON && len(c.text) >= dumpFromBytes {
 		if items := c.cutList(); len(items) > 0 {
-			if result := readChunks(c.file, items, allowance); len(result.faults) == 0 || len(c.text) > maxDocumentBytes {
+			if result := readChunks(ctx, c.file, items, allowance); len(result.faults) == 0 || c.sizeFault() != nil {
 				return result
 			}
 		}
 	}
-	return c.objects(aliasFactor*len(c.text) + allowance)
+	return c.objects(ctx, allowance)
 }
 
 // cutList cuts a List that is laid out as `kubectl get -o yaml` does it, with
@@ -40,6 +41,9 @@ func (c *chunk) cutList() (items []*chunk) {
 	start, end, line := 0, 0, c.line+keyLine
 	for current := range bytes.Lines(body) {
 		if bytes.HasPrefix(current, []byte("- ")) {
+			if len(items) == maxDocuments {
+				return nil
+			}
 			start, items = end, append(items, &chunk{file: c.file, line: line, isItem: true})
 		} else if bytes.IndexByte([]byte(" #\r\n"), current[0]) < 0 {
 			break

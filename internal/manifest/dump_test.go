@@ -20,7 +20,7 @@ func TestLargeListReadsAsWhenParsedWhole(t *testing.T) {
 		"dash inside a string":  {service + "\"a\n- b\"\n", false},
 		"key inside a string":   {service + "\"a\nb: c\"\n", false},
 		"items after a bare CR": {service + "a\r" + service + "b\n", false},
-		"a fault":               {service + "a\n  kind: Pod\n", false},
+		"a fault":               {service + "a\n  x: .inf\n", false},
 		"items twice":           {service + "a\nitems:\n", false},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -31,8 +31,8 @@ func TestLargeListReadsAsWhenParsedWhole(t *testing.T) {
 				}
 				return append(lines, fmt.Sprint(result.err()))
 			}
-			got := parseFile("in.yaml", text)
-			whole := (&chunk{file: "in.yaml", text: text, line: 1}).objects(aliasFactor * len(text))
+			got := parseFile(t.Context(), "in.yaml", text, "")
+			whole := (&chunk{file: "in.yaml", text: text, line: 1}).objects(t.Context(), 0)
 			require.Equal(t, describe(whole), describe(got))
 			require.Equal(t, test.cut, len(got.documents) > 0 && got.documents[0].Origin.chunk.isItem)
 		})

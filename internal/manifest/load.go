@@ -5,11 +5,9 @@ import (
 	"errors"
 	"io"
 	"io/fs"
-	"os"
 	"path/filepath"
 	"runtime"
 	"slices"
-	"strings"
 
 	"github.com/preroll-dev/preroll/internal/parallel"
 )
@@ -22,60 +20,66 @@ const (
 	chartFile = "Chart.yaml"
 )
 
-// Set is what some paths hold.
-type Set struct {
-	Documents []Document
-	// Skipped names the YAML and JSON files in folders that are plainly not
-	// manifests, such as Helm values and CI workflows.
-	Skipped []string
+// Loader reads files and folders.
+type Loader struct {
+	// FS stands in for the disk. It follows symbolic links, and is a
+	// fs.ReadLinkFS if it has any. Optional.
+	FS fs.FS
+	// Stdin is read for the path "-". Optional.
+	Stdin io.Reader
+	// Ignore leaves out what is found in a folder, but no path that was named. Optional.
+	Ignore func(path string, isDir bool) bool
 }
 
-// Load reads files, folders (recursively) and, for the path "-", stdin. A file
+// Load reads paths from the disk.
+func Load(ctx context.Context, paths []string, stdin io.Reader) (Set, error) {
+	return Loader{Stdin: stdin}.Load(ctx, paths)
+}
+
+// Load reads files, folders (recursively) and, for the path "-", Stdin. A file
 // that is reached twice is read once. The error joins those of all files, and
 // the Set then holds what could be read.
-func Load(ctx context.Context, paths []string, stdin io.Reader) (Set, error) {
-	found := finder{seen: map[string]bool{}}
+func (l Loader) Load(ctx context.Context, paths []string) (Set, error) {
+	found := finder{Loader: l, inputAt: map[string]int{}, folders: map[string]reach{}}
 	for _, path := range paths {
-		found.add(ctx, path, true)
+		found.add(ctx, path, reachNamed)
 	}
+	var aliases aliasBudget
 	results := make([]parsed, len(found.inputs))
 	err := parallel.Limited(ctx, len(results), runtime.GOMAXPROCS(0), func(i int) error {
-		results[i] = found.inputs[i].read(ctx, stdin)
-		return nil
+		results[i] = l.read(ctx, found.inputs[i].path)
+		return aliases.spend(found.inputs[i].path, results[i])
 	})
 	if err != nil {
 		return Set{}, err
 	}
-	var set Set
-	errs := found.errs
-	for i, result := range results {
-		input := found.inputs[i]
-		if !input.named && result.skippable() {
-			set.Skipped = append(set.Skipped, input.path)
-			continue
-		}
-		set.Documents = append(set.Documents, result.documents...)
-		errs = append(errs, result.err())
+	set, errs := found.set, found.errs
+	for i, input := range found.inputs {
+		errs = append(errs, set.add(displayName(input.path), input.how, results[i]))
 	}
-	set.Skipped = append(set.Skipped, found.hidden...)
+	set.Skipped = slices.Concat(set.Skipped, found.hidden)
 	return set, errors.Join(errs...)
 }
 
-type input struct {
-	path string
-	// named is false for a file that was found in a folder.
-	named bool
+func displayName(path string) string {
+	if path == Stdin {
+		return stdinName
+	}
+	return path
 }
 
-func (in input) read(ctx context.Context, stdin io.Reader) parsed {
-	name, source := stdinName, stdin
-	if in.path != Stdin {
-		file, err := os.Open(in.path)
+func (l Loader) read(ctx context.Context, path string) parsed {
+	name, source := displayName(path), l.Stdin
+	if path != Stdin {
+		file, err := l.files().Open(l.name(path))
 		if err != nil {
-			return unreadable(in.path, err)
+			return unreadable(path, err)
 		}
 		defer file.Close()
-		name, source = in.path, file
+		if info, err := file.Stat(); err == nil && info.Size() > maxFileBytes {
+			return parsed{manifest: true, faults: []*Error{tooLarge(name)}}
+		}
+		source = file
 	}
 	if source == nil {
 		return unreadable(name, errors.New("standard input cannot be used here"))
@@ -84,13 +88,7 @@ func (in input) read(ctx context.Context, stdin io.Reader) parsed {
 	if err != nil {
 		return unreadable(name, err)
 	}
-	// A template may well be valid YAML, with its actions inside strings.
-	if chart := chartOf(in.path); chart != "" {
-		if at := helmAction.FindIndex(data); at != nil {
-			return parsed{manifest: true, faults: []*Error{helmFault(name, lineAt(data, at[0]), chart)}}
-		}
-	}
-	return parseFile(name, data)
+	return parseFile(ctx, name, data, l.chartOf(path))
 }
 
 // readAll gives up when ctx ends, since a pipe or a terminal may never finish.
@@ -100,7 +98,7 @@ func readAll(ctx context.Context, source io.Reader) ([]byte, error) {
 	done := make(chan error, 1)
 	go func() {
 		var err error
-		data, err = io.ReadAll(io.LimitReader(source, maxFileBytes+1))
+		data, err = io.ReadAll(io.LimitReader(contextReader{ctx, source}, maxFileBytes+1))
 		done <- err
 	}()
 	select {
@@ -111,13 +109,26 @@ func readAll(ctx context.Context, source io.Reader) ([]byte, error) {
 	}
 }
 
+// contextReader fails once its context has ended.
+type contextReader struct {
+	ctx    context.Context
+	source io.Reader
+}
+
+func (r contextReader) Read(buffer []byte) (int, error) {
+	if err := r.ctx.Err(); err != nil {
+		return 0, err
+	}
+	return r.source.Read(buffer)
+}
+
 // chartOf returns the Helm chart among whose templates a file lies, or "".
-func chartOf(path string) string {
+func (l Loader) chartOf(path string) string {
 	for dir := filepath.Dir(path); dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
 		if filepath.Base(dir) != "templates" {
 			continue
 		}
-		if _, err := os.Stat(filepath.Join(filepath.Dir(dir), chartFile)); err == nil {
+		if _, err := l.stat(filepath.Join(filepath.Dir(dir), chartFile)); err == nil {
 			return filepath.Dir(dir)
 		}
 	}
@@ -125,77 +136,12 @@ func chartOf(path string) string {
 }
 
 func unreadable(path string, err error) parsed {
-	var pathErr *fs.PathError
-	if errors.As(err, &pathErr) {
+	return parsed{manifest: true, faults: []*Error{readFault(path, err)}}
+}
+
+func readFault(path string, err error) *Error {
+	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
 		err = pathErr.Err
 	}
-	fault := &Error{File: path, Cause: "cannot be read: " + err.Error(), Fix: "check the path and its permissions"}
-	return parsed{manifest: true, faults: []*Error{fault}}
-}
-
-// finder expands paths into files. It follows symbolic links, which is how a
-// ConfigMap volume presents its files.
-type finder struct {
-	inputs []input
-	hidden []string
-	errs   []error
-	seen   map[string]bool
-}
-
-func (f *finder) add(ctx context.Context, path string, named bool) {
-	if named && path == Stdin {
-		if f.firstVisit(path) {
-			f.inputs = append(f.inputs, input{path, named})
-		}
-		return
-	}
-	info, err := os.Stat(path)
-	wanted := named || hasManifestExtension(path)
-	switch {
-	case err == nil && info.IsDir():
-		f.addFolder(ctx, path)
-	case !wanted:
-	case !named && strings.HasPrefix(filepath.Base(path), "."): // Tool settings, editors' locks, half-written files.
-		f.hidden = append(f.hidden, path)
-	case err != nil:
-		f.errs = append(f.errs, unreadable(path, err).err())
-	case (named || info.Mode().IsRegular()) && f.firstVisit(realPath(path)):
-		f.inputs = append(f.inputs, input{path, named})
-	}
-}
-
-func (f *finder) addFolder(ctx context.Context, path string) {
-	if ctx.Err() != nil || !f.firstVisit(realPath(path)) {
-		return
-	}
-	entries, err := os.ReadDir(path)
-	if err != nil {
-		f.errs = append(f.errs, unreadable(path, err).err())
-	}
-	for _, entry := range entries {
-		// The kubelet keeps a volume's old and new versions under "..".
-		if name := entry.Name(); name != ".git" && name != "node_modules" && !strings.HasPrefix(name, "..") {
-			f.add(ctx, filepath.Join(path, name), false)
-		}
-	}
-}
-
-func (f *finder) firstVisit(key string) bool {
-	first := !f.seen[key]
-	f.seen[key] = true
-	return first
-}
-
-func realPath(path string) string {
-	if absolute, err := filepath.Abs(path); err == nil {
-		path = absolute
-	}
-	if resolved, err := filepath.EvalSymlinks(path); err == nil {
-		return resolved
-	}
-	return path
-}
-
-func hasManifestExtension(path string) bool {
-	return slices.Contains([]string{".yaml", ".yml", ".json"}, strings.ToLower(filepath.Ext(path))) || IsKustomization(path)
+	return &Error{File: path, Cause: "cannot be read: " + err.Error(), Fix: "check the path and its permissions"}
 }

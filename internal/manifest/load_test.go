@@ -28,7 +28,6 @@ func TestLoadSkipsWhatIsNoManifest(t *testing.T) {
 		".deploy/b.json":            jsonB,
 		"..data/c.yaml":             named("c"),
 		"README.md":                 "# Hello",
-		"kustomization.yaml":        "resources: [a.YML]",
 		"chart/Chart.yaml":          "apiVersion: v2\nname: chart",
 		"chart/values.yaml":         "kind: Rollout\nreplicas: 3",
 		".github/workflows/ci.yaml": "on: push",
@@ -46,7 +45,7 @@ func TestLoadSkipsWhatIsNoManifest(t *testing.T) {
 	}
 	assert.Equal(t, []string{"b", "a", "c", "d"}, names)
 	assert.ElementsMatch(t, []string{
-		"kustomization.yaml", "chart/Chart.yaml", "chart/values.yaml", ".github/workflows/ci.yaml", ".golangci.yml", "patch.json", "tsconfig.json",
+		"chart/Chart.yaml", "chart/values.yaml", ".github/workflows/ci.yaml", ".golangci.yml", "patch.json", "tsconfig.json",
 	}, set.Skipped)
 }
 

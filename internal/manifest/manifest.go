@@ -3,10 +3,11 @@
 package manifest
 
 import (
+	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"runtime"
+	"sync/atomic"
 
 	"github.com/preroll-dev/preroll/internal/parallel"
 )
@@ -18,6 +19,12 @@ const (
 	// maxDocumentBytes bounds one document. It is parsed as a whole, into a
 	// tree many times its size; only a List comes anywhere near.
 	maxDocumentBytes = 64 << 20
+	// maxValues bounds the tree of one document, at about 200 bytes for each value.
+	// 64 MiB of `kubectl get -o json` has a separator in every 20 bytes.
+	maxValues = 4_000_000
+	// maxDocuments is above the 140,000 Rollouts of the largest file, each with
+	// six other objects.
+	maxDocuments = 1_000_000
 	// maxDepth is four times the nesting of the deepest CRD schemas.
 	maxDepth = 200
 	// Aliases may expand a file to aliasFactor times its size plus
@@ -33,9 +40,15 @@ const (
 type Document struct {
 	// JSON is the object as kubectl would send it, with keys in source order.
 	JSON []byte
-	// APIVersion and Kind are never empty. Namespace and Name are as written.
+	// APIVersion and Kind are empty only if they are Encrypted. Namespace and Name
+	// are as written.
 	APIVersion, Kind, Namespace, Name string
 	Origin                            *Origin
+	// Repeats are the keys of which JSON has only the later value.
+	Repeats []Repeat
+	// Encrypted marks a document of which SOPS hides more than a Secret's or a
+	// ConfigMap's data, so that it cannot be judged.
+	Encrypted bool
 }
 
 // Error says why some input cannot be read. It never quotes a value, which may
@@ -58,26 +71,53 @@ func (e *Error) Error() string {
 }
 
 // Parse reads every object in a YAML or JSON stream, with Lists flattened. The
-// error joins one *Error for each faulty document. The Documents keep data, so
-// the caller must not change it afterwards.
+// error joins one *Error for each faulty document.
 func Parse(name string, data []byte) ([]Document, error) {
-	return parseFile(name, data).result()
+	set, err := ParseFiles(context.Background(), []File{{name, data}})
+	return set.Documents, err
 }
 
-// ParseFound is Parse for a file that was found in a folder or an archive. One
-// that is plainly not a manifest, such as Helm values, holds no documents.
+// ParseFound is Parse for a file that need not be a manifest. One that plainly
+// is none, such as Helm values, holds no documents.
 func ParseFound(name string, data []byte) ([]Document, error) {
-	file := parseFile(name, data)
-	if file.skippable() {
-		return nil, nil
-	}
-	return file.result()
+	set, err := ParseFolder(context.Background(), []File{{name, data}})
+	return set.Documents, err
 }
 
 // File is a named stream of manifests.
 type File struct {
 	Name string
 	Data []byte
+}
+
+// ParseFiles reads files that must all be manifests. It stops at the first that
+// is not, or when ctx ends.
+func ParseFiles(ctx context.Context, files []File) (Set, error) {
+	set, _, err := parseEach(ctx, files, reachNamed)
+	return set, err
+}
+
+// ParseFolder is ParseFiles for all the files of a folder or an archive, which
+// has other things in it too. Their names are paths with slashes.
+func ParseFolder(ctx context.Context, files []File) (Set, error) {
+	set, results, err := parseEach(ctx, files, reachFound)
+	if err == nil {
+		set.Unclear = append(set.Unclear, disagreements(files, results)...)
+	}
+	return set, err
+}
+
+func parseEach(ctx context.Context, files []File, how reach) (Set, []parsed, error) {
+	var set Set
+	var aliases aliasBudget
+	results := make([]parsed, len(files))
+	for i, f := range files {
+		results[i] = parseFile(ctx, f.Name, f.Data, "")
+		if err := cmp.Or(ctx.Err(), set.add(f.Name, how, results[i]), aliases.spend(f.Name, results[i])); err != nil {
+			return Set{}, nil, err
+		}
+	}
+	return set, results, nil
 }
 
 // ParseAll reads files with parse, which is Parse or ParseFound, and bounds what
@@ -102,68 +142,65 @@ func ParseAll(files []File, parse func(string, []byte) ([]Document, error)) ([]D
 	return documents, nil
 }
 
-// parsed is the outcome of reading a file, or one chunk of it.
-type parsed struct {
-	documents []Document
-	faults    []*Error
-	// manifest is whether anything looked meant for Kubernetes, valid or not.
-	manifest bool
-	// plainKustomization marks a kustomization that only lists resources, so
-	// that the files beside it mean what they say.
-	plainKustomization bool
+// aliasBudget bounds the expansion of files that are read together, since each
+// has an allowance and there may be thousands. One that uses its own up is
+// reported by line, and so leaves room for the others.
+type aliasBudget struct{ spent atomic.Int64 }
+
+func (b *aliasBudget) spend(name string, file parsed) error {
+	if b.spent.Add(int64(file.expansion)) > 2*aliasAllowance {
+		return &Error{File: name, Cause: "YAML aliases make the files too large", Fix: "write the values out", Explosive: true}
+	}
+	return nil
 }
 
-func parseFile(name string, data []byte) parsed {
+// parseFile reads one file. chart is the Helm chart whose template it is, or "".
+func parseFile(ctx context.Context, name string, data []byte, chart string) parsed {
+	if len(data) > maxFileBytes {
+		return parsed{manifest: true, faults: []*Error{tooLarge(name)}}
+	}
 	text, fault := decodeText(name, data)
 	if fault != nil {
-		return parsed{faults: []*Error{fault}, manifest: mentionsKind(data)}
+		return unparsed(text, fault)
 	}
-	chunks, fault := split(name, text)
+	// A template may well be valid YAML, with its actions inside strings.
+	if chart != "" {
+		if at := helmAction.FindIndex(text); at != nil {
+			return parsed{manifest: true, faults: []*Error{helmFault(name, lineAt(text, at[0]), chart)}}
+		}
+	}
+	chunks, fault := split(ctx, name, text)
 	if fault != nil {
-		return parsed{faults: []*Error{fault}, manifest: mentionsKind(text)}
+		return unparsed(text, fault)
 	}
-	return readChunks(name, chunks, aliasAllowance)
+	file := readChunks(ctx, name, chunks, aliasAllowance)
+	file.commented = opensWithComment(text)
+	return file
+}
+
+func tooLarge(name string) *Error {
+	return &Error{File: name, Cause: fmt.Sprintf("the input is larger than the limit of %d MiB", maxFileBytes>>20), Fix: "split it into several files", Explosive: true}
 }
 
 // readChunks shares out the bytes that aliases may add.
-func readChunks(name string, chunks []*chunk, allowance int) parsed {
+func readChunks(ctx context.Context, name string, chunks []*chunk, allowance int) parsed {
 	results := make([]parsed, len(chunks))
-	err := parallel.Limited(context.Background(), len(chunks), runtime.GOMAXPROCS(0), func(i int) error {
-		results[i] = chunks[i].read(allowance / len(chunks))
+	err := parallel.Limited(ctx, len(chunks), runtime.GOMAXPROCS(0), func(i int) error {
+		results[i] = chunks[i].read(ctx, allowance/len(chunks))
 		return nil
 	})
-	if err != nil { // only a panic gives one
+	if err != nil { // A panic, or the end of ctx, which the caller reports instead.
 		return parsed{manifest: true, faults: []*Error{{File: name, Cause: err.Error(), Fix: "report this as a fault in preroll"}}}
 	}
 	file := parsed{documents: make([]Document, 0, len(chunks))}
 	for _, result := range results {
-		file.documents = append(file.documents, result.documents...)
-		file.faults = append(file.faults, result.faults...)
-		file.manifest = file.manifest || result.manifest
-		file.plainKustomization = len(chunks) == 1 && result.plainKustomization
+		file.merge(result)
+	}
+	// Comments may stand in documents of their own around a kustomization.
+	for _, result := range results {
+		if result.plainKustomization && len(file.faults) == 1 && len(file.documents) == 0 {
+			file.plainKustomization, file.resources = true, result.resources
+		}
 	}
 	return file
-}
-
-func (p parsed) skippable() bool {
-	return p.plainKustomization || !p.manifest && len(p.faults) > 0
-}
-
-func (p parsed) result() ([]Document, error) {
-	if err := p.err(); err != nil {
-		return nil, err
-	}
-	return p.documents, nil
-}
-
-func (p parsed) err() error {
-	var errs []error
-	for i, fault := range p.faults {
-		if i == maxErrorsPerFile {
-			errs = append(errs, fmt.Errorf("%s: %d more errors", fault.File, len(p.faults)-i))
-			break
-		}
-		errs = append(errs, fault)
-	}
-	return errors.Join(errs...)
 }

@@ -2,6 +2,7 @@ package manifest
 
 import (
 	"bytes"
+	"context"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -24,18 +25,22 @@ type listed struct {
 	apiVersion, kind string
 }
 
-func (c *chunk) objects(budget int) parsed {
-	root, fault := c.tree()
+// objects reads the chunk as a whole. Aliases may add allowance bytes.
+func (c *chunk) objects(ctx context.Context, allowance int) parsed {
+	root, fault := c.treeUntil(ctx)
 	if fault != nil {
-		return parsed{faults: []*Error{fault}, manifest: mentionsKind(c.text)}
+		return unparsed(c.text, fault)
 	}
 	if root == nil {
 		return parsed{}
 	}
-	e := extractor{converter: converter{chunk: c, budget: budget, out: make([]byte, 0, min(len(c.text), 64<<10))}}
+	e := extractor{converter: converter{
+		chunk: c, budget: aliasFactor*len(c.text) + allowance, done: ctx.Done(), out: make([]byte, 0, min(len(c.text), 64<<10)),
+	}}
 	if fault := e.object(root, listed{}); fault != nil {
 		e.faults = append(e.faults, fault)
 	}
+	e.expansion = min(max(allowance-e.budget, 0), allowance)
 	return e.parsed
 }
 
@@ -51,32 +56,68 @@ func (e *extractor) object(node *yaml.Node, in listed) *Error {
 	if in.kind != "" && lookup(fields, "kind") == nil && lookup(fields, "apiVersion") == nil {
 		fields = append(fields, textField("apiVersion", in.apiVersion, node.Line), textField("kind", in.kind, node.Line))
 	}
-	e.manifest = e.manifest || countFields(fields, "apiVersion", "kind", "metadata") > 1
 	doc := Document{APIVersion: lookupText(fields, "apiVersion"), Kind: lookupText(fields, "kind")}
 	switch {
 	case strings.HasPrefix(doc.APIVersion, kustomizeGroup), doc.APIVersion == "" && IsKustomization(e.chunk.file):
 		return e.kustomization(node, fields)
+	case len(in.path) == 0 && doc.Kind != "List" && e.isValues(fields):
+		return e.chunk.fault(node.Line, "these are Helm values, not a Kubernetes object", "leave the file out, or render the chart: helm template CHART | preroll check -f -")
 	case doc.APIVersion == "" || doc.Kind == "":
-		return e.untyped(node, doc)
+		return e.untyped(node, fields, doc)
+	}
+	e.manifest = true
+	if e.isSOPS(fields) {
+		plain, readable := withoutSOPS(fields)
+		if doc.Encrypted = !readable; doc.Encrypted {
+			return e.keep(doc, fields, in)
+		}
+		fields = plain
+	}
+	switch {
 	case !isIdentifier(doc.Kind, "-"):
 		return e.chunk.fault(lookup(fields, "kind").Line, "no cluster has this kind: a kind is made of ASCII letters and digits", "correct the kind")
 	case !isIdentifier(doc.APIVersion, "-./") || strings.HasSuffix(doc.APIVersion, "."):
 		return e.chunk.fault(lookup(fields, "apiVersion").Line, "no cluster has this apiVersion: it is not of the form GROUP/VERSION", "correct it, as in argoproj.io/v1alpha1 or v1")
+	case doc.APIVersion == "v1" && doc.Kind == "Status":
+		return e.chunk.fault(node.Line, "this is an API server's error, not a Kubernetes object", rerunFix)
 	case doc.Kind == "List", strings.HasSuffix(doc.Kind, "List") && lookup(fields, "items") != nil:
+		if fault := e.lostItems(fields); fault != nil {
+			return fault
+		}
 		return e.list(lookup(fields, "items"), listed{in.path, doc.APIVersion, strings.TrimSuffix(doc.Kind, "List")})
 	}
-	e.out = e.out[:0]
+	return e.keep(doc, fields, in)
+}
+
+const rerunFix = "run the command that wrote the file again, and see that it succeeds"
+
+// keep converts an object, and adds it to the documents.
+func (e *extractor) keep(doc Document, fields []field, in listed) *Error {
+	e.out, e.repeats = e.out[:0], nil
 	if fault := e.writeFields(fields, len(in.path)); fault != nil {
 		return fault
 	}
-	if metadata := lookup(fields, "metadata"); metadata != nil && metadata.Kind == yaml.MappingNode {
-		if fields, fault = e.fields(metadata, 0); fault != nil {
-			return fault
-		}
-		doc.Namespace, doc.Name = lookupText(fields, "namespace"), lookupText(fields, "name")
+	metadata := e.entries(lookup(fields, "metadata"))
+	doc.Namespace, doc.Name, doc.Repeats = lookupText(metadata, "namespace"), lookupText(metadata, "name"), e.repeats
+	if fault := e.chunk.lostPolicy(doc); fault != nil {
+		return fault
+	}
+	if doc.Encrypted {
+		doc.blankCiphertext()
 	}
 	doc.JSON, doc.Origin = bytes.Clone(e.out), &Origin{file: e.chunk.file, chunk: e.chunk, path: in.path}
 	e.documents = append(e.documents, doc)
+	return nil
+}
+
+// lostItems refuses a List that has swallowed what stood before it, as when two
+// outputs of kubectl are appended to one file.
+func (e *extractor) lostItems(fields []field) *Error {
+	for _, f := range fields {
+		if f.earlier != nil && (f.name == "items" || f.name == "kind" && target(f.earlier.value).Value != target(f.value).Value) {
+			return e.chunk.repeatFault(f.name, e.chunk.line+f.earlier.key.Line-1)
+		}
+	}
 	return nil
 }
 
@@ -106,7 +147,9 @@ func (e *extractor) list(items *yaml.Node, in listed) *Error {
 
 func (e *extractor) notAnObject(node *yaml.Node) *Error {
 	if node.Kind != yaml.SequenceNode {
-		return e.chunk.fault(node.Line, "this is plain text, not a Kubernetes object", "remove it, or start the line with # to make it a comment")
+		e.unclear = e.chunk.fault(node.Line, "this is plain text, not a Kubernetes object", "remove it, or start the line with # to make it a comment")
+		e.manifest = e.manifest || strings.HasPrefix(node.Value, "apiVersion")
+		return e.unclear
 	}
 	if len(node.Content) > 0 && target(node.Content[0]).Kind == yaml.MappingNode {
 		first, _ := e.fields(target(node.Content[0]), 0)
@@ -115,7 +158,12 @@ func (e *extractor) notAnObject(node *yaml.Node) *Error {
 	return e.chunk.fault(node.Line, "Kubernetes does not accept a bare list", "separate the objects with --- lines, or make them the items of an object with apiVersion: v1 and kind: List")
 }
 
-func (e *extractor) untyped(node *yaml.Node, doc Document) *Error {
+func (e *extractor) untyped(node *yaml.Node, fields []field, doc Document) *Error {
+	e.manifest = e.manifest || e.meantAsManifest(fields)
+	if e.isErrorMessage(fields) {
+		e.unclear = e.chunk.fault(node.Line, "this is an error message, not a Kubernetes object", rerunFix)
+		return e.unclear
+	}
 	missing := "apiVersion and no kind"
 	switch {
 	case doc.APIVersion != "":
@@ -127,20 +175,6 @@ func (e *extractor) untyped(node *yaml.Node, doc Document) *Error {
 		return &Error{File: e.chunk.file, Cause: "this is a Helm chart, not a manifest", Fix: helmFault("", 0, filepath.Dir(e.chunk.file)).Fix}
 	}
 	return e.chunk.fault(node.Line, "this is not a Kubernetes object: it has no "+missing, "set apiVersion and kind, spelled just so, or leave this document out")
-}
-
-const kustomizeGroup = "kustomize.config.k8s.io/"
-
-// IsKustomization reports whether kustomize looks for a file of this name.
-func IsKustomization(file string) bool {
-	name := filepath.Base(file)
-	return name == "kustomization.yaml" || name == "kustomization.yml" || name == "Kustomization"
-}
-
-func (e *extractor) kustomization(node *yaml.Node, fields []field) *Error {
-	e.manifest = true
-	e.plainKustomization = countFields(fields, "apiVersion", "kind", "metadata", "resources") == len(fields)
-	return e.chunk.fault(node.Line, "this is a kustomization, not a manifest", "build it instead: preroll check -k "+filepath.Dir(e.chunk.file))
 }
 
 // isIdentifier keeps a mistyped kind from passing as one of no interest.

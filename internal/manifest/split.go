@@ -2,6 +2,7 @@ package manifest
 
 import (
 	"bytes"
+	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -32,18 +33,15 @@ func (c *chunk) fault(line int, cause, fix string) *Error {
 	return &Error{File: c.file, Line: c.line + line - 1, Cause: cause, Fix: fix}
 }
 
-// decodeText returns data as UTF-8. Like kubectl, it goes by the byte order mark.
+// decodeText returns data as UTF-8, also where it refuses it as binary.
 func decodeText(name string, data []byte) ([]byte, *Error) {
-	if len(data) > maxFileBytes {
-		return nil, &Error{File: name, Cause: fmt.Sprintf("the input is larger than the limit of %d MiB", maxFileBytes>>20), Fix: "split it into several files"}
-	}
 	const fix = "pass YAML or JSON saved as UTF-8, or as UTF-16 with a byte order mark"
 	data, err := textfile.Decode(data)
 	if err != nil {
 		return nil, &Error{File: name, Line: 1, Cause: "the text cannot be decoded: " + err.Error(), Fix: fix}
 	}
 	if at := bytes.IndexByte(data, 0); at >= 0 {
-		return nil, &Error{File: name, Line: lineAt(data, at), Cause: "this is binary data (it holds a NUL byte), not text", Fix: fix}
+		return data, &Error{File: name, Line: lineAt(data, at), Cause: "this is binary data (it holds a NUL byte), not text", Fix: fix}
 	}
 	return data, nil
 }
@@ -54,12 +52,12 @@ func lineAt(text []byte, offset int) int {
 
 // split cuts a stream into documents. Text that opens with a brace is JSON for
 // as long as it parses; kubectl falls back to YAML up to the second value.
-func split(name string, text []byte) ([]*chunk, *Error) {
+func split(ctx context.Context, name string, text []byte) ([]*chunk, *Error) {
 	if !bytes.HasPrefix(bytes.TrimSpace(text), []byte("{")) {
 		return splitYAML(name, text, 1)
 	}
 	var chunks []*chunk
-	decoder := json.NewDecoder(bytes.NewReader(text))
+	decoder := json.NewDecoder(contextReader{ctx, bytes.NewReader(text)})
 	start, line, indent := 0, 1, 0
 	for {
 		err := decoder.Decode(&ignored{})
@@ -68,6 +66,9 @@ func split(name string, text []byte) ([]*chunk, *Error) {
 		}
 		if err != nil {
 			return splitAfterJSON(chunks, &chunk{file: name, text: text[start:], line: line})
+		}
+		if len(chunks) == maxDocuments {
+			return nil, tooManyDocuments(name, line)
 		}
 		value := text[start:decoder.InputOffset()]
 		chunks = append(chunks, &chunk{file: name, text: value, line: line, indent: indent, isJSON: true})
@@ -78,6 +79,10 @@ func split(name string, text []byte) ([]*chunk, *Error) {
 		}
 		indent += utf8.RuneCount(value)
 	}
+}
+
+func tooManyDocuments(name string, line int) *Error {
+	return &Error{File: name, Line: line, Cause: fmt.Sprintf("the input has more than the limit of %d documents", maxDocuments), Fix: "split it into several files", Explosive: true}
 }
 
 // ignored lets a json.Decoder check and delimit a value without building it.
@@ -100,7 +105,7 @@ func splitYAML(name string, text []byte, line int) ([]*chunk, *Error) {
 	var chunks []*chunk
 	start, startLine, offset := 0, line, 0
 	emit := func() {
-		if body := text[start:offset]; len(bytes.TrimSpace(body)) > 0 {
+		if body := text[start:offset]; len(bytes.TrimSpace(body)) > 0 && !isHelmProgress(body) {
 			chunks = append(chunks, &chunk{file: name, text: body, line: startLine})
 		}
 	}
@@ -109,7 +114,9 @@ func splitYAML(name string, text []byte, line int) ([]*chunk, *Error) {
 			if rest = bytes.TrimSpace(rest); len(rest) > 0 && rest[0] != '#' {
 				return nil, &Error{File: name, Line: line, Cause: "Kubernetes allows only a comment after the document separator ---", Fix: "put --- on a line of its own, ended by LF or CRLF"}
 			}
-			emit()
+			if emit(); len(chunks) > maxDocuments {
+				return nil, tooManyDocuments(name, line)
+			}
 			start, startLine = offset+len(current), line+1
 		}
 		offset += len(current)

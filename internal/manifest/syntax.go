@@ -2,6 +2,7 @@ package manifest
 
 import (
 	"bytes"
+	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -21,9 +22,10 @@ const maxSearchBytes = 1 << 20
 var (
 	errSecondDocument = errors.New("a second document starts without a --- line, and kubectl would drop it")
 
-	kindKey    = regexp.MustCompile(`(?m)(^|")(apiVersion|kind)"?\s*:|\{\s*apiVersion:`)
 	helmAction = regexp.MustCompile(`\{\{-?\s*(\$|/\*|(if|range|with|end|include|template|define|toYaml|tpl)\b)|\{\{[^}\n]*\.(Values|Release|Chart|Capabilities)\b`)
-	linePrefix = regexp.MustCompile(`^yaml: (?:line (\d+): )?`)
+	// quotedCharacter matches where encoding/json repeats a part of a value.
+	quotedCharacter = regexp.MustCompile(`^invalid (character '.+?'|escape sequence \S+)`)
+	linePrefix      = regexp.MustCompile(`^yaml: (?:line (\d+): )?`)
 )
 
 // slips are what copying and merging leave in a file. The parser stumbles on
@@ -39,21 +41,19 @@ var slips = []struct {
 	{regexp.MustCompile(`\r---`), "Kubernetes finds no document separator in lines that end with a bare CR", "save the file with LF or CRLF line ends"},
 }
 
-// mentionsKind guesses whether text that does not parse was meant as a manifest.
-// Text too long to search quickly is given the benefit of the doubt.
-func mentionsKind(text []byte) bool { return len(text) > maxSearchBytes || kindKey.Match(text) }
-
 // tree parses the chunk. The root is nil if there are only comments.
-func (c *chunk) tree() (*yaml.Node, *Error) {
-	if len(c.text) > maxDocumentBytes {
-		return nil, c.fault(1, fmt.Sprintf("the document is larger than the limit of %d MiB", maxDocumentBytes>>20), "split the List into several documents")
+func (c *chunk) tree() (*yaml.Node, *Error) { return c.treeUntil(context.Background()) }
+
+func (c *chunk) treeUntil(ctx context.Context) (*yaml.Node, *Error) {
+	if fault := c.sizeFault(); fault != nil {
+		return nil, fault
 	}
 	if c.isJSON {
 		return jsonTree(c.text), nil
 	}
-	root, err := yamlTree(c.text)
+	root, err := yamlTree(ctx, c.text)
 	if err != nil {
-		return nil, c.syntaxFault(err)
+		return nil, c.syntaxFault(ctx, err)
 	}
 	if c.isItem && len(root.Content) == 1 {
 		return root.Content[0], nil
@@ -61,14 +61,34 @@ func (c *chunk) tree() (*yaml.Node, *Error) {
 	return root, nil
 }
 
-func yamlTree(text []byte) (root *yaml.Node, err error) {
+// sizeFault refuses a document before its tree is built. Every value but the
+// first follows a separator, so counting those bounds the tree.
+func (c *chunk) sizeFault() *Error {
+	const fix = "split the List into several documents"
+	if len(c.text) > maxDocumentBytes {
+		return explosive(c.fault(1, fmt.Sprintf("the document is larger than the limit of %d MiB", maxDocumentBytes>>20), fix))
+	}
+	if len(c.text) <= maxValues {
+		return nil
+	}
+	separators := 0
+	for _, separator := range []string{",", ":", "[", "{", "?", "- ", "-\t", "-\n", "-\r"} {
+		separators += bytes.Count(c.text, []byte(separator))
+	}
+	if separators > maxValues {
+		return explosive(c.fault(1, fmt.Sprintf("the document has more than the limit of %d values", maxValues), fix))
+	}
+	return nil
+}
+
+func yamlTree(ctx context.Context, text []byte) (root *yaml.Node, err error) {
 	// The parser panics on states that it takes for impossible.
 	defer func() {
 		if recover() != nil {
 			root, err = nil, errors.New("the parser gave up on this document")
 		}
 	}()
-	decoder := yaml.NewDecoder(bytes.NewReader(text))
+	decoder := yaml.NewDecoder(contextReader{ctx, bytes.NewReader(text)})
 	for {
 		var document yaml.Node
 		switch err := decoder.Decode(&document); {
@@ -85,7 +105,7 @@ func yamlTree(text []byte) (root *yaml.Node, err error) {
 	}
 }
 
-func (c *chunk) syntaxFault(err error) *Error {
+func (c *chunk) syntaxFault(ctx context.Context, err error) *Error {
 	if fault := c.templateFault(); fault != nil {
 		return fault
 	}
@@ -104,7 +124,7 @@ func (c *chunk) syntaxFault(err error) *Error {
 			return fault
 		}
 	}
-	return c.fault(c.errorLine(err), "invalid YAML: "+cause, fix)
+	return c.fault(c.errorLine(ctx, err), "invalid YAML: "+cause, fix)
 }
 
 // templateFault recognises a Helm template that has not been rendered.
@@ -122,7 +142,7 @@ func helmFault(file string, line int, chart string) *Error {
 
 // errorLine finds the first line by which the error has happened. The parser
 // itself names the start of the enclosing block, which may be far above.
-func (c *chunk) errorLine(err error) int {
+func (c *chunk) errorLine(ctx context.Context, err error) int {
 	if len(c.text) > maxSearchBytes {
 		line := 1
 		if match := linePrefix.FindStringSubmatch(err.Error()); match != nil {
@@ -137,7 +157,7 @@ func (c *chunk) errorLine(err error) int {
 		ends = append(ends, end)
 	}
 	return 1 + sort.Search(len(ends)-1, func(i int) bool {
-		_, got := yamlTree(c.text[:ends[i]])
+		_, got := yamlTree(ctx, c.text[:ends[i]])
 		return got != nil && got.Error() == err.Error()
 	})
 }
@@ -184,7 +204,7 @@ func (c *chunk) jsonFault() *Error {
 		cause, fix := tooDeep()
 		return c.fault(lineAt(c.text, int(syntax.Offset)), cause, fix)
 	}
-	return c.fault(lineAt(c.text, max(int(syntax.Offset)-1, 0)), "invalid JSON: "+err.Error(), "check the commas, quotes and braces here; JSON has no comments")
+	return c.fault(lineAt(c.text, max(int(syntax.Offset)-1, 0)), "invalid JSON: "+quotedCharacter.ReplaceAllString(err.Error(), "unexpected character"), "check the commas, quotes and braces here; JSON has no comments")
 }
 
 func (c *chunk) head() []byte { return c.text[:min(len(c.text), maxSearchBytes)] }

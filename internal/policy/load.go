@@ -4,8 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -25,44 +25,64 @@ func Load(ctx context.Context, paths []string) ([]*stores.Object, error) {
 		return nil, err
 	}
 	var objects []*stores.Object
-	errs := emptyFiles(paths, set.Documents)
-	fail := func(document manifest.Document, field, cause, fix string) {
-		file, line, _, _ := document.Origin.Locate(field)
-		errs = append(errs, &manifest.Error{File: file, Line: line, Cause: cause, Fix: fix})
-	}
+	errs := unusedFiles(set)
+	named := map[stores.Key]bool{}
 	for _, document := range set.Documents {
-		o, err := catalog.Decode(document.JSON, stores.DecodeOptions{Strict: true, Origin: document.Origin})
-		if o == nil || err != nil {
-			fail(document, "kind", fmt.Sprintf("%s %s is not a Policy", document.APIVersion, document.Kind),
-				"write apiVersion: preroll.dev/v1 and kind: Policy, or move the document elsewhere")
+		if document.Encrypted {
+			errs = append(errs, faultAt(document, "", "the document is encrypted", "decrypt it, or move it elsewhere"))
 			continue
 		}
-		if slices.ContainsFunc(objects, func(other *stores.Object) bool { return other.Key == o.Key }) {
-			fail(document, "metadata.name", fmt.Sprintf("two policies are named %q", o.Key.Name), "rename one")
+		o, err := catalog.Decode(document.JSON, stores.DecodeOptions{Strict: true, Origin: document.Origin})
+		if o == nil || err != nil {
+			errs = append(errs, notAPolicy(document))
+			continue
+		}
+		if named[o.Key] {
+			errs = append(errs, faultAt(document, "metadata.name", fmt.Sprintf("two policies are named %q", o.Key.Name), "rename one"))
 		}
 		for _, problem := range o.Problems {
-			fail(document, problem.Field, problem.Field+": "+problem.Message, problem.Fix)
+			errs = append(errs, faultAt(document, problem.Field, problem.Field+": "+problem.Message, problem.Fix))
 		}
-		objects = append(objects, o)
+		named[o.Key], objects = true, append(objects, o)
 	}
-	if len(errs) > 0 {
-		return nil, errors.Join(errs...)
+	if err := errors.Join(errs...); err != nil {
+		return nil, err
 	}
 	return InForce(FileOwner, objects), nil
 }
 
-// emptyFiles reports each file that was named and holds nothing. A failed export
-// leaves one, and it would switch its rules off in silence. A folder may be empty.
-func emptyFiles(paths []string, documents []manifest.Document) []error {
-	var errs []error
-	for _, path := range paths {
-		info, err := os.Stat(path)
-		if err != nil || !info.Mode().IsRegular() {
-			continue
-		}
-		if !slices.ContainsFunc(documents, func(d manifest.Document) bool { return filepath.Clean(d.Origin.File()) == filepath.Clean(path) }) {
-			errs = append(errs, &manifest.Error{File: path, Line: 1, Cause: "the file holds no Policy", Fix: "restore its content, or leave it out of --policy"})
+// companion matches the files that people keep beside policies: documentation,
+// a repository's own files, scripts, and copies that were set aside.
+var companion = regexp.MustCompile(`(?i)(^|/)(\.github/.*|\.[^/]*|#[^/]*#|(readme|licen[cs]e|notice|changelog|(code)?owners|makefile)(\.txt)?|thumbs\.db|desktop\.ini)$` +
+	`|(~|\.(md|rst|adoc|html|pdf|png|svg|jpe?g|sh|bak|orig|old|tmp|swp|off|disabled|example|sample))$`)
+
+// unusedFiles reports each file that gave no document. A failed export leaves
+// one, and it would switch its rules off in silence. A folder may be empty.
+func unusedFiles(set manifest.Set) []error {
+	errs := []error{set.UnclearError()}
+	report := func(files []string, cause, fix string) {
+		for _, file := range files {
+			errs = append(errs, &manifest.Error{File: file, Line: 1, Cause: cause, Fix: fix})
 		}
 	}
+	unexpected := func(files []string) []string {
+		return slices.DeleteFunc(slices.Clone(files), func(file string) bool { return companion.MatchString(filepath.ToSlash(file)) })
+	}
+	report(slices.Concat(set.Empty, unexpected(set.Skipped)), "the file holds no Policy", "restore its content, or leave it out of --policy")
+	report(unexpected(set.Other), "policies are read only from .yaml, .yml and .json files", "rename the file, or move it out of the folder")
+	report(set.Unlisted, "the folder's kustomization does not list this file", "list it, or move it out of the folder")
 	return errs
+}
+
+// RuleIDs lists the ids of the rules in those policies.
+func RuleIDs(policies []*stores.Object) []string {
+	var ids []string
+	for _, o := range policies {
+		if p := stores.ValueOf[policy](o); p != nil {
+			for _, r := range p.rules {
+				ids = append(ids, r.ID)
+			}
+		}
+	}
+	return ids
 }

@@ -11,6 +11,7 @@ import (
 
 	"github.com/preroll-dev/preroll/internal/manifest"
 	"github.com/preroll-dev/preroll/internal/parallel"
+	"github.com/preroll-dev/preroll/internal/policy"
 	"github.com/preroll-dev/preroll/pipeline"
 	"github.com/preroll-dev/preroll/pkg/plan"
 	"github.com/preroll-dev/preroll/pkg/validation"
@@ -29,8 +30,9 @@ type Proposal struct {
 	Written []*stores.Object
 	Deleted []stores.Key
 	Input   validation.Input
-	// unmodelled are rollouts of controllers that preroll has no dialect for.
-	unmodelled []validation.Gap
+	// gaps are the documents that may matter and cannot be judged.
+	gaps    []validation.Gap
+	repeats []validation.Finding
 }
 
 // New decodes the documents that a change writes and deletes. namespace is for
@@ -39,7 +41,8 @@ func New(ctx context.Context, catalog *stores.Catalog, written, deleted []manife
 	if len(written)+len(deleted) == 0 {
 		return nil, ErrEmpty
 	}
-	objects, err := Decode(ctx, catalog, written, stores.DecodeOptions{Namespace: namespace, Strict: true})
+	readable, gaps := Readable(catalog, written)
+	objects, err := Decode(ctx, catalog, readable, stores.DecodeOptions{Namespace: namespace, Strict: true})
 	if err != nil {
 		return nil, err
 	}
@@ -47,8 +50,9 @@ func New(ctx context.Context, catalog *stores.Catalog, written, deleted []manife
 	if err != nil {
 		return nil, err
 	}
-	p := &Proposal{Overlays: map[string]*stores.StoreOverlay{}}
-	if err := p.write(objects, written); err != nil {
+	p := &Proposal{Overlays: map[string]*stores.StoreOverlay{}, gaps: gaps}
+	p.Input.Ignored = len(written) - len(readable)
+	if err := p.write(objects, readable); err != nil {
 		return nil, err
 	}
 	for _, o := range victims {
@@ -86,6 +90,7 @@ func (p *Proposal) write(objects []*stores.Object, documents []manifest.Document
 	first := make(map[stores.Key]int, len(objects))
 	var errs []error
 	for i, o := range objects {
+		p.noteRepeats(documents[i], o)
 		if o == nil {
 			p.ignore(documents[i])
 			continue
@@ -113,11 +118,17 @@ func (p *Proposal) ignore(document manifest.Document) {
 	p.Input.Ignored++
 	switch kind := schema.FromAPIVersionAndKind(document.APIVersion, document.Kind); {
 	case kind.Kind == "Rollout", kind.Kind == "Canary" && kind.Group == "flagger.app":
-		p.unmodelled = append(p.unmodelled, validation.Gap{
-			Object: plan.ObjectRef{APIVersion: document.APIVersion, Kind: document.Kind, Namespace: document.Namespace, Name: document.Name},
-			Reason: "preroll has no dialect for " + kind.GroupKind().String(),
+		p.gaps = append(p.gaps, validation.Gap{Object: refOf(document), Reason: "preroll has no dialect for " + kind.GroupKind().String()})
+	case policy.Misspelt(document) != nil:
+		p.gaps = append(p.gaps, validation.Gap{
+			Object: refOf(document),
+			Reason: place(document) + " looks like a Policy, but lacks apiVersion: preroll.dev/v1 or kind: Policy",
 		})
 	}
+}
+
+func refOf(document manifest.Document) plan.ObjectRef {
+	return plan.ObjectRef{APIVersion: document.APIVersion, Kind: document.Kind, Namespace: document.Namespace, Name: document.Name}
 }
 
 func (p *Proposal) overlay(kind *stores.Kind) *stores.StoreOverlay {
@@ -131,7 +142,7 @@ func (p *Proposal) overlay(kind *stores.Kind) *stores.StoreOverlay {
 // Verdict makes the public document from the results of judging p.
 func (p *Proposal) Verdict(output *pipeline.PipelineResult, result *validation.ValidationResult) *validation.Verdict {
 	verdict := proposalvalidator.NewVerdict(output, result)
-	verdict.Input, verdict.NotChecked = p.Input, append(verdict.NotChecked, p.unmodelled...)
+	verdict.Input, verdict.NotChecked = p.Input, append(verdict.NotChecked, p.gaps...)
 	return verdict
 }
 
@@ -141,7 +152,9 @@ func (p *Proposal) Judge(ctx context.Context, service *proposalvalidator.Service
 	if result.Undecided() {
 		return nil, result.Error
 	}
-	return p.Verdict(output, result), nil
+	verdict := p.Verdict(output, result)
+	p.AddRepeats(verdict, service.Severity)
+	return verdict, nil
 }
 
 func place(document manifest.Document) string {
