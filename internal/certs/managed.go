@@ -11,6 +11,7 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/tools/leaderelection"
@@ -97,14 +98,16 @@ func (m *Managed) repeat(ctx context.Context, failure string, step func(context.
 		bounded, cancel := context.WithTimeout(ctx, 30*time.Second)
 		err := step(bounded)
 		cancel()
+		// A replica that replaced the webhook's secret path came first. That is no failure.
+		conflict := apierrors.IsConflict(err)
 		if err == nil {
 			last = ""
-		} else if ctx.Err() == nil && err.Error() != last {
+		} else if !conflict && ctx.Err() == nil && err.Error() != last {
 			last = err.Error()
 			m.config.Logger.Warn(failure, "secret", m.config.Namespace+"/"+m.config.Secret, "error", err)
 		}
 		wait := m.config.Interval
-		if !m.Ready() {
+		if !m.Ready() || conflict {
 			wait /= 5 // start-up waits for this
 		}
 		select {

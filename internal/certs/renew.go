@@ -5,28 +5,25 @@ import (
 	"context"
 	"crypto/tls"
 	"crypto/x509"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 	"time"
 
 	admissionv1 "k8s.io/api/admissionregistration/v1"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/util/cert"
+
+	"github.com/preroll-dev/preroll/internal/registration"
 )
 
 const (
 	// bundleKey holds every CA that is trusted, the one that signs first.
 	bundleKey = "ca.crt"
 	caKey     = "ca.key"
-
-	webhookSuffix = ".preroll.dev"
 
 	// A new CA signs only once API servers have had this many intervals to see it.
 	settleIntervals = 2
@@ -49,18 +46,14 @@ func (r *renewer) renew(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	registration, err := r.Client.AdmissionregistrationV1().ValidatingWebhookConfigurations().Get(ctx, r.Webhook, metav1.GetOptions{})
-	var webhooks []admissionv1.ValidatingWebhook
-	switch {
-	case err == nil:
-		webhooks = slices.DeleteFunc(registration.Webhooks, func(w admissionv1.ValidatingWebhook) bool { return !strings.HasSuffix(w.Name, webhookSuffix) })
-	case !apierrors.IsNotFound(err): // it is applied after us, or was deleted in an emergency
+	registered, err := registration.Read(ctx, r.Client, r.Webhook)
+	if err != nil {
 		return err
 	}
 	data := map[string][]byte{}
 	maps.Copy(data, secret.Data)
 	now := time.Now()
-	if err := errors.Join(r.renewAuthority(data, webhooks, now), r.renewLeaf(data, now)); err != nil {
+	if err := errors.Join(r.renewAuthority(data, registered.Webhooks, now), r.renewLeaf(data, now)); err != nil {
 		return err
 	}
 	if !maps.EqualFunc(data, secret.Data, bytes.Equal) {
@@ -69,7 +62,7 @@ func (r *renewer) renew(ctx context.Context) error {
 			return err
 		}
 	}
-	return r.publish(ctx, registration.ResourceVersion, webhooks, data[bundleKey])
+	return r.publish(ctx, registered, data[bundleKey])
 }
 
 func (r *renewer) secret(ctx context.Context) (*corev1.Secret, error) {
@@ -83,7 +76,7 @@ func (r *renewer) secret(ctx context.Context) (*corev1.Secret, error) {
 	return secret, err
 }
 
-func (r *renewer) renewAuthority(data map[string][]byte, webhooks []admissionv1.ValidatingWebhook, now time.Time) error {
+func (r *renewer) renewAuthority(data map[string][]byte, webhooks []registration.Webhook, now time.Time) error {
 	authority := pair(data[bundleKey], data[caKey], now)
 	if authority != nil && !due(authority.Leaf, now) {
 		leaf := pair(data[corev1.TLSCertKey], data[corev1.TLSPrivateKeyKey], now)
@@ -144,30 +137,17 @@ func (r *renewer) renewLeaf(data map[string][]byte, now time.Time) (err error) {
 	return err
 }
 
-// publish patches the bundle into our webhooks by name. The resourceVersion
-// keeps the patch from bringing back one that has just been removed.
-func (r *renewer) publish(ctx context.Context, resourceVersion string, webhooks []admissionv1.ValidatingWebhook, bundle []byte) error {
-	type entry struct {
-		Name         string                          `json:"name"`
-		ClientConfig admissionv1.WebhookClientConfig `json:"clientConfig"`
-	}
-	var patch struct {
-		Metadata metav1.ObjectMeta `json:"metadata"`
-		Webhooks []entry           `json:"webhooks"`
-	}
-	patch.Metadata.ResourceVersion = resourceVersion
-	for _, webhook := range webhooks {
+// publish patches the bundle into the webhooks that lack it.
+func (r *renewer) publish(ctx context.Context, registered *registration.Registration, bundle []byte) error {
+	var changes []registration.Webhook
+	for _, webhook := range registered.Webhooks {
 		if !bytes.Equal(webhook.ClientConfig.CABundle, bundle) {
-			patch.Webhooks = append(patch.Webhooks, entry{webhook.Name, admissionv1.WebhookClientConfig{CABundle: bundle}})
+			changes = append(changes, registration.Webhook{Name: webhook.Name, ClientConfig: admissionv1.WebhookClientConfig{CABundle: bundle}})
 		}
 	}
-	if len(patch.Webhooks) > 0 {
+	if len(changes) > 0 {
 		r.published = nil
-		body, err := json.Marshal(patch)
-		if err != nil {
-			return err
-		}
-		if _, err := r.Client.AdmissionregistrationV1().ValidatingWebhookConfigurations().Patch(ctx, r.Webhook, types.StrategicMergePatchType, body, metav1.PatchOptions{}); err != nil {
+		if err := registered.Patch(ctx, changes); err != nil {
 			return err
 		}
 	}

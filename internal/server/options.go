@@ -23,6 +23,7 @@ type Options struct {
 	TLS                   TLS
 	APITLS                bool
 	TokenFile             string
+	WebhookKeyFile        string
 
 	ConfigFile string
 	// Mode, if set, goes before the file's. Sources are added to the file's.
