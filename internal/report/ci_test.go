@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"encoding/xml"
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 
@@ -45,6 +46,27 @@ func TestSARIF(t *testing.T) {
 		results = append(results, fmt.Sprintf("%s %s %s:%d", result.Level, *run.Tool.Driver.Rules[result.RuleIndex].ID, *at.ArtifactLocation.URI, *at.Region.StartLine))
 	}
 	assert.Equal(t, []string{"error service-missing apps/search.yaml:31", "warning quota-exceeded shop/Rollout/cart:1"}, results)
+}
+
+func TestSARIFHasWhatGitHubRequires(t *testing.T) {
+	verdict := deniedVerdict()
+	run := validSARIF(t, draw(t, SARIF, verdict, Options{}))
+	for i, result := range run.Results {
+		assert.Equal(t, fingerprints(verdict.Findings)[i], result.PartialFingerprints["primaryLocationLineHash"])
+		region, rule := result.Locations[0].PhysicalLocation.Region, run.Tool.Driver.Rules[result.RuleIndex]
+		assert.Equal(t, *region.StartLine, *region.EndLine)
+		assert.Greater(t, *region.EndColumn, *region.StartColumn)
+		assert.NotEmpty(t, *rule.FullDescription.Text)
+		assert.NotEmpty(t, *rule.Help.Text)
+	}
+}
+
+func TestSARIFKeepsErrorsWithinGitHubsLimit(t *testing.T) {
+	findings := slices.Repeat([]validation.Finding{{Rule: "risk", Severity: validation.SeverityWarning}}, sarifResultLimit)
+	log := draw(t, SARIF, &validation.Verdict{Findings: append(findings, missingService("cart"))}, Options{})
+	assert.Equal(t, sarifResultLimit, strings.Count(log, `"ruleId"`))
+	assert.True(t, strings.Contains(log, `"ruleId": "service-missing"`))
+	assert.True(t, strings.Contains(log, "Left out to fit GitHub's limit: 1 finding."))
 }
 
 func TestSARIFPlacesAreURIs(t *testing.T) {

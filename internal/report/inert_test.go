@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"encoding/xml"
+	"log/slog"
 	"reflect"
 	"slices"
 	"strings"
@@ -29,6 +30,8 @@ func awkwardTexts() []string {
 		"<script>marker</script><img src=x>", `"><b id="marker">' &amp;`, "</summary></details></code>marker<!--", "]]>marker<x/>",
 		"[marker](https://example.com) ![x](y) <https://example.com> www.example.com a@example.com",
 		"@marker #1 :smile: $x$ (@team)", "`marker` `` ``` *a* _b_ ~~c~~ \\", "```\nmarker\n```", "~~~ marker",
+		"##teamcity[buildStatus text='marker'] section_start:1:x\r\x1b[0K", "\u200b::error::marker #\u00ad#[error] \U000e0001", "/merge marker",
+		"marker GH-1 gh-2 (JIRA-3) a5c3785 a5c3785...b5c3785 %4 ^alert#5 !6 &7 ~8 {+ x +} o/r#9 :+1:",
 		"# marker", "- marker", "1. marker", "> marker", "--- marker", "    marker | a | b", "[x] marker",
 	}
 }
@@ -101,7 +104,10 @@ func TestNoFormatLetsEscapesOrCommandsThrough(t *testing.T) {
 				require.Contains(t, out, "marker", name)
 				require.True(t, utf8.ValidString(out), name)
 				require.False(t, strings.ContainsAny(out, "\x1b\a\b\r\x00\x7f\u009b\u202e\u2028"), "%s lets a control character of %q through", name, text)
-				require.NotRegexp(t, `##(vso)?\[`, out, name)
+				require.NotRegexp(t, `##\w*\[|section_start:|\p{Cf}`, out, name)
+				if Format(name) == Markdown {
+					require.NotRegexp(t, `(?m)^\s*/merge`, out)
+				}
 				want := 0
 				if Format(name) == GitHub {
 					want = commands(draw(t, GitHub, plain, options))
@@ -160,7 +166,7 @@ func TestUsersTextAddsNoMarkupToMarkdown(t *testing.T) {
 		got, prose := outline(t, render(awkward), "code")
 		require.Equal(t, want, got, text)
 		// GitHub acts on these anywhere outside code.
-		require.NotRegexp(t, `[@#$]|:smile:|example\.com`, prose, text)
+		require.NotRegexp(t, `[@#$%^!&~]|:smile:|example\.com|(?i)gh-|jira|a5c3785|\{\+`, prose, text)
 
 		_, shown := outline(t, render(awkward))
 		require.Contains(t, shown, strings.Join(strings.Fields(inline(text)), " "), "the text itself is kept")
@@ -178,4 +184,17 @@ func TestUsersTextAddsNoMarkupToHTML(t *testing.T) {
 
 func TestPrintableKeepsLines(t *testing.T) {
 	assert.Equal(t, "a\\x1b[0m\n  \\::error::b\nc ##\\[group] é\uFFFD", Printable("a\x1b[0m\n  ::error::b\nc\t##[group] é\xff"))
+}
+
+func TestLogsStayInertAndExact(t *testing.T) {
+	for _, text := range awkwardTexts() {
+		var out bytes.Buffer
+		slog.New(slog.NewJSONHandler(LogWriter(&out), nil)).Info(text)
+		var record struct{ Msg string }
+		require.NoError(t, json.Unmarshal(out.Bytes(), &record))
+		assert.Equal(t, text, record.Msg)
+
+		slog.New(slog.NewTextHandler(LogWriter(&out), nil)).Info(text)
+		assert.NotRegexp(t, `##\w*\[|section_start:|[\x1b\x{9b}\p{Cf}]|(?m)^\s*::`, out.String())
+	}
 }

@@ -23,8 +23,6 @@ func drawJSON(out *bytes.Buffer, verdict *validation.Verdict, _ Options) error {
 	return encodeJSON(out, document)
 }
 
-// encodeJSON also escapes what JSON allows but a terminal or a CI runner would
-// act on. Such text can only stand inside a string, so the value is unchanged.
 func encodeJSON(out *bytes.Buffer, value any) error {
 	var encoded bytes.Buffer
 	encoder := json.NewEncoder(&encoded)
@@ -33,13 +31,6 @@ func encodeJSON(out *bytes.Buffer, value any) error {
 	if err := encoder.Encode(value); err != nil {
 		return fmt.Errorf("encoding JSON: %w", err)
 	}
-	out.Grow(encoded.Len())
-	for _, r := range breakCommands(encoded.String(), `\u005b`) {
-		if r != '\n' && hidden(r) {
-			fmt.Fprintf(out, `\u%04x`, r)
-		} else {
-			out.WriteRune(r)
-		}
-	}
+	out.WriteString(escapeJSON(encoded.String()))
 	return nil
 }

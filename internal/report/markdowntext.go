@@ -2,8 +2,19 @@ package report
 
 import (
 	"html"
+	"regexp"
 	"strings"
 )
+
+// markup finds a word that GitHub or GitLab could take for more than text.
+var markup = regexp.MustCompile(strings.Join([]string{
+	"[][\\\\`*_<>&|~@#$!:^]", // Markdown, mentions, issues, merge requests, labels, emoji, URLs
+	`(?i:www\.)`,
+	`^/`,                       // a quick action, or a bot's command
+	`%[^\s)]|\{[+-]`,           // a milestone, an inline diff
+	`(?i:\bgh-\d)|[A-Z]\w*-\d`, // an issue, or a ticket in another tracker
+	`\b[0-9a-fA-F]{7,64}\b`,    // a commit
+}, "|"))
 
 // No one piece of a user's text may use up a comment's size limit.
 const proseLimit = 2000
@@ -20,7 +31,7 @@ func prose(text string) string {
 			continue
 		}
 		core := strings.TrimRight(strings.TrimLeft(word, `("`), `)".,;:`)
-		if strings.ContainsAny(core, "\\`*_[]<>&|~@#$!:") || strings.Contains(strings.ToLower(word), "www.") {
+		if markup.MatchString(core) {
 			words[i] = strings.Replace(word, core, code(core), 1)
 		}
 	}
@@ -37,10 +48,15 @@ func code(text string) string {
 	return ticks + text + ticks
 }
 
-// fenced is a code block of lines that are already printable.
-func fenced(language, lines string) string {
-	ticks := backticks(lines, 3)
-	return ticks + language + "\n" + strings.Trim(lines, "\n") + "\n" + ticks + "\n"
+// fenced is a code block of lines that are already printable. Bots obey a line
+// that starts with a slash even there, since they do not parse Markdown.
+func fenced(language, text string) string {
+	lines := strings.Split(strings.Trim(text, "\n"), "\n")
+	for i, line := range lines {
+		lines[i] = breakStart(line, "/")
+	}
+	ticks := backticks(text, 3)
+	return ticks + language + "\n" + strings.Join(lines, "\n") + "\n" + ticks + "\n"
 }
 
 // backticks is longer than any run of them in text.

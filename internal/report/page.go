@@ -55,7 +55,7 @@ func (p *page) line(spans ...span) {
 		styled.WriteString(text)
 	}
 	// Two harmless spans can meet to form a command, so the whole line is checked.
-	text := logSafe(breakCommands(bare.String(), `\[`))
+	text := logSafe(breakCommands(bare.String(), backslashed))
 	if text == bare.String() {
 		text = styled.String()
 	}

@@ -2,10 +2,17 @@ package report
 
 import (
 	"fmt"
+	"io"
+	"regexp"
 	"strings"
 	"unicode"
+	"unicode/utf16"
 	"unicode/utf8"
 )
+
+// command finds what a CI system obeys anywhere in a line of output: ##[ on GitHub,
+// ##vso[ on Azure Pipelines, ##teamcity[ and their like, and GitLab's sections.
+var command = regexp.MustCompile(`##[A-Za-z]*\[|section_(start|end):`)
 
 // Printable makes text that quotes a user's input safe to print on a terminal
 // or into a CI log. Line breaks stay; anything else that a terminal or a CI
@@ -32,38 +39,80 @@ func inline(text string) string {
 		case r < utf8.RuneSelf:
 			fmt.Fprintf(&b, `\x%02x`, r)
 		default:
-			fmt.Fprintf(&b, `\u%04x`, r)
+			b.WriteString(unicodeEscape(r))
 		}
 	}
-	return breakCommands(b.String(), `\[`)
+	return breakCommands(b.String(), backslashed)
+}
+
+// LogWriter keeps users' text in a log inert. It takes whole lines of slog's text
+// or JSON, whose strings keep their values.
+func LogWriter(w io.Writer) io.Writer { return logWriter{w} }
+
+type logWriter struct{ out io.Writer }
+
+func (w logWriter) Write(line []byte) (int, error) {
+	if _, err := io.WriteString(w.out, escapeJSON(string(line))); err != nil {
+		return 0, err
+	}
+	return len(line), nil
+}
+
+// escapeJSON escapes what JSON allows but a terminal or a CI runner would act
+// on. Such text can only stand inside a string, so the value is unchanged.
+func escapeJSON(encoded string) string {
+	var b strings.Builder
+	b.Grow(len(encoded))
+	for _, r := range breakCommands(encoded, unicodeEscape) {
+		if r != '\n' && hidden(r) {
+			b.WriteString(unicodeEscape(r))
+		} else {
+			b.WriteRune(r)
+		}
+	}
+	return b.String()
+}
+
+func backslashed(r rune) string { return `\` + string(r) }
+
+func unicodeEscape(r rune) string {
+	if high, low := utf16.EncodeRune(r); high != unicode.ReplacementChar {
+		return fmt.Sprintf(`\u%04x\u%04x`, high, low)
+	}
+	return fmt.Sprintf(`\u%04x`, r)
 }
 
 // hidden reports whether r controls the display instead of showing on it:
 // escapes, line separators, and the marks that reverse the reading direction.
-// U+FFFE and U+FFFF are not allowed in XML.
+// GitHub's runner compares text by culture, and so finds a command through
+// characters of no width. U+FFFE and U+FFFF are not allowed in XML.
 func hidden(r rune) bool {
 	if r < utf8.RuneSelf {
 		return r < ' ' || r == 0x7f
 	}
-	return r == 0xfffe || r == 0xffff || unicode.In(r, unicode.Cc, unicode.Bidi_Control, unicode.Zl, unicode.Zp)
+	return r == 0xfffe || r == 0xffff || unicode.In(r, unicode.Cc, unicode.Cf, unicode.Zl, unicode.Zp,
+		unicode.Variation_Selector, unicode.Other_Default_Ignorable_Code_Point)
 }
 
-// breakCommands respells the bracket of the commands that the runners of
-// GitHub and Azure Pipelines obey anywhere in a line of output.
-func breakCommands(text, bracket string) string {
-	for _, prefix := range [...]string{"##", "##vso"} {
-		if strings.Contains(text, prefix) {
-			text = strings.ReplaceAll(text, prefix+"[", prefix+bracket)
-		}
+// breakCommands respells the last character of each command.
+func breakCommands(text string, respell func(rune) string) string {
+	if !strings.Contains(text, "##") && !strings.Contains(text, "section_") {
+		return text
 	}
-	return text
+	return command.ReplaceAllStringFunc(text, func(found string) string {
+		last := len(found) - 1
+		return found[:last] + respell(rune(found[last]))
+	})
 }
 
 // logSafe keeps a finished line from reading as a GitHub workflow command,
 // which is any line whose first visible characters are two colons.
-func logSafe(line string) string {
+func logSafe(line string) string { return breakStart(line, "::") }
+
+// breakStart puts a backslash before a line's first visible characters, if they are start.
+func breakStart(line, start string) string {
 	rest := strings.TrimLeftFunc(line, unicode.IsSpace)
-	if !strings.HasPrefix(rest, "::") {
+	if !strings.HasPrefix(rest, start) {
 		return line
 	}
 	return line[:len(line)-len(rest)] + `\` + rest

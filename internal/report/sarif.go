@@ -2,14 +2,23 @@ package report
 
 import (
 	"bytes"
+	"cmp"
 	"net/url"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/preroll-dev/preroll/pkg/validation"
 )
 
 const sarifSchema = "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json"
+
+const (
+	// GitHub refuses a run with more results, and a longer description of a rule.
+	sarifResultLimit, sarifDescriptionLimit = 25_000, 1000
+	// githubFingerprint is the only one that code scanning reads.
+	githubFingerprint = "primaryLocationLineHash"
+)
 
 // The part of SARIF 2.1.0 that preroll writes.
 type (
@@ -33,9 +42,9 @@ type (
 	}
 	sarifRule struct {
 		ID               string             `json:"id"`
-		ShortDescription sarifText          `json:"shortDescription,omitzero"`
-		FullDescription  sarifText          `json:"fullDescription,omitzero"`
-		Help             sarifText          `json:"help,omitzero"`
+		ShortDescription sarifText          `json:"shortDescription"`
+		FullDescription  sarifText          `json:"fullDescription"`
+		Help             sarifText          `json:"help"`
 		Configuration    sarifConfiguration `json:"defaultConfiguration"`
 	}
 	sarifConfiguration struct {
@@ -64,7 +73,9 @@ type (
 			} `json:"artifactLocation"`
 			Region struct {
 				StartLine   int `json:"startLine"`
-				StartColumn int `json:"startColumn,omitempty"`
+				StartColumn int `json:"startColumn"`
+				EndLine     int `json:"endLine"`
+				EndColumn   int `json:"endColumn"`
 			} `json:"region"`
 		} `json:"physicalLocation"`
 	}
@@ -76,9 +87,17 @@ type (
 func drawSARIF(out *bytes.Buffer, verdict *validation.Verdict, options Options) error {
 	run := sarifRun{ColumnKind: "unicodeCodePoints", Results: []sarifResult{}}
 	driver := sarifDriver{Name: "preroll", Version: options.Version, Rules: []sarifRule{}}
-	prints := fingerprints(verdict.Findings)
-	for i := range verdict.Findings {
-		f := &verdict.Findings[i]
+	invocation := sarifInvocation{Successful: true}
+	findings := verdict.Findings
+	if left := len(findings) - sarifResultLimit; left > 0 {
+		findings = slices.SortedStableFunc(slices.Values(findings), func(a, b validation.Finding) int {
+			return cmp.Compare(severityRank(a.Severity), severityRank(b.Severity))
+		})[:sarifResultLimit]
+		invocation.Notifications = []sarifNotification{{"warning", sarifText{"Left out to fit GitHub's limit: " + count(left, "finding") + ". The json report holds all."}}}
+	}
+	prints := fingerprints(findings)
+	for i := range findings {
+		f := &findings[i]
 		id := inline(f.Rule)
 		index := slices.IndexFunc(driver.Rules, func(rule sarifRule) bool { return rule.ID == id })
 		if index < 0 {
@@ -89,10 +108,9 @@ func drawSARIF(out *bytes.Buffer, verdict *validation.Verdict, options Options) 
 			RuleID: id, RuleIndex: index, Level: sarifLevel(f.Severity),
 			Message:      sarifMessage(strings.Join(findingLines(f), "\n")),
 			Locations:    []sarifLocation{sarifPlace(f)},
-			Fingerprints: map[string]string{"preroll/v1": prints[i]},
+			Fingerprints: map[string]string{githubFingerprint: prints[i], "preroll/v1": prints[i]},
 		})
 	}
-	invocation := sarifInvocation{Successful: true}
 	gaps, _ := gapLines(verdict.NotChecked, options.Verbose)
 	for _, gap := range gaps {
 		invocation.Notifications = append(invocation.Notifications, sarifNotification{"note", sarifMessage("Not checked: " + inline(gap))})
@@ -107,11 +125,14 @@ func describeRule(f *validation.Finding, rules []validation.Rule) sarifRule {
 	if i := slices.IndexFunc(rules, func(rule validation.Rule) bool { return rule.ID == f.Rule }); i >= 0 {
 		rule = rules[i]
 	}
+	// GitHub requires all three texts, and a policy's rule may have only a name.
+	title := cmp.Or(rule.Title, f.Rule)
+	why := sarifMessage(shorten(inline(cmp.Or(rule.Why, title)), sarifDescriptionLimit))
 	return sarifRule{
 		ID:               inline(f.Rule),
-		ShortDescription: sarifMessage(inline(rule.Title)),
-		FullDescription:  sarifMessage(inline(rule.Why)),
-		Help:             sarifMessage(inline(rule.Why)),
+		ShortDescription: sarifMessage(shorten(inline(title), sarifDescriptionLimit)),
+		FullDescription:  why,
+		Help:             why,
 		Configuration:    sarifConfiguration{sarifLevel(rule.Severity)},
 	}
 }
@@ -133,9 +154,12 @@ func sarifPlace(f *validation.Finding) sarifLocation {
 	if strings.HasPrefix(file, "/") || strings.Index(file, ":/") == 1 {
 		uri = url.URL{Scheme: "file", Path: "/" + strings.TrimPrefix(file, "/")}
 	}
-	location.Physical.Artifact.URI, location.Physical.Region.StartLine = uri.String(), line
-	if repositoryPath(f.File) != "" {
-		location.Physical.Region.StartColumn = max(f.Column, 0)
+	region := &location.Physical.Region
+	location.Physical.Artifact.URI, region.StartLine, region.EndLine = uri.String(), line, line
+	region.StartColumn, region.EndColumn = 1, 2
+	if repositoryPath(f.File) != "" && f.Column > 0 {
+		region.StartColumn = f.Column
+		region.EndColumn = f.Column + max(utf8.RuneCountInString(excerptOf(f.Location, len(f.Source)).Marked), 1)
 	}
 	return location
 }
