@@ -1,11 +1,17 @@
 package stores
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"log/slog"
+	"slices"
 	"strings"
 	"sync"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/preroll-dev/preroll/internal/digest"
 	"github.com/preroll-dev/preroll/internal/filewatch"
@@ -35,6 +41,10 @@ type FileProvider struct {
 	// documents of other kinds. current holds those that are in the store.
 	decoded map[string]*Object
 	current map[Key]*Object
+	// filled names the files that held documents at the last good load.
+	filled map[string]bool
+	// encrypted are the scopes that were declared unknown then.
+	encrypted []Scope
 }
 
 // NewFileProvider reads the files once, and fails if any cannot be read.
@@ -71,7 +81,12 @@ func (p *FileProvider) Run(ctx context.Context) error {
 func (p *FileProvider) reload(ctx context.Context) error {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	decoded, current, err := p.read(ctx)
+	set, err := p.load(ctx)
+	var decoded map[string]*Object
+	var current map[Key]*Object
+	if err == nil {
+		decoded, current, err = p.decode(ctx, set.Documents)
+	}
 	if err != nil {
 		if ctx.Err() == nil {
 			cause, _, _ := strings.Cut(err.Error(), "\n")
@@ -81,7 +96,8 @@ func (p *FileProvider) reload(ctx context.Context) error {
 	}
 	p.config.Store.Update(func(tx *Txn) {
 		tx.Know(Scope{})
-		tx.SetStale("")
+		tx.SetStale(whyDoubtful(set))
+		p.coverEncrypted(tx, set.Documents)
 		for key := range p.current {
 			if current[key] == nil {
 				tx.Delete(key)
@@ -93,26 +109,71 @@ func (p *FileProvider) reload(ctx context.Context) error {
 			}
 		}
 	})
-	p.decoded, p.current = decoded, current
+	p.decoded, p.current, p.filled = decoded, current, map[string]bool{}
+	for _, doc := range set.Documents {
+		p.filled[doc.Origin.File()] = true
+	}
 	return nil
 }
 
-// read decodes only the documents whose content is new. The objects stand for a
-// cluster's, so they have no Origin, and no file stays in memory.
-func (p *FileProvider) read(ctx context.Context) (decoded map[string]*Object, current map[Key]*Object, err error) {
+// load refuses what a failed or unfinished export leaves. A shell empties the
+// file long before kubectl has listed what goes into it.
+func (p *FileProvider) load(ctx context.Context) (manifest.Set, error) {
 	set, err := manifest.Load(ctx, p.config.Paths, nil)
-	if err != nil {
-		return nil, nil, err
+	errs := []error{err, set.UnclearError()}
+	for _, file := range slices.Concat(set.Empty, set.Skipped) {
+		if p.filled[file] {
+			errs = append(errs, &manifest.Error{
+				File: file, Cause: "the file has lost all its objects",
+				Fix: "let the export finish; if they are really gone, remove the file or write an empty List",
+			})
+		}
 	}
-	revisions, objects := make([]string, len(set.Documents)), make([]*Object, len(set.Documents))
+	return set, errors.Join(errs...)
+}
+
+// whyDoubtful says why a state that could be read may lack objects, or returns "".
+func whyDoubtful(set manifest.Set) string {
+	if len(set.Empty) > 0 {
+		return "the state file " + set.Empty[0] + " is empty"
+	}
+	if len(set.Documents) == 0 {
+		return "the state files hold no objects, so the cluster is taken to be empty"
+	}
+	return ""
+}
+
+// coverEncrypted keeps an object that SOPS has encrypted from counting as absent.
+func (p *FileProvider) coverEncrypted(tx *Txn, documents []manifest.Document) {
+	for _, scope := range p.encrypted {
+		tx.Know(scope)
+	}
+	p.encrypted = nil
+	for _, doc := range documents {
+		if !doc.Encrypted {
+			continue
+		}
+		if kind := p.config.Catalog.Kind(schema.FromAPIVersionAndKind(doc.APIVersion, doc.Kind).GroupKind()); kind != nil {
+			key := kind.Key(cmp.Or(doc.Namespace, p.config.Namespace, metav1.NamespaceDefault), doc.Name)
+			scope := Scope{Kind: kind.GroupKind(), Namespace: key.Namespace}
+			tx.Cover(scope, "SOPS has encrypted a "+kind.Kind+" in the state files")
+			p.encrypted = append(p.encrypted, scope)
+		}
+	}
+}
+
+// decode decodes only the documents whose content is new. The objects stand for a
+// cluster's, so they have no Origin, and no file stays in memory.
+func (p *FileProvider) decode(ctx context.Context, documents []manifest.Document) (decoded map[string]*Object, current map[Key]*Object, err error) {
+	revisions, objects := make([]string, len(documents)), make([]*Object, len(documents))
 	err = parallel.Each(ctx, len(objects), func(i int) error {
-		doc := set.Documents[i]
+		doc := documents[i]
 		if doc.Kind == "Snapshot" && strings.HasPrefix(doc.APIVersion, "preroll.dev/") {
 			return snapshotFault(doc)
 		}
 		revisions[i] = digest.Bytes(doc.JSON)
 		o, known := p.decoded[revisions[i]]
-		if !known {
+		if !known && !doc.Encrypted {
 			var err error
 			if o, err = p.config.Catalog.Decode(doc.JSON, DecodeOptions{Namespace: p.config.Namespace}); err != nil {
 				return fmt.Errorf("%s: %w", doc.Origin.File(), err)

@@ -3,13 +3,11 @@ package check
 import (
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 
 	"github.com/preroll-dev/preroll/internal/kustomize"
 	"github.com/preroll-dev/preroll/internal/manifest"
 	"github.com/preroll-dev/preroll/internal/policy"
-	"github.com/preroll-dev/preroll/internal/proposal"
 	"github.com/preroll-dev/preroll/pkg/validation"
 	"github.com/preroll-dev/preroll/stores"
 )
@@ -36,19 +34,22 @@ func (r Request) read(ctx context.Context, catalog *stores.Catalog) (*input, err
 	written, writtenErr := r.build(ctx, files, kustomizations)
 	deleted, deletedErr := manifest.Load(ctx, r.Deletions, r.Stdin)
 	state, stateErr := manifest.Load(ctx, r.State, r.Stdin)
-	if err := errors.Join(writtenErr, deletedErr, stateErr, r.readPolicies(ctx, in)); err != nil {
+	if err := errors.Join(writtenErr, deletedErr, stateErr, state.UnclearError(), r.readPolicies(ctx, in)); err != nil {
 		return nil, err
 	}
 	in.written, in.deleted, in.state = written.Documents, deleted.Documents, state.Documents
 	in.skipped = slices.Concat(written.Skipped, deleted.Skipped)
-	// An empty pipe is a command that failed, and not a wish to prune everything.
-	if len(in.written) == 0 && slices.Contains(files, manifest.Stdin) && len(in.deleted) == 0 {
-		return nil, proposal.ErrEmpty
+	if len(in.written)+len(in.deleted) == 0 && r.failedUpstream(written) {
+		return nil, emptyChange(written)
 	}
 	in.deleted = append(in.deleted, r.pruned(catalog, in)...)
-	if len(in.written)+len(in.deleted) == 0 && len(in.skipped) > 0 {
-		return nil, fmt.Errorf("%w\n  note: skipped %d that had no apiVersion and kind, such as %s", proposal.ErrEmpty, len(in.skipped), in.skipped[0])
+	if len(in.written)+len(in.deleted) == 0 {
+		return nil, emptyChange(written)
 	}
+	in.noteUnread("the change", written)
+	in.noteUnread("the deletions", deleted)
+	in.noteSwallowed(deleted.Documents)
+	in.noteState(r.State, state)
 	return in, nil
 }
 
@@ -57,6 +58,9 @@ func (r Request) readPolicies(ctx context.Context, in *input) error {
 		return nil
 	}
 	policies, err := policy.Load(ctx, r.Policies)
+	if err == nil && len(policies) == 0 {
+		in.gap("policies: there are none in %s", r.Policies[0])
+	}
 	for _, object := range policies {
 		in.policies[object.Key] = object
 	}

@@ -2,6 +2,7 @@ package check
 
 import (
 	"context"
+	"slices"
 
 	"github.com/preroll-dev/preroll/internal/cluster"
 	"github.com/preroll-dev/preroll/internal/manifest"
@@ -20,7 +21,7 @@ func (r Request) state(ctx context.Context, rules *pipeline.Pipeline, in *input,
 		if err != nil {
 			return nil, err
 		}
-		return r.fill(ctx, rules.Catalog(), docs, coverage)
+		return r.fill(ctx, rules.Catalog(), in, docs, coverage)
 	case r.Cluster != nil:
 		r.Step("reading the cluster")
 		live, err := cluster.Load(ctx, r.Cluster, rules, change.Overlays)
@@ -30,15 +31,17 @@ func (r Request) state(ctx context.Context, rules *pipeline.Pipeline, in *input,
 		in.gaps = append(in.gaps, live.NotChecked...)
 		return live.Snapshot, nil
 	case r.Base != "" || len(r.BaseFiles) > 0:
-		return r.fill(ctx, rules.Catalog(), in.base, map[stores.Scope]string{{}: "no cluster state was given, only the base"})
+		return r.fill(ctx, rules.Catalog(), in, in.base, map[stores.Scope]string{{}: "no cluster state was given, only the base"})
 	}
 	return stores.NewStore().Snapshot(), nil
 }
 
 // fill makes a state of documents, of which the later counts where two are for
 // one object. coverage says why a scope is unknown, or has "" if it is not.
-func (r Request) fill(ctx context.Context, catalog *stores.Catalog, docs []manifest.Document, coverage map[stores.Scope]string) (*stores.Snapshot, error) {
-	objects, err := proposal.Decode(ctx, catalog, docs, stores.DecodeOptions{Namespace: r.Namespace})
+func (r Request) fill(ctx context.Context, catalog *stores.Catalog, in *input, docs []manifest.Document, coverage map[stores.Scope]string) (*stores.Snapshot, error) {
+	readable, gaps := proposal.Readable(catalog, docs)
+	in.gaps = append(in.gaps, gaps...)
+	objects, err := proposal.Decode(ctx, catalog, readable, stores.DecodeOptions{Namespace: r.Namespace})
 	if err != nil {
 		return nil, err
 	}
@@ -46,6 +49,13 @@ func (r Request) fill(ctx context.Context, catalog *stores.Catalog, docs []manif
 	store.Update(func(tx *stores.Txn) {
 		for scope, reason := range coverage {
 			tx.Cover(scope, reason)
+		}
+		// What is encrypted may be the very object that a Rollout refers to.
+		for _, doc := range slices.Concat(docs, in.written) {
+			if doc.Encrypted && doc.Kind != "" {
+				key := r.keyOf(catalog, doc)
+				tx.Cover(stores.Scope{Kind: key.GroupKind(), Namespace: key.Namespace}, "SOPS has encrypted a "+doc.Kind+" in "+doc.Origin.File())
+			}
 		}
 		for _, object := range objects {
 			if object != nil {

@@ -3,7 +3,6 @@ package config
 import (
 	"errors"
 	"fmt"
-	"maps"
 	"net/url"
 	"path/filepath"
 	"slices"
@@ -11,8 +10,6 @@ import (
 	"time"
 
 	"k8s.io/apimachinery/pkg/util/validation"
-
-	"github.com/preroll-dev/preroll/internal/withheld"
 )
 
 // CheckMode returns an error unless mode is one of the webhook's.
@@ -59,7 +56,7 @@ func (p *problems) check(path string, err error) {
 	}
 }
 
-func (p *problems) checkConfig(c *Config, knownRule func(string) bool) {
+func (p *problems) checkConfig(c *Config, builtIn []string) {
 	p.check("mode", CheckMode(c.Mode))
 	for i, namespace := range c.Namespaces {
 		p.check(fmt.Sprint("namespaces.", i), checkLabel("namespace name", namespace))
@@ -71,17 +68,7 @@ func (p *problems) checkConfig(c *Config, knownRule func(string) bool) {
 	if slices.Contains(c.FieldManagers, "") {
 		p.add("fieldManagers", "an empty field manager; remove it")
 	}
-	for _, id := range slices.Sorted(maps.Keys(c.Rules)) {
-		if ofPolicy := strings.Contains(id, "/"); !ofPolicy && !knownRule(id) {
-			p.add("rules."+id, "unknown rule %q; `preroll rules` lists them", id)
-		}
-		if id == withheld.Rule.ID {
-			p.add("rules."+id, "%s is always a warning; remove this entry", id)
-		}
-		if !slices.Contains([]string{"error", "warning", "info", "off"}, c.Rules[id]) {
-			p.add("rules."+id, "unknown severity %q; write error, warning, info or off", c.Rules[id])
-		}
-	}
+	p.checkRules(c.Rules, builtIn)
 	for i, s := range c.Sources {
 		at := fmt.Sprint("sources.", i)
 		p.checkSource(at, s)

@@ -92,6 +92,12 @@ func (c *Config) fillDefaults() {
 	c.API.Timeout = cmp.Or(c.API.Timeout, defaultTimeout)
 	c.API.ClientTimeout = cmp.Or(c.API.ClientTimeout, defaultClientTimeout)
 	c.API.Audience = cmp.Or(c.API.Audience, "preroll")
+	for id, severity := range c.Rules {
+		// Helm, and any other tool that reads YAML 1.1, writes off back as false.
+		if severity == "false" {
+			c.Rules[id] = "off"
+		}
+	}
 	for i := range c.Sources {
 		c.Sources[i].fillDefaults()
 	}

@@ -10,7 +10,7 @@ import (
 
 const header = "apiVersion: preroll.dev/v1\nkind: Config\n"
 
-func knownRule(id string) bool { return id == "service-missing" }
+var builtIn = []string{"service-missing"}
 
 func TestEveryField(t *testing.T) {
 	c, err := parse("c.yaml", []byte(header+`
@@ -23,7 +23,7 @@ sources:
 - {name: team, url: "https://git.example/a.tar.gz", path: apps, refresh: 5m, maxSize: 1Mi, tokenFile: t, caFile: ca}
 api: {maxBodySize: 2048, maxConcurrent: 2, timeout: 1s}
 ---
-`), knownRule)
+`), builtIn)
 	require.NoError(t, err)
 	assert.Equal(t, &Config{
 		APIVersion: apiVersion, Kind: kind, Mode: "strict", Namespaces: []string{"shop"},
@@ -38,7 +38,7 @@ api: {maxBodySize: 2048, maxConcurrent: 2, timeout: 1s}
 }
 
 func TestHeaderAloneGivesTheDefaults(t *testing.T) {
-	c, err := parse("c.yaml", []byte(header), knownRule)
+	c, err := parse("c.yaml", []byte(header), builtIn)
 	require.NoError(t, err)
 	assert.Equal(t, Default(), c)
 }
@@ -53,12 +53,12 @@ func TestErrorsNameFileLineAndFix(t *testing.T) {
 		header + "mode: warn\nmode: strict":                                             `c.yaml:4: mapping key "mode" already defined`,
 		header + "mode: deny":                                                           `c.yaml:3: unknown mode "deny"; write warn, enforce or strict`,
 		header + "api:\n  timeOut: 1s":                                                  `c.yaml:4: unknown field "timeOut"; the fields here are maxBodySize, maxConcurrent, timeout`,
-		header + "api:\n  timeout: 30":                                                  "c.yaml:4: cannot read the int `30` as a duration; write one like 30s",
+		header + "api:\n  timeout: 30":                                                  "c.yaml:4: cannot read the int as a duration; write one like 30s",
 		header + "api:\n  timeout: -1s":                                                 "c.yaml:4: the duration -1s is negative",
 		header + "api:\n  maxBodySize: big":                                             `c.yaml:4: "big" is not a size`,
 		header + "namespaces:\n- a\n- B":                                                `c.yaml:5: "B" is not a namespace name`,
 		header + "fieldManagers: ['']":                                                  "c.yaml:3: an empty field manager",
-		header + "rules:\n  service-mising: off":                                        `c.yaml:4: unknown rule "service-mising"`,
+		header + "rules:\n  service-mising: off":                                        `c.yaml:4: unknown rule "service-mising"; did you mean service-missing?`,
 		header + "rules:\n  service-missing: no":                                        `c.yaml:4: unknown severity "no"`,
 		header + "rules:\n  revision-withheld: off":                                     "c.yaml:4: revision-withheld is always a warning",
 		header + "sources:\n- name: a":                                                  "c.yaml:4: a source's url must be",
@@ -66,7 +66,7 @@ func TestErrorsNameFileLineAndFix(t *testing.T) {
 		header + "sources:\n- {name: a, url: 'http://h', path: ../x}":                   `c.yaml:4: path "../x" leaves the archive`,
 		header + "sources:\n- {name: a, url: 'http://h'}\n- {name: a, url: 'http://h'}": `c.yaml:5: a second source named "a"`,
 	} {
-		_, err := parse("c.yaml", []byte(text), knownRule)
+		_, err := parse("c.yaml", []byte(text), builtIn)
 		assert.ErrorContains(t, err, want, text)
 	}
 }

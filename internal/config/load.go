@@ -1,59 +1,68 @@
 package config
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
-	"io"
-	"os"
 	"reflect"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
+
+	"github.com/preroll-dev/preroll/internal/textfile"
+	"github.com/preroll-dev/preroll/pkg/validation"
 )
 
-// Load reads the file at path. knownRule tells which built-in rule ids exist,
-// so that a misspelt one is an error and not a setting without effect.
-func Load(path string, knownRule func(id string) bool) (*Config, error) {
-	data, err := os.ReadFile(path)
+// maxBytes is what a ConfigMap holds, and room for thousands of sources.
+const maxBytes = 1 << 20
+
+// Read reads the file at path. It is given the built-in rules, so that a
+// misspelt id is an error and not a setting without effect.
+func Read(path string, builtIn []validation.Rule) (*Config, error) {
+	text, err := textfile.Read(path)
 	if err != nil {
 		return nil, fmt.Errorf("read the configuration: %w", err)
 	}
-	return parse(path, data, knownRule)
+	ids := make([]string, len(builtIn))
+	for i, rule := range builtIn {
+		ids[i] = rule.ID
+	}
+	return parse(path, text, ids)
 }
 
-func parse(file string, data []byte, knownRule func(string) bool) (*Config, error) {
-	var document, extra yaml.Node
-	decoder := yaml.NewDecoder(bytes.NewReader(data))
-	if err := decoder.Decode(&document); errors.Is(err, io.EOF) {
-		return nil, fmt.Errorf("%s: the file is empty; start it with apiVersion: %s and kind: %s", file, apiVersion, kind)
-	} else if err != nil {
-		return nil, locate(file, err)
+func parse(file string, text []byte, builtIn []string) (*Config, error) {
+	if len(text) > maxBytes {
+		return nil, fmt.Errorf("%s: the file is larger than the limit of %d MiB; check that it is the configuration", file, maxBytes>>20)
 	}
-	if err := decoder.Decode(&extra); err == nil && extra.Content[0].Tag != "!!null" {
-		return nil, fmt.Errorf("%s:%d: a second document; the configuration is one", file, extra.Line)
-	} else if err != nil && !errors.Is(err, io.EOF) {
-		return nil, locate(file, err)
+	root, err := onlyDocument(file, text)
+	if err != nil {
+		return nil, err
 	}
-
-	p := &problems{file: file, root: document.Content[0]}
+	p := &problems{file: file, root: root}
 	// Another version's fields would all be reported as unknown, hiding the cause.
 	if p.checkVersion(); len(p.list) > 0 {
 		return nil, errors.Join(p.list...)
 	}
-	p.checkFields(p.root, reflect.TypeFor[Config]())
 	c := &Config{}
-	if err := p.root.Decode(c); err != nil {
+	err = p.root.Decode(c)
+	// Any other error is the decoder's refusal to follow so many aliases.
+	if _, isTypeError := errors.AsType[*yaml.TypeError](err); err == nil || isTypeError {
+		p.checkFields(p.root, reflect.TypeFor[Config](), map[*yaml.Node]bool{})
+	}
+	if err != nil {
 		return nil, errors.Join(append(p.list, locate(file, err))...)
 	}
 	c.fillDefaults()
-	if p.checkConfig(c, knownRule); len(p.list) > 0 {
+	if p.checkConfig(c, builtIn); len(p.list) > 0 {
 		return nil, errors.Join(p.list...)
 	}
 	return c, nil
 }
+
+// quotedValue matches where the YAML library repeats a value, which may be a secret.
+var quotedValue = regexp.MustCompile("(?s) `.*`|'.*' (referenced)")
 
 // locate rewrites the YAML library's "line N: text" as "file:N: text".
 func locate(file string, err error) error {
@@ -69,7 +78,7 @@ func locate(file string, err error) error {
 		if rest, ok := strings.CutPrefix(message, "line "); ok {
 			message, separator = rest, ":"
 		}
-		located[i] = errors.New(file + separator + plain.Replace(message))
+		located[i] = errors.New(file + separator + plain.Replace(quotedValue.ReplaceAllString(message, "$1")))
 	}
 	return errors.Join(located...)
 }
@@ -101,12 +110,12 @@ func (p *problems) find(path string) (*yaml.Node, bool) {
 }
 
 func child(node *yaml.Node, name string) *yaml.Node {
-	for i, item := range node.Content {
-		switch {
-		case node.Kind == yaml.SequenceNode && strconv.Itoa(i) == name:
-			return item
-		case node.Kind == yaml.MappingNode && i%2 == 0 && item.Value == name:
-			return node.Content[i+1]
+	if index, err := strconv.Atoi(name); err == nil && node.Kind == yaml.SequenceNode && index < len(node.Content) {
+		return target(node.Content[index])
+	}
+	for _, pair := range entries(node) {
+		if pair[0].Value == name {
+			return target(pair[1])
 		}
 	}
 	return nil
@@ -122,22 +131,26 @@ func (p *problems) checkVersion() {
 
 // checkFields reports unknown keys along with the known ones, which the YAML
 // library's strict mode does not list.
-func (p *problems) checkFields(node *yaml.Node, t reflect.Type) {
-	switch {
+func (p *problems) checkFields(node *yaml.Node, t reflect.Type, reported map[*yaml.Node]bool) {
+	switch node = target(node); {
 	case t.Kind() == reflect.Slice && node.Kind == yaml.SequenceNode:
 		for _, item := range node.Content {
-			p.checkFields(item, t.Elem())
+			p.checkFields(item, t.Elem(), reported)
 		}
 	case t.Kind() == reflect.Struct && node.Kind == yaml.MappingNode:
 		names := make([]string, t.NumField())
 		for i := range names {
 			names[i] = t.Field(i).Tag.Get("yaml")
 		}
-		for pair := range slices.Chunk(node.Content, 2) {
+		for _, pair := range entries(node) {
 			if i := slices.Index(names, pair[0].Value); i >= 0 {
-				p.checkFields(pair[1], t.Field(i).Type)
+				p.checkFields(pair[1], t.Field(i).Type, reported)
 				continue
 			}
+			if reported[pair[0]] { // Merge keys bring it up again.
+				continue
+			}
+			reported[pair[0]] = true
 			p.list = append(p.list, fmt.Errorf("%s:%d: unknown field %q; the fields here are %s",
 				p.file, pair[0].Line, pair[0].Value, strings.Join(names, ", ")))
 		}

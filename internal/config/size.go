@@ -5,6 +5,8 @@ import (
 
 	"go.yaml.in/yaml/v3"
 	"k8s.io/apimachinery/pkg/api/resource"
+
+	"github.com/preroll-dev/preroll/internal/decode"
 )
 
 // Size is a number of bytes, written as a Kubernetes quantity such as 16Mi.
@@ -15,7 +17,7 @@ const MaxSize = 1 << 30
 
 // UnmarshalYAML implements yaml.Unmarshaler.
 func (s *Size) UnmarshalYAML(node *yaml.Node) error {
-	q, err := resource.ParseQuantity(node.Value)
+	q, err := decode.Quantity(node.Value)
 	if err != nil || q.CmpInt64(1) < 0 || q.CmpInt64(MaxSize) > 0 {
 		return &yaml.TypeError{Errors: []string{
 			fmt.Sprintf("line %d: %q is not a size between 1 and 1Gi; write one like 16Mi", node.Line, node.Value),

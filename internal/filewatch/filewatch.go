@@ -97,10 +97,14 @@ func (w watcher) look() map[string]os.FileInfo {
 	return files
 }
 
-// walk leaves out what it cannot read, so that becoming unreadable is a change.
+// walk lists a link that leads nowhere as the link itself, and leaves out what
+// it cannot read, so that either is a change.
 func (w watcher) walk(path string, files map[string]os.FileInfo, visited map[string]bool) {
 	info, err := os.Stat(path)
 	if err != nil {
+		if link, err := os.Lstat(path); err == nil {
+			files[path] = link
+		}
 		return
 	}
 	if !info.IsDir() {
