@@ -5,6 +5,7 @@ package server
 import (
 	"context"
 	"errors"
+	"fmt"
 	"sync/atomic"
 
 	"github.com/preroll-dev/preroll/internal/auth"
@@ -53,8 +54,12 @@ func newServer(ctx context.Context, o Options) (s *server, err error) {
 		return nil, err
 	}
 	policy.Replace(s.live.Store, policy.FileOwner, s.policies.get())
+	secret, err := o.dataSecret()
+	if err != nil {
+		return nil, err
+	}
 	s.sources, err = source.NewManager(ctx, source.Config{
-		Pipeline: s.live.Pipeline, Store: s.live.Store, Bus: s.live.Bus, DataDir: o.DataDir, Refresh: o.Refresh, Logger: o.Logger,
+		Pipeline: s.live.Pipeline, Store: s.live.Store, Bus: s.live.Bus, DataDir: o.DataDir, Secret: secret, Refresh: o.Refresh, Logger: o.Logger,
 	}, s.config.get().Sources)
 	if err != nil {
 		return nil, err
@@ -65,19 +70,34 @@ func newServer(ctx context.Context, o Options) (s *server, err error) {
 	return s, nil
 }
 
+// dataSecret returns nil if none is asked for.
+func (o *Options) dataSecret() (*source.Secret, error) {
+	switch {
+	case o.DataSecret == "":
+		return nil, nil
+	case o.Cluster == nil:
+		return nil, errors.New("--data-secret needs a cluster; with --state, use --data-dir")
+	}
+	secret, err := source.NewSecret(o.Cluster, o.DataSecret)
+	if err != nil {
+		return nil, fmt.Errorf("--data-secret: %w", err)
+	}
+	return secret, nil
+}
+
 func (s *server) loadFiles(ctx context.Context) error {
 	builtIn, err := engine.New(nil)
 	if err != nil {
 		return err
 	}
 	var configErr, policyErr, tokenErr error
-	s.config, configErr = newReloadable(ctx, "config", files(s.ConfigFile), func(context.Context) (*config.Config, error) {
+	s.config, configErr = newReloadable(ctx, "config", files(s.ConfigFile), retainsSettings, func(context.Context) (*config.Config, error) {
 		return s.loadConfig(builtIn.HasRule)
 	})
-	s.policies, policyErr = newReloadable(ctx, "policy", s.Policies, func(ctx context.Context) ([]*stores.Object, error) {
+	s.policies, policyErr = newReloadable(ctx, "policy", s.Policies, policy.Retains, func(ctx context.Context) ([]*stores.Object, error) {
 		return policy.Load(ctx, s.Policies)
 	})
-	s.tokens, tokenErr = newReloadable(ctx, "tokens", files(s.TokenFile), func(context.Context) (auth.Tokens, error) {
+	s.tokens, tokenErr = newReloadable(ctx, "tokens", files(s.TokenFile), nil, func(context.Context) (auth.Tokens, error) {
 		if s.TokenFile == "" {
 			return nil, nil
 		}
@@ -91,7 +111,10 @@ func (s *server) ready() error {
 	if s.certificates != nil && !s.certificates.Ready() {
 		return errors.New("there is no serving certificate yet")
 	}
-	return s.live.Ready()
+	if err := s.live.Ready(); err != nil {
+		return err
+	}
+	return s.sources.Ready()
 }
 
 func (s *server) state() metrics.State {

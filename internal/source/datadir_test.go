@@ -40,12 +40,12 @@ func TestRecordSurvivesAnInterruptedWrite(t *testing.T) {
 func TestEveryTruncationAndBitFlipIsNoticed(t *testing.T) {
 	_, _, data := saved(t)
 	for i := range data {
-		_, err := decodeRecord(data[:i])
+		_, err := decodeRecord("team", data[:i])
 		assert.ErrorContains(t, err, "truncated or corrupted", "cut at %d", i)
 
 		flipped := bytes.Clone(data)
 		flipped[i] ^= 1
-		_, err = decodeRecord(flipped)
+		_, err = decodeRecord("team", flipped)
 		assert.Error(t, err, "flip at %d", i)
 	}
 }
@@ -56,14 +56,14 @@ func TestForeignRecordsAreNamed(t *testing.T) {
 	_, err := dir.load("other")
 	assert.ErrorContains(t, err, `other.accepted belongs to the source "team"`)
 
-	_, err = decodeRecord(bytes.Replace(data, []byte("/v1"), []byte("/v2"), 1))
-	assert.ErrorContains(t, err, `has the format "preroll.dev/source/v2"`)
+	_, err = decodeRecord("team", bytes.Replace(data, []byte("/v1"), []byte("/v9"), 1))
+	assert.ErrorContains(t, err, `has the format "preroll.dev/source/v9"`)
 }
 
 // Data folders outlive releases, so this record must stay readable.
 func TestVersionOneIsRead(t *testing.T) {
-	r, err := decodeRecord([]byte("preroll.dev/source/v1 sha256:a0d3dc54839dbf7d0885ed6b4f87a8e3ee11f988ababe8cfe374e9c01dabbf83\n" +
-		`{"name":"team","acceptedAt":"2026-01-02T03:04:05Z","namespace":"shop"}` + "\na: 1\n"))
+	r, err := decodeRecord("team", []byte("preroll.dev/source/v1 sha256:a0d3dc54839dbf7d0885ed6b4f87a8e3ee11f988ababe8cfe374e9c01dabbf83\n"+
+		`{"name":"team","acceptedAt":"2026-01-02T03:04:05Z","namespace":"shop"}`+"\na: 1\n"))
 	require.NoError(t, err)
 	assert.Equal(t, "shop", r.Namespace)
 	assert.Equal(t, "a: 1\n", string(r.content.Body))

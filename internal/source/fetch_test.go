@@ -1,8 +1,10 @@
 package source
 
 import (
+	"bytes"
 	"compress/gzip"
 	"encoding/pem"
+	"errors"
 	"io"
 	"net/http"
 	"net/http/httptest"
@@ -51,12 +53,12 @@ func TestConditionalRequests(t *testing.T) {
 				w.Header().Set("ETag", c.etag)
 				http.ServeContent(w, r, "a.yaml", modified, strings.NewReader("a: 1"))
 			}))
-			first, err := f.fetch(t.Context())
-			require.NoError(t, err)
-			assert.Equal(t, "a: 1", string(first.Body))
-			second, err := f.fetch(t.Context())
-			require.NoError(t, err)
-			assert.Equal(t, c.conditional, second == nil)
+			first := f.fetch(t.Context())
+			require.NoError(t, first.err)
+			assert.Equal(t, "a: 1", string(first.content.Body))
+			second := f.fetch(t.Context())
+			require.NoError(t, second.err)
+			assert.Equal(t, c.conditional, second.content == nil)
 		})
 	}
 }
@@ -75,7 +77,7 @@ func TestTokenStaysWithItsHost(t *testing.T) {
 		http.Redirect(w, r, other, http.StatusFound)
 	}))
 	f.spec.TokenFile = write(t, "hunter2\n")
-	_, err := f.fetch(t.Context())
+	err := f.fetch(t.Context()).err
 	require.NoError(t, err)
 	assert.Equal(t, "Bearer hunter2", home.Load())
 	assert.Equal(t, "", elsewhere.Load())
@@ -91,15 +93,15 @@ func TestTLS(t *testing.T) {
 	defer server.Close()
 
 	f := fetcherOf(server.URL)
-	_, err := f.fetch(t.Context())
+	err := f.fetch(t.Context()).err
 	assert.ErrorContains(t, err, "certificate")
 
 	f.spec.CAFile = write(t, string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw})))
-	_, err = f.fetch(t.Context())
+	err = f.fetch(t.Context()).err
 	require.NoError(t, err)
 
 	f.spec.URL += "/down"
-	_, err = f.fetch(t.Context())
+	err = f.fetch(t.Context()).err
 	assert.ErrorContains(t, err, "from https to plain http")
 }
 
@@ -134,6 +136,9 @@ func TestFaultyServers(t *testing.T) {
 			w.Header().Set("Content-Length", "100")
 			_, _ = io.WriteString(w, "a: 1")
 		}},
+		"echoes the request": {"not valid HTTP", func(w http.ResponseWriter, r *http.Request) {
+			answerRaw(w, "HTTP/1.1 200 OK\r\n"+r.RequestURI+"\r\n\r\n")
+		}},
 		"says 304 unasked": {"answered 304", func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusNotModified) }},
 		"fails":            {"answered 502", func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusBadGateway) }},
 	} {
@@ -142,9 +147,65 @@ func TestFaultyServers(t *testing.T) {
 			if strings.Contains(c.want, "timeout") {
 				f.spec.Timeout = 200 * time.Millisecond
 			}
-			_, err := f.fetch(t.Context())
+			err := f.fetch(t.Context()).err
 			require.ErrorContains(t, err, c.want)
 			assert.NotContains(t, err.Error(), "hunter2")
 		})
 	}
+}
+
+// answerRaw sends these bytes and hangs up.
+func answerRaw(w http.ResponseWriter, answer string) {
+	if connection, _, err := http.NewResponseController(w).Hijack(); err == nil {
+		_, _ = io.WriteString(connection, answer)
+		_ = connection.Close()
+	}
+}
+
+func zip(t testing.TB, data []byte) []byte {
+	var zipped bytes.Buffer
+	w := gzip.NewWriter(&zipped)
+	_, err := w.Write(data)
+	require.NoError(t, errors.Join(err, w.Close()))
+	return zipped.Bytes()
+}
+
+func TestContentEncodingIsUndoneButAnArchiveStaysOne(t *testing.T) {
+	archive, text := []byte(archiveOf(t, "a.yaml", "a: 1")), []byte(strings.Repeat("#", 257)+"ustar")
+	for name, c := range map[string]struct{ sent, want []byte }{
+		"text, compressed":             {zip(t, text), text},
+		"an archive, only labelled":    {archive, archive},
+		"an archive, compressed again": {zip(t, archive), archive},
+	} {
+		result := fetcherOf(serve(t, func(w http.ResponseWriter, r *http.Request) {
+			assert.Equal(t, "gzip", r.Header.Get("Accept-Encoding"))
+			w.Header().Set("Content-Encoding", "gzip")
+			_, _ = w.Write(c.sent)
+		})).fetch(t.Context())
+		require.NoError(t, result.err, name)
+		assert.Equal(t, c.want, result.content.Body, name)
+	}
+}
+
+func TestRetryAfter(t *testing.T) {
+	now := time.Date(2027, 1, 31, 12, 0, 0, 0, time.UTC)
+	in := func(d time.Duration) string { return now.Add(d).Format(http.TimeFormat) }
+	for _, c := range []struct {
+		value, date string
+		want        time.Duration
+	}{
+		{"120", "", 2 * time.Minute},
+		{in(time.Minute), "", time.Minute},
+		{in(time.Minute), in(-time.Minute), 2 * time.Minute},
+		{in(-time.Minute), "", 0},
+		{in(1000 * time.Hour), "", maxRetryAfter},
+		{"99999999999999999999999", "", maxRetryAfter},
+		{"-5", "", 0}, {"soon", "", 0}, {"", "", 0},
+	} {
+		assert.Equal(t, c.want, retryAfter(http.Header{"Retry-After": {c.value}, "Date": {c.date}}, now), c.value)
+	}
+}
+
+func TestDisplayURLHoldsNoToken(t *testing.T) {
+	assert.Equal(t, "https://example.com/team-policies/***/p.yaml", displayURL("https://example.com/team-policies/0123456789abcdef0123456789abcdef/p.yaml?token=a#b"))
 }

@@ -31,6 +31,8 @@ type Config struct {
 	Bus   *events.EventBus
 	// DataDir may be empty, and accepted content then ends with the process.
 	DataDir string
+	// Secret is where replicas share accepted content. It may be nil.
+	Secret *Secret
 	// Refresh is for sources that set none of their own.
 	Refresh time.Duration
 	Logger  *slog.Logger
@@ -60,7 +62,7 @@ func NewManager(ctx context.Context, c Config, specs []config.Source) (*Manager,
 	// A flood of admissions must not cost a source its verdict.
 	m.verdicts.OnDrop(m.deliver)
 	for _, spec := range specs {
-		m.sources[spec.Name] = m.restore(ctx, spec)
+		m.sources[spec.Name] = m.restore(ctx, spec, false)
 	}
 	return m, nil
 }
@@ -74,6 +76,15 @@ func (m *Manager) Run(ctx context.Context) error {
 			m.deliver(verdict)
 		}
 	})
+	if m.Secret != nil {
+		running.Go(func() {
+			m.Secret.watch(ctx, func(name string) {
+				if s := m.all()[name]; s != nil {
+					signal(s.shared)
+				}
+			})
+		})
+	}
 	for _, s := range m.all() {
 		s.start(ctx, &running)
 	}
@@ -105,16 +116,17 @@ func (m *Manager) Configure(specs []config.Source) {
 
 func (m *Manager) reconfigure(ctx context.Context, specs []config.Source, running *sync.WaitGroup) {
 	old, next := m.all(), map[string]*source{}
+	var stopped []*source
 	for _, spec := range specs {
 		s, known := old[spec.Name]
 		if !known {
-			s = m.restore(ctx, spec)
-			s.start(ctx, running)
+			s = m.restore(ctx, spec, true)
+			stopped = append(stopped, s)
 		} else if s.spec != spec {
 			// The accepted content stays: a Flux artifact has a new URL for each commit.
 			s.stop()
 			s.configure(spec)
-			s.start(ctx, running)
+			stopped = append(stopped, s)
 		}
 		next[spec.Name] = s
 	}
@@ -126,8 +138,12 @@ func (m *Manager) reconfigure(ctx context.Context, specs []config.Source, runnin
 		}
 	}
 	m.mu.Lock()
-	defer m.mu.Unlock()
 	m.sources = next
+	m.mu.Unlock()
+	// Only now would the watch on the Secret find a new source.
+	for _, s := range stopped {
+		s.start(ctx, running)
+	}
 }
 
 // all returns a map that is never written again.
@@ -145,6 +161,20 @@ func (m *Manager) Statuses() []*Status {
 	}
 	slices.SortFunc(statuses, func(a, b *Status) int { return strings.Compare(a.Name, b.Name) })
 	return statuses
+}
+
+// Ready names the sources of which this replica may be missing policies, or returns nil.
+func (m *Manager) Ready() error {
+	var reasons []string
+	for _, status := range m.Statuses() {
+		if status.unready != "" {
+			reasons = append(reasons, "the policies of the source "+status.Name+" may be missing: "+status.unready)
+		}
+	}
+	if len(reasons) == 0 {
+		return nil
+	}
+	return errors.New(strings.Join(reasons, "; ") + "; the log and GET /sources say why")
 }
 
 // ask publishes a request and waits for the verdict that bears its ID.

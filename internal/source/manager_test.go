@@ -84,7 +84,9 @@ func (r *rig) reach(state State) *Status {
 
 func (r *rig) inForce() (names []string) {
 	for _, o := range policy.Owned(r.Store.Snapshot(), "team") {
-		names = append(names, o.Key.Name)
+		if o.Key != policy.Missing("team")[0].Key {
+			names = append(names, o.Key.Name)
+		}
 	}
 	return names
 }

@@ -4,10 +4,10 @@ import (
 	"cmp"
 	"context"
 	"crypto/rand"
-	"errors"
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/preroll-dev/preroll/internal/config"
 	"github.com/preroll-dev/preroll/internal/manifest"
@@ -20,35 +20,112 @@ import (
 	"github.com/preroll-dev/preroll/stores"
 )
 
-// revision is content, decoded.
+const (
+	// 5,000 Rollouts with their dependencies are 30,000 objects.
+	maxObjects = 100_000
+	// Every policy is compiled on arrival, and looked at in each decision. Large
+	// public libraries of policies have a few hundred, of about 1 KiB each.
+	maxPolicies    = 1000
+	maxPolicyBytes = 2 << 20
+)
+
+// revision is content, decoded. Its record holds no private value.
 type revision struct {
 	record
-	change *proposal.Proposal
+	// original is what the source served. It is kept in memory only, so it is nil
+	// if the revision was read from a reduced copy.
+	original *Content
+	change   *proposal.Proposal
 	// manifests are the keys of its objects other than policies.
 	manifests []stores.Key
 	// policies are keyed as they are when in force.
-	policies    []*stores.Object
-	policyNames []string
-	namespaces  []string
+	policies        []*stores.Object
+	policyDocuments []manifest.Document
+	policyNames     []string
+	namespaces      []string
 }
 
-func decode(ctx context.Context, catalog *stores.Catalog, content *Content, spec config.Source) (_ *revision, err error) {
-	// The content is someone else's, and would be fetched again after a crash.
-	defer func() {
-		if cause := recover(); cause != nil {
-			err = fmt.Errorf("internal error while reading the content: %v", cause)
-		}
-	}()
-	documents, err := content.documents(spec)
+// decodeNew reads what a source serves now, given its accepted revision or nil.
+func decodeNew(ctx context.Context, catalog *stores.Catalog, content *Content, spec config.Source, accepted *revision) (_ *revision, err error) {
+	defer recoverInto(&err)
+	p, err := content.parse(ctx, spec)
 	if err != nil {
 		return nil, err
 	}
-	if len(documents) == 0 {
-		// Taking it as "delete everything" would let a broken build switch off every policy.
-		return nil, errors.New("the content has no Kubernetes objects")
+	if err := checkLimits(p.Documents); err != nil {
+		return nil, err
 	}
-	r := &revision{record: record{header: header{Name: spec.Name, Namespace: spec.Namespace, Path: spec.Path}, content: content}}
-	if r.change, err = proposal.New(ctx, catalog, documents, nil, spec.Namespace); err != nil {
+	if err := checkDocuments(p.Documents, content.IsArchive()); err != nil {
+		return nil, err
+	}
+	r, err := newRevision(ctx, catalog, record{header: header{Name: spec.Name, Namespace: spec.Namespace, Path: spec.Path}, content: content}, p)
+	if err != nil {
+		return nil, err
+	}
+	if err := checkFiles(p, r, accepted); err != nil {
+		return nil, err
+	}
+	return r, nil
+}
+
+// decodeKept reads content that was accepted before. It was within the limits
+// of its day, which may since have been lowered.
+func decodeKept(ctx context.Context, catalog *stores.Catalog, kept *record) (_ *revision, err error) {
+	defer recoverInto(&err)
+	p, err := kept.content.parse(ctx, config.Source{Name: kept.Name, Path: kept.Path, MaxSize: config.MaxSize})
+	if err != nil {
+		return nil, err
+	}
+	r, err := newRevision(ctx, catalog, *kept, p)
+	if err != nil {
+		return nil, err
+	}
+	if err := r.compileError(); err != nil {
+		return nil, err
+	}
+	return r, nil
+}
+
+// recoverInto is there as the content is someone else's, and would be fetched
+// again after a crash.
+func recoverInto(err *error) {
+	if cause := recover(); cause != nil {
+		*err = fmt.Errorf("internal error while reading the content: %v", cause)
+	}
+}
+
+func isPolicy(d manifest.Document) bool {
+	return d.Kind == policy.Kind.Kind && strings.HasPrefix(d.APIVersion, policy.Kind.Group+"/")
+}
+
+func checkLimits(documents []manifest.Document) error {
+	policies, size := 0, 0
+	for _, d := range documents {
+		if isPolicy(d) {
+			policies, size = policies+1, size+len(d.JSON)
+		}
+	}
+	switch {
+	case len(documents) > maxObjects:
+		return fmt.Errorf("the content has more than %d objects; split it into several sources", maxObjects)
+	case policies > maxPolicies || size > maxPolicyBytes:
+		return fmt.Errorf("the content has more than %d policies, or more than %d MiB of them; split it into several sources", maxPolicies, maxPolicyBytes>>20)
+	}
+	return nil
+}
+
+func newRevision(ctx context.Context, catalog *stores.Catalog, from record, p parsed) (r *revision, err error) {
+	r = &revision{record: from}
+	if from.CopyOf == "" {
+		r.original = from.content
+		if r.record, err = withoutPrivate(ctx, from, p); err != nil {
+			return nil, err
+		}
+	}
+	if len(p.Documents) == 0 && from.Omits == omitsManifests {
+		return r, nil
+	}
+	if r.change, err = proposal.New(ctx, catalog, p.Documents, nil, from.Namespace); err != nil {
 		return nil, err
 	}
 	for _, o := range r.change.Written {
@@ -58,29 +135,27 @@ func decode(ctx context.Context, catalog *stores.Catalog, content *Content, spec
 			r.manifests = append(r.manifests, o.Key)
 		}
 	}
-	r.policies = policy.InForce(spec.Name, r.change.Written)
-	for _, document := range documents {
-		r.namespaces = append(r.namespaces, cmp.Or(document.Namespace, spec.Namespace))
+	r.policies = policy.InForce(from.Name, r.change.Written)
+	for _, document := range p.Documents {
+		if isPolicy(document) {
+			r.policyDocuments = append(r.policyDocuments, document)
+		}
+		r.namespaces = append(r.namespaces, cmp.Or(document.Namespace, from.Namespace))
 	}
 	slices.Sort(r.namespaces)
 	r.namespaces = slices.Compact(r.namespaces)
 	return r, nil
 }
 
-func (c *Content) documents(spec config.Source) ([]manifest.Document, error) {
-	files, err := c.files(spec)
-	if err != nil {
-		return nil, err
-	}
-	if c.IsArchive() {
-		return manifest.ParseAll(files, manifest.ParseFound)
-	}
-	return manifest.ParseAll(files, manifest.Parse)
+// is reports whether r is that revision, read in that way. r may be nil.
+func (r *revision) is(id, namespace, path string) bool {
+	return r != nil && r.id() == id && r.Namespace == namespace && r.Path == path
 }
 
-// is reports whether r is that content, read in that way. r may be nil.
-func (r *revision) is(content *Content, spec config.Source) bool {
-	return r != nil && r.content.Revision == content.Revision && r.Namespace == spec.Namespace && r.Path == spec.Path
+// resembles reports whether two revisions have the same policies, and as many
+// manifests. Their bytes may differ all the same, as by a time in a comment.
+func (r *revision) resembles(other *revision) bool {
+	return other != nil && len(r.manifests) == len(other.manifests) && len(r.policies) == len(other.policies) && policy.Retains(r.policies, other.policies)
 }
 
 // request asks about the step from the accepted revision, which may be nil, to r.
@@ -113,8 +188,10 @@ func (r *revision) complete(v *validation.Verdict) *validation.Verdict {
 			plans = append(plans, p)
 		}
 	}
+	// These are the very policies that were missing.
+	gaps := slices.DeleteFunc(slices.Clone(v.NotChecked), func(gap validation.Gap) bool { return gap.Reason == policy.MissingReason(r.Name) })
 	return r.change.Verdict(&pipeline.PipelineResult{Plans: plans},
-		&validation.ValidationResult{Valid: v.Allowed, Findings: v.Findings, NotChecked: v.NotChecked})
+		&validation.ValidationResult{Valid: v.Allowed, Findings: v.Findings, NotChecked: gaps})
 }
 
 func keysOf(objects []*stores.Object) []stores.Key {

@@ -16,19 +16,31 @@ import (
 	"github.com/preroll-dev/preroll/stores"
 )
 
+// maxMessage is about twenty errors, each with its fix. Content can have a
+// fault for each of its objects.
+const maxMessage = 4096
+
 // source is one URL and what became of its content. While it runs, only its own
-// goroutine touches it, but for status and changed.
+// goroutine touches it, but for status and the channels.
 type source struct {
 	*Manager
-	fetcher
+	spec    config.Source
+	fetcher fetcher
 	log     *slog.Logger
 	stop    func()
-	changed chan struct{}
-	status  atomic.Pointer[Status]
+	// changed signals a change in the cluster, and shared one in the source's entry in the Secret.
+	changed, shared chan struct{}
+	status          atomic.Pointer[Status]
+
+	// addedLater is true if a reload brought the source, rather than the start.
+	addedLater bool
+	peers      peers
 
 	accepted *revision
 	// candidate is readable content that is pending or rejected.
 	candidate *revision
+	// unconfirmed is true while the candidate waits for a second poll to bring the same.
+	unconfirmed bool
 	// state and cause are those of the latest content, whatever later polls did.
 	state State
 	cause error
@@ -42,62 +54,103 @@ type source struct {
 }
 
 // restore returns a source with the content that the data folder has for it.
-func (m *Manager) restore(ctx context.Context, spec config.Source) *source {
-	s := &source{Manager: m, fetcher: fetcher{spec: spec}, log: m.Logger.With("source", spec.Name), changed: make(chan struct{}, 1)}
-	if s.storageErr = s.load(ctx, spec); s.storageErr != nil {
+func (m *Manager) restore(ctx context.Context, spec config.Source, addedLater bool) *source {
+	s := &source{
+		Manager: m, spec: spec, log: m.Logger.With("source", spec.Name), addedLater: addedLater,
+		changed: make(chan struct{}, 1), shared: make(chan struct{}, 1),
+	}
+	if s.storageErr = s.load(ctx); s.storageErr != nil && ctx.Err() == nil {
 		s.log.Error("the last accepted content cannot be read; the source has no content and no policies until it is accepted again", "error", s.storageErr)
+	}
+	if s.accepted == nil {
+		policy.Replace(s.Store, spec.Name, policy.Missing(spec.Name))
 	}
 	s.configure(spec)
 	return s
 }
 
-func (s *source) load(ctx context.Context, spec config.Source) error {
-	kept, err := s.dir.load(spec.Name)
+func (s *source) load(ctx context.Context) error {
+	kept, err := s.dir.load(s.spec.Name)
 	if kept == nil {
 		return err
 	}
-	// It was within the limits of its day, which may since have been lowered.
-	spec.Namespace, spec.Path, spec.MaxSize = kept.Namespace, kept.Path, config.MaxSize
-	r, err := decode(ctx, s.Pipeline.Catalog(), kept.content, spec)
+	r, err := decodeKept(ctx, s.Pipeline.Catalog(), kept)
 	if err != nil {
-		return fmt.Errorf("%s: %w", s.dir.path(spec.Name), err)
+		return fmt.Errorf("%s: %w", s.dir.path(s.spec.Name), err)
 	}
-	r.AcceptedAt = kept.AcceptedAt
 	s.enact(r)
-	s.log.Info("accepted content restored", "revision", r.content.Revision)
+	s.log.Info("accepted content restored", "revision", r.id())
 	return nil
 }
 
 // configure forgets all but the accepted content.
 func (s *source) configure(spec config.Source) {
-	s.fetcher, s.fetchErr, s.latest, s.fetchedAt = fetcher{spec: spec}, nil, "", time.Time{}
-	s.candidate, s.state, s.cause = nil, StatePending, nil
+	s.spec, s.fetchErr, s.fetchedAt = spec, nil, time.Time{}
+	s.forgetLatest()
 	s.publish()
 }
 
-// poll fetches the content, and makes a candidate of it if it is new.
-func (s *source) poll(ctx context.Context) {
-	content, err := s.fetch(ctx)
-	if s.fetchErr = err; err != nil {
+// forgetLatest has the next poll fetch the content in full, and take it as new.
+func (s *source) forgetLatest() {
+	s.fetcher, s.latest = fetcher{spec: s.spec}, ""
+	s.candidate, s.unconfirmed, s.state, s.cause = nil, false, StatePending, nil
+}
+
+// receive takes the outcome of a poll, and makes a candidate of new content.
+func (s *source) receive(ctx context.Context, result fetched) {
+	if s.fetchErr = result.err; result.unframed {
+		s.fetchErr = checkWhole(result.content, s.accepted)
+	}
+	if s.fetchErr != nil {
 		if ctx.Err() == nil {
-			s.log.Warn("source unreachable", "error", err)
+			s.log.Warn("source unreachable", "error", s.fetchErr)
 		}
 		return
 	}
 	s.fetchedAt = time.Now().UTC()
-	if content == nil || content.Revision == s.latest {
+	content, previous := result.content, s.candidate
+	switch {
+	case content != nil && s.accepted.is(content.Revision, s.spec.Namespace, s.spec.Path):
+		s.latest, s.candidate, s.unconfirmed, s.state, s.cause = content.Revision, nil, false, StateAccepted, nil
+		s.refill(ctx, content)
+		return
+	case content == nil || content.Revision == s.latest:
+		s.unconfirmed = false
 		return
 	}
-	s.latest, s.candidate, s.cause = content.Revision, nil, nil
-	if s.accepted.is(content, s.spec) {
-		s.state = StateAccepted
+	s.latest, s.candidate, s.unconfirmed, s.state, s.cause = content.Revision, nil, false, StatePending, nil
+	var err error
+	if s.candidate, err = decodeNew(ctx, s.Pipeline.Catalog(), content, s.spec, s.accepted); err != nil {
+		if ctx.Err() == nil {
+			s.settle(StateRejected, err)
+		}
 		return
 	}
-	s.state = StatePending
-	if s.candidate, err = decode(ctx, s.Pipeline.Catalog(), content, s.spec); err != nil {
-		s.settle(StateRejected, err)
+	// A file server gives a file that is being written its length of the moment.
+	mayBeCut := result.unframed || s.accepted != nil && !policy.Retains(s.candidate.policies, s.accepted.policies)
+	if s.unconfirmed = mayBeCut && !s.candidate.resembles(previous); s.unconfirmed {
+		s.cause = errors.New("waiting for a second poll to confirm that the content is whole")
 	}
 }
+
+// refill takes from the accepted content, fetched again, what its stored copy lacks.
+func (s *source) refill(ctx context.Context, content *Content) {
+	if s.accepted.original == nil {
+		h := s.accepted.header
+		h.CopyOf, h.Omits = "", ""
+		if r, err := decodeKept(ctx, s.Pipeline.Catalog(), &record{header: h, content: content}); err == nil {
+			r.policies, s.accepted = s.accepted.policies, r // Those in force stay.
+		}
+	}
+	if s.peers.ahead != nil {
+		if err := s.share(ctx, s.accepted); err != nil {
+			s.peers.err = fmt.Errorf("the accepted content %w", err)
+		}
+	}
+}
+
+// judgeable reports whether there is a candidate that may be promoted.
+func (s *source) judgeable() bool { return s.candidate != nil && !s.unconfirmed }
 
 // judge has the candidate judged, and promotes it if it is allowed.
 func (s *source) judge(ctx context.Context) {
@@ -107,15 +160,32 @@ func (s *source) judge(ctx context.Context) {
 		s.settle(StatePending, fmt.Errorf("undecided: %w", answer.Err))
 		return
 	}
-	s.lastVerdict = &Judged{RequestID: request.RequestID, Revision: s.latest, Verdict: s.candidate.complete(answer.Verdict)}
-	if !answer.Verdict.Allowed {
-		s.settle(StateRejected, firstError(answer.Verdict))
-		return
+	verdict := s.candidate.complete(answer.Verdict)
+	s.candidate.excuseNeighbours(verdict, s.accepted)
+	s.candidate.change.AddRepeats(verdict, s.Pipeline.Severity)
+	s.lastVerdict = &Judged{RequestID: request.RequestID, Revision: s.latest, Verdict: verdict}
+	if !verdict.Allowed {
+		s.settle(StateRejected, firstError(verdict))
+	} else if err := s.candidate.compileError(); err != nil {
+		s.settle(StateRejected, err)
+	} else {
+		s.promote(ctx)
 	}
-	// The disk comes first, so that a restart never goes back on what was served.
+}
+
+// promote stores the candidate before it is served, so that neither a restart
+// nor another replica goes back on it.
+func (s *source) promote(ctx context.Context) {
 	s.candidate.AcceptedAt = time.Now().UTC()
 	if err := s.dir.save(&s.candidate.record); err != nil {
 		s.settle(StatePending, fmt.Errorf("the content is valid, but cannot be written to the data folder: %w", err))
+		return
+	}
+	if err := s.share(ctx, s.candidate); errors.Is(err, errOvertaken) {
+		s.follow(ctx)
+		return
+	} else if err != nil {
+		s.settle(StatePending, fmt.Errorf("the content is valid, but %w", err))
 		return
 	}
 	s.enact(s.candidate)
@@ -160,21 +230,22 @@ func (s *source) settle(state State, cause error) {
 	if cause == nil {
 		log.Info("source content " + string(state))
 	} else {
-		log.Warn("source content "+string(state), "error", cause)
+		log.Warn("source content "+string(state), "error", message(cause))
 	}
 }
 
 func (s *source) publish() {
 	status := &Status{
 		Name: s.spec.Name, URL: displayURL(s.spec.URL), State: s.state,
-		Error: message(cmp.Or(s.fetchErr, s.cause)), StorageError: message(s.storageErr),
+		Error: message(cmp.Or(s.fetchErr, s.cause)), StorageError: message(cmp.Or(s.peers.ahead, s.peers.err, s.storageErr)),
 		Revision: s.latest, FetchedAt: s.fetchedAt, LastVerdict: s.lastVerdict, NextEdit: s.nextEdit,
 	}
 	if s.fetchErr != nil {
 		status.State = StateUnreachable
 	}
+	status.unready = s.unreadiness(status.State)
 	if r := s.accepted; r != nil {
-		status.Accepted = &Accepted{Revision: r.content.Revision, AcceptedAt: r.AcceptedAt, Policies: r.policyNames, Content: r.content}
+		status.Accepted = &Accepted{Revision: r.id(), AcceptedAt: r.AcceptedAt, Policies: r.policyNames, Content: r.content, original: r.original, omits: r.Omits}
 		status.Namespaces = r.namespaces
 	}
 	if s.candidate != nil {
@@ -197,5 +268,5 @@ func message(err error) string {
 	if err == nil {
 		return ""
 	}
-	return err.Error()
+	return fmt.Sprintf("%.*s", maxMessage, err)
 }

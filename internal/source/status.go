@@ -1,6 +1,7 @@
 package source
 
 import (
+	"errors"
 	"time"
 
 	"github.com/preroll-dev/preroll/internal/policy"
@@ -26,7 +27,7 @@ type Status struct {
 	State State  `json:"state"`
 	// Error says why the state is not accepted.
 	Error string `json:"error,omitempty"`
-	// StorageError says what could not be read from the data folder.
+	// StorageError says what is wrong with the data folder, or with the Secret that replicas share.
 	StorageError string `json:"storageError,omitempty"`
 
 	// Revision is what the URL served at FetchedAt, its last good poll.
@@ -40,6 +41,9 @@ type Status struct {
 
 	// Namespaces are those of the objects in the accepted and the latest content.
 	Namespaces []string `json:"-"`
+
+	// unready says why the source keeps the replica from being ready, if it does.
+	unready string
 }
 
 // Accepted is the content in force.
@@ -47,7 +51,33 @@ type Accepted struct {
 	Revision   string    `json:"revision"`
 	AcceptedAt time.Time `json:"acceptedAt"`
 	Policies   []string  `json:"policies,omitempty"`
-	Content    *Content  `json:"-"`
+	// Content is the copy that is stored, which holds no private value.
+	Content *Content `json:"-"`
+
+	original *Content
+	omits    omission
+}
+
+// The reasons for which ContentFor has nothing to serve.
+var (
+	ErrPrivate = errors.New("holds private values, such as a Secret's data or env values")
+	ErrNotHeld = errors.New("is not held in full until the source has been polled again")
+)
+
+// ContentFor returns what a caller gets. The masked copy goes only to one who
+// asks for it: whoever applied it unawares would overwrite secrets with the mask.
+func (a *Accepted) ContentFor(mayReadPrivate, wantsMasked bool) (*Content, error) {
+	switch {
+	case mayReadPrivate && !wantsMasked && a.original != nil:
+		return a.original, nil
+	case a.omits == omitsManifests:
+		return nil, ErrNotHeld
+	case a.omits != omitsValues || wantsMasked:
+		return a.Content, nil
+	case mayReadPrivate:
+		return nil, ErrNotHeld
+	}
+	return nil, ErrPrivate
 }
 
 // Judged is the verdict on one revision.
