@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"log/slog"
-	"strings"
 	"sync"
 	"time"
 
@@ -139,7 +138,7 @@ func (f *feed) whyLimited(state feedState) string {
 	if state == feedNotServed {
 		return ""
 	}
-	return "preroll watches only the namespaces " + strings.Join(f.Namespaces, ", ")
+	return "preroll watches only the namespaces in its configuration"
 }
 
 func (f *feed) replace(tx *Txn, objects []*Object) {

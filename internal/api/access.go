@@ -42,30 +42,49 @@ func (h *handler) authenticate(c *call) error {
 	return nil
 }
 
-// authorize refuses the call unless its caller may see all the namespaces.
-func (c *call) authorize(namespaces ...string) error {
-	if c.caller == nil || len(namespaces) == 0 {
-		return nil
+// sight tells what the caller may see, beside the namespaces that it is known to.
+func (c *call) sight(ctx context.Context, authorized ...string) *auth.Sight {
+	caller := c.caller
+	if caller == nil {
+		caller = &auth.Caller{MaySee: func(context.Context, string) (bool, error) { return true, nil }}
 	}
+	return auth.NewSight(ctx, caller, authorized...)
+}
+
+// authorize refuses the call unless its caller may see all the namespaces. The
+// refusal names the namespace, so they must come from the request itself.
+func (c *call) authorize(namespaces ...string) error {
+	switch namespace, refused, err := c.firstUnseen(namespaces); {
+	case !refused:
+		return err
+	case namespace == auth.AllNamespaces:
+		return c.forbidden("the whole cluster")
+	default:
+		return c.forbidden("the namespace " + namespace)
+	}
+}
+
+func (c *call) firstUnseen(namespaces []string) (namespace string, found bool, err error) {
 	ctx, cancel := context.WithTimeout(c.Context(), reviewTimeout)
 	defer cancel()
-	// One question settles it for an operator, however many namespaces there are.
-	if all, err := c.caller.MaySee(ctx, auth.AllNamespaces); err == nil && all {
-		return nil
+	sight := c.sight(ctx)
+	i := slices.IndexFunc(namespaces, func(namespace string) bool { return !sight.Sees(namespace) })
+	if err := c.checked(sight); err != nil || i < 0 {
+		return "", false, err
 	}
-	for _, namespace := range slices.Compact(slices.Sorted(slices.Values(namespaces))) {
-		switch allowed, err := c.caller.MaySee(ctx, namespace); {
-		case err != nil:
-			c.log.Error("a caller's access cannot be checked", "error", err)
-			return refuse(http.StatusServiceUnavailable, "the caller's access cannot be checked now; try again")
-		case !allowed:
-			where := "the namespace " + namespace
-			if namespace == auth.AllNamespaces {
-				where = "the whole cluster"
-			}
-			return refuse(http.StatusForbidden, "the answer would reveal objects of %s, which %s may not see; "+
-				"grant `get` on plans.preroll.dev there, or extend its line in the token file", where, c.caller.Name)
-		}
+	return namespaces[i], true, nil
+}
+
+// checked refuses the call if some question about its caller went unanswered.
+func (c *call) checked(sight *auth.Sight) error {
+	if err := sight.Err(); err != nil {
+		c.log.Error("a caller's access cannot be checked", "error", err)
+		return refuse(http.StatusServiceUnavailable, "the caller's access cannot be checked now; try again")
 	}
 	return nil
+}
+
+func (c *call) forbidden(where string) error {
+	return refuse(http.StatusForbidden, "the answer would reveal objects of %s, which %s may not see; "+
+		"grant `get` on plans.preroll.dev there, or extend its line in the token file", where, c.caller.Name)
 }

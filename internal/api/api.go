@@ -10,7 +10,6 @@ import (
 	"net/http"
 	"runtime/debug"
 	"strings"
-	"sync/atomic"
 	"time"
 
 	"github.com/preroll-dev/preroll/internal/auth"
@@ -52,7 +51,7 @@ type Config struct {
 
 type handler struct {
 	Config
-	inFlight atomic.Int64
+	proposals, reads slots
 	// large admits one large proposal at a time to be parsed and judged.
 	large chan struct{}
 }
@@ -67,13 +66,29 @@ type route struct {
 func (h *handler) routes() []route {
 	return []route{
 		{pattern: "POST /proposals", serve: h.propose},
-		{pattern: "GET /baseline", serve: h.baseline},
-		{pattern: "GET /sources", serve: h.sources},
-		{pattern: "GET /sources/{name}/content", serve: h.content},
+		{pattern: "GET /baseline", serve: h.bounded(h.baseline)},
+		{pattern: "GET /sources", serve: h.bounded(h.sources)},
+		{pattern: "GET /sources/{name}/content", serve: h.bounded(h.content)},
 		{pattern: "GET /healthz", open: true, serve: func(c *call) error { return c.text("text/plain", "ok\n") }},
 		{pattern: "GET /readyz", open: true, serve: h.readyz},
 		{pattern: "GET /metrics", open: true, serve: func(c *call) error { h.Metrics.ServeHTTP(c.w, c.Request); return nil }},
 		{pattern: "GET /openapi.yaml", open: true, serve: func(c *call) error { return c.text("application/yaml", openAPI) }},
+	}
+}
+
+// maxReads bounds the answers from the baseline and the sources that are on their
+// way. Each keeps the baseline that it started on from being freed, and 16 bytes
+// for each file.
+const maxReads = 64
+
+func (h *handler) bounded(serve func(*call) error) func(*call) error {
+	return func(c *call) error {
+		free := h.reads.take(c.caller, maxReads)
+		if free == nil {
+			return refuse(http.StatusTooManyRequests, "too many answers are being read; try again")
+		}
+		defer free()
+		return serve(c)
 	}
 }
 
@@ -101,7 +116,7 @@ type call struct {
 func (h *handler) serve(r route, w http.ResponseWriter, request *http.Request) {
 	started := time.Now()
 	c := &call{Request: request, id: requestID(request), limits: h.Limits()}
-	c.w, c.log = &recorder{ResponseWriter: w, timeout: c.limits.ClientTimeout}, h.Logger.With("request", c.id)
+	c.w, c.log = &recorder{ResponseWriter: w, timeout: c.limits.ClientTimeout, implied: http.StatusOK}, h.Logger.With("request", c.id)
 	w.Header().Set("X-Request-Id", c.id)
 	w.Header().Set("X-Content-Type-Options", "nosniff")
 
@@ -173,7 +188,8 @@ func requestID(r *http.Request) string {
 type recorder struct {
 	http.ResponseWriter
 	timeout time.Duration
-	status  int
+	// implied is the status of an answer that starts with its body.
+	implied, status int
 }
 
 func (r *recorder) WriteHeader(status int) {
@@ -184,7 +200,7 @@ func (r *recorder) WriteHeader(status int) {
 
 func (r *recorder) Write(data []byte) (int, error) {
 	if r.status == 0 {
-		r.WriteHeader(http.StatusOK)
+		r.WriteHeader(r.implied)
 	}
 	return r.ResponseWriter.Write(data)
 }

@@ -1,9 +1,12 @@
 package api
 
 import (
-	"encoding/json"
+	"context"
+	"maps"
 	"net/http"
-	"strings"
+	"slices"
+
+	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/preroll-dev/preroll/internal/auth"
 	"github.com/preroll-dev/preroll/internal/baseline"
@@ -11,11 +14,11 @@ import (
 )
 
 type baselineDocument struct {
-	APIVersion string                     `json:"apiVersion"`
-	Stale      string                     `json:"stale,omitempty"`
-	Invalid    []baseline.Invalid         `json:"invalid"`
-	Rejected   []baseline.Revision        `json:"rejected"`
-	Files      map[string]json.RawMessage `json:"files"`
+	APIVersion string              `json:"apiVersion"`
+	Stale      string              `json:"stale,omitempty"`
+	Invalid    []baseline.Invalid  `json:"invalid"`
+	Rejected   []baseline.Revision `json:"rejected"`
+	Files      publishedFiles      `json:"files"`
 }
 
 func (h *handler) baseline(c *call) error {
@@ -24,47 +27,48 @@ func (h *handler) baseline(c *call) error {
 		return err
 	}
 	report, err := h.Baseline()
+	if err == nil && namespace != auth.AllNamespaces {
+		ctx, cancel := context.WithTimeout(c.Context(), c.limits.Timeout)
+		defer cancel()
+		report, err = report.Namespace(ctx, namespace, c.sight(ctx, namespace).Sees)
+	}
 	if err != nil {
 		return refuse(http.StatusServiceUnavailable, "%v", err)
 	}
-	document := selectBaseline(report, namespace)
-	// An error may tell of an object elsewhere, such as a shared route.
-	var revealed []string
-	for _, invalid := range document.Invalid {
-		revealed = append(revealed, namespacesInVerdict(&validation.Verdict{Findings: invalid.Errors})...)
-	}
-	for _, revision := range document.Rejected {
-		if revision.Breaks.Namespace != "" {
-			revealed = append(revealed, revision.Breaks.Namespace)
-		}
-	}
-	if err := c.authorize(revealed...); err != nil {
-		return err
-	}
-	writeJSON(c.w, http.StatusOK, document)
+	writeJSON(c.w, http.StatusOK, baselineDocument{
+		APIVersion: validation.APIVersion, Stale: report.Stale, Files: report.Files,
+		Invalid: orEmpty(report.Invalid), Rejected: orEmpty(report.Rejected),
+	})
 	return nil
 }
 
-func selectBaseline(report *baseline.Report, namespace string) baselineDocument {
-	wanted := func(other string) bool { return namespace == auth.AllNamespaces || namespace == other }
-	document := baselineDocument{
-		APIVersion: validation.APIVersion, Stale: report.Stale,
-		Invalid: []baseline.Invalid{}, Rejected: []baseline.Revision{}, Files: map[string]json.RawMessage{},
+// orEmpty makes a list that is written as [] instead of null.
+func orEmpty[T any](list []T) []T {
+	if list == nil {
+		return []T{}
 	}
-	for path, content := range report.Files {
-		if folder, _, _ := strings.Cut(path, "/"); wanted(folder) {
-			document.Files[path] = json.RawMessage(content)
+	return list
+}
+
+// publishedFiles is the baseline's own map, whose values are JSON already.
+type publishedFiles map[string]string
+
+// MarshalJSONTo writes one file at a time, so that a slow client holds no copy.
+func (files publishedFiles) MarshalJSONTo(encoder *jsontext.Encoder) error {
+	if err := encoder.WriteToken(jsontext.BeginObject); err != nil {
+		return err
+	}
+	paths := slices.AppendSeq(make([]string, 0, len(files)), maps.Keys(files))
+	slices.Sort(paths)
+	var content jsontext.Value
+	for _, path := range paths {
+		if err := encoder.WriteToken(jsontext.String(path)); err != nil {
+			return err
+		}
+		content = append(content[:0], files[path]...)
+		if err := encoder.WriteValue(content); err != nil {
+			return err
 		}
 	}
-	for _, invalid := range report.Invalid {
-		if wanted(invalid.Object.Namespace) {
-			document.Invalid = append(document.Invalid, invalid)
-		}
-	}
-	for _, revision := range report.Rejected {
-		if wanted(revision.Object.Namespace) {
-			document.Rejected = append(document.Rejected, revision)
-		}
-	}
-	return document
+	return encoder.WriteToken(jsontext.EndObject)
 }

@@ -1,9 +1,13 @@
 package api
 
 import (
-	"encoding/json"
 	"fmt"
+	"io"
 	"net/http"
+
+	jsonv2 "github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+	jsonv1 "github.com/go-json-experiment/json/v1"
 )
 
 // problem is an answer that is not a verdict.
@@ -32,7 +36,7 @@ func (p *problem) write(w http.ResponseWriter) {
 func writeJSON(w http.ResponseWriter, status int, value any) {
 	w.Header().Set("Content-Type", "application/json")
 	w.WriteHeader(status)
-	encoder := json.NewEncoder(w)
-	encoder.SetEscapeHTML(false)
-	_ = encoder.Encode(value) // It fails only when the client has gone.
+	// It is streamed, and fails only when the client has gone.
+	_ = jsonv2.MarshalWrite(w, value, jsonv1.DefaultOptionsV1(), jsontext.EscapeForHTML(false))
+	_, _ = io.WriteString(w, "\n")
 }

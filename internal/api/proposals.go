@@ -1,19 +1,25 @@
 package api
 
 import (
-	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"io"
 	"net/http"
 	"os"
+	"slices"
+	"sync/atomic"
 	"time"
 
 	"github.com/preroll-dev/preroll/internal/manifest"
+	"github.com/preroll-dev/preroll/internal/parallel"
 	"github.com/preroll-dev/preroll/internal/proposal"
 	"github.com/preroll-dev/preroll/internal/report"
+	"github.com/preroll-dev/preroll/internal/tenancy"
+	"github.com/preroll-dev/preroll/pipeline"
 	"github.com/preroll-dev/preroll/pkg/events"
 	"github.com/preroll-dev/preroll/pkg/validation"
+	"github.com/preroll-dev/preroll/stores"
 )
 
 // largeBody is about 140 Rollouts with their dependencies. Decoded, a body
@@ -28,32 +34,40 @@ func (h *handler) propose(c *call) error {
 	if err := h.Ready(); err != nil {
 		return refuse(http.StatusServiceUnavailable, "not ready: %v", err)
 	}
-	defer h.inFlight.Add(-1)
-	if h.inFlight.Add(1) > int64(c.limits.MaxConcurrent) {
-		return refuse(http.StatusTooManyRequests, "%d proposals are in flight already (api.maxConcurrent); try again", c.limits.MaxConcurrent)
+	free := h.proposals.take(c.caller, c.limits.MaxConcurrent)
+	if free == nil {
+		return refuse(http.StatusTooManyRequests, "too many proposals are in flight (api.maxConcurrent is %d); try again", c.limits.MaxConcurrent)
 	}
+	// The slot is held until both the answer and the work are done. Work that is
+	// slow to stop then counts against its caller, and cannot pile up.
+	var holders atomic.Int32
+	holders.Store(1)
+	release := func() {
+		if holders.Add(-1) == 0 {
+			free()
+		}
+	}
+	defer release()
 	body, err := c.readBody()
 	if err != nil {
 		return err
 	}
-	verdict, err := h.decide(c, body)
+	holders.Add(1)
+	verdict, err := h.decide(c, body, release)
 	if err != nil {
-		return err
-	}
-	if err := c.authorize(namespacesInVerdict(verdict)...); err != nil {
-		return err
-	}
-
-	var answer bytes.Buffer
-	if err := report.Write(&answer, format, verdict, report.Options{Rules: h.Pipeline.Rules(), Version: h.Version}); err != nil {
 		return err
 	}
 	c.w.Header().Set("Content-Type", format.ContentType())
 	if !verdict.Allowed {
-		c.w.WriteHeader(http.StatusUnprocessableEntity)
+		c.w.implied = http.StatusUnprocessableEntity
 	}
-	_, _ = c.w.Write(answer.Bytes()) // It fails only when the client has gone.
-	return nil
+	if err := report.Write(c.w, format, verdict, report.Options{Rules: h.Pipeline.Rules(), Version: h.Version}); c.w.status == 0 {
+		if err != nil {
+			return err
+		}
+		c.w.WriteHeader(c.w.implied) // The report is empty.
+	}
+	return nil // Once the answer has begun, it fails only when the client has gone.
 }
 
 func (c *call) readBody() ([]byte, error) {
@@ -75,28 +89,31 @@ func (c *call) readBody() ([]byte, error) {
 	return body, nil
 }
 
-func (h *handler) decide(c *call, body []byte) (*validation.Verdict, error) {
+// decide answers by the deadline, and calls release when the work has ended.
+func (h *handler) decide(c *call, body []byte, release func()) (*validation.Verdict, error) {
 	started := time.Now()
 	ctx, cancel := context.WithTimeout(c.Context(), c.limits.Timeout)
 	defer cancel()
 	if len(body) > largeBody {
 		select {
 		case h.large <- struct{}{}:
-			defer func() { <-h.large }()
 		case <-ctx.Done():
+			release()
 			return nil, refuse(http.StatusTooManyRequests, "other large proposals took up all of %s (api.timeout); try again", c.limits.Timeout)
 		}
+		defer func() { <-h.large }()
 	}
-	change, err := h.read(ctx, body, c.URL.Query().Get("namespace"))
-	if err != nil && ctx.Err() == nil {
-		return nil, refuse(http.StatusBadRequest, "%v", err)
-	}
-	var verdict *validation.Verdict
-	if err == nil {
-		if err := c.authorize(namespacesRead(change)...); err != nil {
-			return nil, err
+	verdict, err := parallel.Await(ctx, func() (_ *validation.Verdict, err error) {
+		defer release()
+		defer c.recoverInto(&err)
+		change, err := h.read(ctx, body, c.URL.Query().Get("namespace"))
+		if err != nil {
+			return nil, cmp.Or(ctx.Err(), refuse(http.StatusBadRequest, "%v", err))
 		}
-		verdict, err = h.judge(ctx, c, change)
+		return h.judge(ctx, c, change)
+	})
+	if _, refused := errors.AsType[*problem](err); refused {
+		return nil, err
 	}
 	h.Bus.Publish(events.VerdictEvent{
 		RequestID: c.id, Path: events.PathProposal,
@@ -110,9 +127,36 @@ func (h *handler) decide(c *call, body []byte) (*validation.Verdict, error) {
 	return verdict, nil
 }
 
-func (h *handler) judge(ctx context.Context, c *call, change *proposal.Proposal) (_ *validation.Verdict, err error) {
-	defer c.recoverInto(&err)
-	return change.Judge(ctx, h.Service)
+// judge needs the caller to be allowed the namespaces of the change's own objects.
+// Of the others it is told only what it may see.
+func (h *handler) judge(ctx context.Context, c *call, change *proposal.Proposal) (*validation.Verdict, error) {
+	changed := slices.Clone(change.Deleted)
+	for _, o := range change.Written {
+		changed = append(changed, o.Key)
+	}
+	var namespaces []string
+	for _, key := range changed {
+		if home := key.Home(); home != "" {
+			namespaces = append(namespaces, home)
+		}
+	}
+	if err := c.authorize(namespaces...); err != nil {
+		return nil, err
+	}
+	sight := c.sight(ctx, namespaces...)
+	judged := tenancy.Judge(ctx, tenancy.Request{
+		Catalog: h.Pipeline.Catalog(), Changed: changed, Visible: sight.Sees,
+		Validate: func(ctx context.Context, visible stores.Visibility) (*pipeline.PipelineResult, *validation.ValidationResult) {
+			return h.Service.Within(visible).ValidateSync(ctx, change.Overlays)
+		},
+	})
+	if judged.Result.Undecided() {
+		return nil, judged.Result.Error
+	}
+	if err := c.checked(sight); err != nil {
+		return nil, err
+	}
+	return change.Verdict(judged.Output, judged.Merged()), nil
 }
 
 func (h *handler) read(ctx context.Context, body []byte, namespace string) (*proposal.Proposal, error) {

@@ -2,35 +2,45 @@ package api
 
 import (
 	"bytes"
+	"context"
 	"net/http"
+	"slices"
 	"strconv"
 	"time"
 
 	"github.com/preroll-dev/preroll/internal/auth"
+	"github.com/preroll-dev/preroll/internal/policy"
 	"github.com/preroll-dev/preroll/internal/source"
+	"github.com/preroll-dev/preroll/internal/tenancy"
 	"github.com/preroll-dev/preroll/pkg/validation"
 )
 
+// sources lists those whose content the caller may see.
 func (h *handler) sources(c *call) error {
-	statuses := h.Sources()
+	all := h.Sources()
 	if name := c.URL.Query().Get("name"); name != "" {
 		status, err := h.source(name)
 		if err != nil {
 			return err
 		}
-		statuses = []*source.Status{status}
-	}
-	var revealed []string
-	for _, s := range statuses {
-		revealed = append(revealed, s.Namespaces...)
-		for _, offender := range s.NextEdit {
-			revealed = append(revealed, offender.Object.Namespace)
+		if err := c.authorizeSource(status.Namespaces); err != nil {
+			return err
 		}
-		if s.LastVerdict != nil {
-			revealed = append(revealed, namespacesInVerdict(s.LastVerdict.Verdict)...)
+		all = []*source.Status{status}
+	}
+	ctx, cancel := context.WithTimeout(c.Context(), reviewTimeout)
+	defer cancel()
+	sight, statuses := c.sight(ctx), []*source.Status{}
+	// The sources are settled first: a caller that was refused often is asked about no more.
+	for _, status := range all {
+		if !slices.ContainsFunc(status.Namespaces, func(namespace string) bool { return !sight.Sees(namespace) }) {
+			statuses = append(statuses, status)
 		}
 	}
-	if err := c.authorize(revealed...); err != nil {
+	for i, status := range statuses {
+		statuses[i] = filterStatus(*status, sight)
+	}
+	if err := c.checked(sight); err != nil {
 		return err
 	}
 	writeJSON(c.w, http.StatusOK, struct {
@@ -38,6 +48,31 @@ func (h *handler) sources(c *call) error {
 		Sources    []*source.Status `json:"sources"`
 	}{validation.APIVersion, statuses})
 	return nil
+}
+
+func filterStatus(status source.Status, sight *auth.Sight) *source.Status {
+	if sight.Sees(auth.AllNamespaces) {
+		return &status
+	}
+	status.NextEdit = slices.DeleteFunc(slices.Clone(status.NextEdit), func(o policy.Offender) bool { return !sight.Sees(o.Object.Namespace) })
+	if tenancy.NamesHidden(status.Error, sight.Sees) {
+		status.Error = "the cause names a namespace that you may not read"
+	}
+	if status.LastVerdict != nil && status.LastVerdict.Verdict != nil {
+		judged := *status.LastVerdict
+		judged.Verdict = tenancy.Filter(judged.Verdict, sight.Sees)
+		status.LastVerdict = &judged
+	}
+	return &status
+}
+
+// authorizeSource does not say which namespaces a source holds.
+func (c *call) authorizeSource(namespaces []string) error {
+	_, refused, err := c.firstUnseen(namespaces)
+	if refused {
+		return c.forbidden("a namespace in this source")
+	}
+	return err
 }
 
 func (h *handler) content(c *call) error {
@@ -50,7 +85,7 @@ func (h *handler) content(c *call) error {
 		// It is served whole, with files that preroll has never read.
 		revealed = []string{auth.AllNamespaces}
 	}
-	if err := c.authorize(revealed...); err != nil {
+	if err := c.authorizeSource(revealed); err != nil {
 		return err
 	}
 	if status.Accepted == nil {

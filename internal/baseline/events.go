@@ -15,6 +15,8 @@ import (
 
 	"github.com/preroll-dev/preroll/internal/digest"
 	"github.com/preroll-dev/preroll/internal/kubeapi"
+	"github.com/preroll-dev/preroll/pipeline"
+	"github.com/preroll-dev/preroll/pkg/validation"
 	"github.com/preroll-dev/preroll/stores"
 )
 
@@ -39,7 +41,7 @@ func (r *Reconciler) WriteEvents(ctx context.Context, config *rest.Config) error
 	if err != nil {
 		return err
 	}
-	w := &eventWriter{client: client, written: map[stores.Key]string{}}
+	w := &eventWriter{client: client, renderer: r.config.Pipeline, written: map[stores.Key]string{}}
 	for wait := eventInterval; ; {
 		select {
 		case <-time.After(wait):
@@ -55,8 +57,10 @@ func (r *Reconciler) WriteEvents(ctx context.Context, config *rest.Config) error
 }
 
 type eventWriter struct {
-	client *kubeapi.Client
-	// written holds the name of the last Event on each Rollout that is invalid.
+	client   *kubeapi.Client
+	renderer *pipeline.Pipeline
+	// written holds, for each Rollout that is invalid, a name for the errors that
+	// were last dealt with.
 	written map[stores.Key]string
 }
 
@@ -81,14 +85,28 @@ func (w *eventWriter) catchUp(ctx context.Context, p *publication) (failure erro
 		if w.written[key] == name {
 			continue
 		}
+		if invalid.Errors = w.ownErrors(p.judged, o); len(invalid.Errors) == 0 {
+			w.written[key] = name
+			continue
+		}
 		budget--
-		if err := w.create(ctx, newEvent(name, o, invalid)); err != nil {
+		if err := w.create(ctx, newEvent(eventName(o, invalid), o, invalid)); err != nil {
 			failure = fmt.Errorf("on %s: %w", key, err)
 		} else {
 			w.written[key] = name
 		}
 	}
 	return failure
+}
+
+// ownErrors leaves out what rests on other namespaces, since everybody in the
+// Rollout's own can read its Events.
+func (w *eventWriter) ownErrors(state *stores.Snapshot, o *stores.Object) []validation.Finding {
+	file, _ := w.renderer.Render(state.Within(func(namespace string) bool { return namespace == o.Key.Namespace }), o.Key)
+	if file == nil {
+		return nil
+	}
+	return file.Errors
 }
 
 func (w *eventWriter) create(ctx context.Context, event *corev1.Event) error {

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/preroll-dev/preroll/pipeline"
 	"github.com/preroll-dev/preroll/pkg/plan"
 	"github.com/preroll-dev/preroll/pkg/validation"
 	"github.com/preroll-dev/preroll/stores"
@@ -21,6 +22,9 @@ type Report struct {
 	Rejected []Revision
 	// Stale says why the state may be out of date, if it may.
 	Stale string
+
+	judged   *stores.Snapshot
+	renderer *pipeline.Pipeline
 }
 
 // Invalid is a stored object whose file has errors.
@@ -49,7 +53,7 @@ func (r *Reconciler) Report() (*Report, error) {
 		return nil, ErrNotPublished
 	}
 	catalog := r.config.Pipeline.Catalog()
-	report := &Report{Changed: p.changed, Files: p.files, Stale: r.config.Store.Snapshot().Stale()}
+	report := &Report{Changed: p.changed, Files: p.files, Stale: r.config.Store.Snapshot().Stale(), judged: p.judged, renderer: r.config.Pipeline}
 	for _, key := range slices.SortedFunc(maps.Keys(p.invalid), stores.Key.Compare) {
 		report.Invalid = append(report.Invalid, p.invalid[key])
 	}

@@ -12,6 +12,10 @@ import (
 	"github.com/preroll-dev/preroll/pkg/events"
 )
 
+// maxScrapes is several times the scrapers that a cluster has. Each gathers its
+// own copy of the metrics, and the route needs no token.
+const maxScrapes = 16
+
 // Metrics counts what happens, and reads the server's state at each scrape.
 type Metrics struct {
 	registry     *prometheus.Registry
@@ -52,7 +56,7 @@ func New(version string, read func() State) *Metrics {
 
 // Handler serves the metrics.
 func (m *Metrics) Handler() http.Handler {
-	return promhttp.HandlerFor(m.registry, promhttp.HandlerOpts{})
+	return promhttp.HandlerFor(m.registry, promhttp.HandlerOpts{MaxRequestsInFlight: maxScrapes})
 }
 
 // Decided counts a verdict.

@@ -1,9 +1,11 @@
 package webhook
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"runtime/debug"
 	"slices"
 	"time"
@@ -11,7 +13,10 @@ import (
 	admissionv1 "k8s.io/api/admission/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
+	"github.com/preroll-dev/preroll/internal/auth"
 	"github.com/preroll-dev/preroll/internal/config"
+	"github.com/preroll-dev/preroll/internal/parallel"
+	"github.com/preroll-dev/preroll/internal/tenancy"
 	"github.com/preroll-dev/preroll/pipeline"
 	"github.com/preroll-dev/preroll/pkg/events"
 	"github.com/preroll-dev/preroll/pkg/plan"
@@ -19,6 +24,10 @@ import (
 	"github.com/preroll-dev/preroll/proposalvalidator"
 	"github.com/preroll-dev/preroll/stores"
 )
+
+// reviewTimeout is half of what the shipped registration leaves for a decision.
+// The API server answers a review from memory.
+const reviewTimeout = time.Second
 
 // write is one admission request on its way to an answer.
 type write struct {
@@ -29,15 +38,19 @@ type write struct {
 	// collection delete, and need not have one with generateName.
 	subject     plan.ObjectRef
 	old, object *stores.Object
-	namespace   *stores.Object // nil if the subject has none, or it is unknown
+	// namespaces holds the subject's and, for a cluster-scoped subject, those with
+	// errors. An entry is nil if the Namespace is unknown.
+	namespaces map[string]*stores.Object
 
 	exemption string
 	output    *pipeline.PipelineResult
 	result    *validation.ValidationResult
+	elsewhere []tenancy.Nameless
 }
 
-// admit returns the answer, or an error if failurePolicy is to decide.
-func (h *handler) admit(ctx context.Context, request *admissionv1.AdmissionRequest) (*admissionv1.AdmissionResponse, error) {
+// admit returns the answer, or an error if failurePolicy is to decide. It calls
+// release when the work has ended, which may be after ctx has.
+func (h *handler) admit(ctx context.Context, request *admissionv1.AdmissionRequest, release func()) (*admissionv1.AdmissionResponse, error) {
 	start := time.Now()
 	apiVersion := schema.GroupVersion{Group: request.Kind.Group, Version: request.Kind.Version}.String()
 	w := &write{
@@ -45,7 +58,20 @@ func (h *handler) admit(ctx context.Context, request *admissionv1.AdmissionReque
 		kind:    h.Catalog.Kind(schema.GroupKind{Group: request.Kind.Group, Kind: request.Kind.Kind}),
 		subject: plan.ObjectRef{APIVersion: apiVersion, Kind: request.Kind.Kind, Namespace: request.Namespace, Name: request.Name},
 	}
-	if err := h.judge(ctx, w); err != nil {
+	namespace, _ := h.State.Snapshot().Get(stores.NamespaceKey(w.Namespace))
+	w.namespaces = map[string]*stores.Object{w.Namespace: namespace}
+	if exemption := w.exemptRequest(); exemption != "" {
+		release()
+		return exempted(exemption), nil
+	}
+	// The work has a copy, since it may go on while w is answered as undecided.
+	work := *w
+	work.namespaces = maps.Clone(w.namespaces)
+	judged, err := parallel.Await(ctx, func() (*write, error) {
+		defer release()
+		return &work, h.judge(ctx, &work)
+	})
+	if w = cmp.Or(judged, w); err != nil {
 		w.result = &validation.ValidationResult{Phase: validation.PhaseSetup, Error: err}
 	}
 	if w.exemption != "" {
@@ -64,10 +90,6 @@ func (h *handler) judge(ctx context.Context, w *write) (err error) {
 			err = errors.New("internal error; see preroll's log")
 		}
 	}()
-	w.namespace, _ = h.State.Snapshot().Get(stores.NamespaceKey(w.Namespace))
-	if w.exemption = w.exemptRequest(); w.exemption != "" {
-		return nil
-	}
 	if err := h.decode(w); err != nil {
 		return err
 	}
@@ -79,12 +101,33 @@ func (h *handler) judge(ctx context.Context, w *write) (err error) {
 	for _, alias := range aliases {
 		overlays[alias] = overlay
 	}
-	w.output, w.result = h.Validator.ValidateSyncWithAdmissionSubject(ctx, overlays, aliases, key.Namespace, key.Name)
-	if !w.result.Valid {
-		h.rereadNamespace(ctx, w)
-		w.exemption = w.exemptRequest()
-	}
+	judged := tenancy.Judge(ctx, tenancy.Request{
+		Catalog: h.Catalog, Changed: []stores.Key{key}, Visible: h.visibleTo(ctx, w),
+		Validate: func(ctx context.Context, visible stores.Visibility) (*pipeline.PipelineResult, *validation.ValidationResult) {
+			return h.within(visible).ValidateSyncWithAdmissionSubject(ctx, overlays, aliases, key.Namespace, key.Name)
+		},
+	})
+	w.output, w.result, w.elsewhere = judged.Output, judged.Result, judged.Elsewhere
+	h.readNamespaces(ctx, w)
+	w.exemption = w.exemptRequest()
 	return nil
+}
+
+// visibleTo says which namespaces the writer may be told about. Whoever writes in
+// a namespace is told about that one.
+func (h *handler) visibleTo(ctx context.Context, w *write) stores.Visibility {
+	caller := h.Users.Caller(w.UserInfo)
+	ask := caller.MaySee
+	caller.MaySee = func(ctx context.Context, namespace string) (bool, error) {
+		ctx, cancel := context.WithTimeout(ctx, reviewTimeout)
+		defer cancel()
+		allowed, err := ask(ctx, namespace)
+		if err != nil {
+			h.Logger.Warn("a writer's access cannot be checked, so other namespaces are hidden from it", "request", w.UID, "error", err)
+		}
+		return allowed, err
+	}
+	return auth.NewSight(ctx, caller, stores.KeyOf(w.subject).Home()).Sees
 }
 
 // decode is not strict: the API server has checked the objects against a schema
@@ -122,20 +165,6 @@ func (w *write) overlay() *stores.StoreOverlay {
 	return &stores.StoreOverlay{Merged: true, Previous: []*stores.Object{w.old}, Modifications: []*stores.Object{w.object}}
 }
 
-// rereadNamespace keeps the cached Namespace if it cannot do better.
-func (h *handler) rereadNamespace(ctx context.Context, w *write) {
-	if h.Fresh == nil || w.Namespace == "" {
-		return
-	}
-	provider, err := h.Fresh(ctx)
-	if err != nil {
-		return
-	}
-	if namespace, err := provider.Fetch(ctx, stores.NamespaceKey(w.Namespace)); err == nil {
-		w.namespace = namespace
-	}
-}
-
 func (h *handler) publish(w *write, allowed bool, took time.Duration) {
 	if h.Publish == nil {
 		return
@@ -145,7 +174,7 @@ func (h *handler) publish(w *write, allowed bool, took time.Duration) {
 		event.Err = w.result.Error
 	} else {
 		// Metrics and the log have no use for the published plans, which cost a parse each.
-		event.Verdict = proposalvalidator.NewVerdict(&pipeline.PipelineResult{Plans: w.output.Plans}, w.result)
+		event.Verdict = proposalvalidator.NewVerdict(&pipeline.PipelineResult{Plans: w.output.Plans}, tenancy.Judgement{Result: w.result, Elsewhere: w.elsewhere}.Merged())
 	}
 	h.Publish(event)
 }

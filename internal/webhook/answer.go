@@ -12,6 +12,7 @@ import (
 	admissionv1 "k8s.io/api/admission/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/preroll-dev/preroll/internal/tenancy"
 	"github.com/preroll-dev/preroll/internal/waiver"
 	"github.com/preroll-dev/preroll/pkg/validation"
 	"github.com/preroll-dev/preroll/stores"
@@ -31,20 +32,11 @@ func exempted(reason string) *admissionv1.AdmissionResponse {
 
 // answer maps a result by mode. An error leaves the decision to failurePolicy.
 func answer(w *write) (*admissionv1.AdmissionResponse, error) {
-	m, badLabel := w.mode()
+	m, badLabel := w.modeIn(w.Namespace)
 	if w.result.Undecided() {
 		return answerUndecided(m, w.result.Error)
 	}
-	// Errors come first in a result, so they are the last to be cut.
-	var denied, warned []validation.Finding
-	bySyncTool := sync.OnceValue(w.bySyncTool)
-	for _, f := range w.result.Findings {
-		if f.IsError() && m.denies(f, w.Operation, bySyncTool) {
-			denied = append(denied, f)
-		} else if f.Severity != validation.SeverityInfo {
-			warned = append(warned, f)
-		}
-	}
+	denied, warned := w.sortFindings()
 	response := &admissionv1.AdmissionResponse{Allowed: len(denied) == 0, Warnings: w.warnings(warned), AuditAnnotations: w.audit(m, denied, warned)}
 	if !response.Allowed {
 		response.Result = forbidden(w.reasons(denied))
@@ -54,6 +46,28 @@ func answer(w *write) (*admissionv1.AdmissionResponse, error) {
 			warning(fmt.Sprintf("preroll: the namespace label %s=%s is ignored: write warn, enforce or strict", modeLabel, badLabel)))
 	}
 	return response, nil
+}
+
+// sortFindings maps each finding by the mode of the namespace that it is in.
+// Errors come first in a result, so they are the last to be cut.
+func (w *write) sortFindings() (denied, warned []validation.Finding) {
+	bySyncTool := sync.OnceValue(w.bySyncTool)
+	place := func(f validation.Finding, namespace string) {
+		if m, _ := w.modeIn(namespace); f.IsError() && m.denies(f, w.Operation, bySyncTool) {
+			denied = append(denied, f)
+		} else if f.Severity != validation.SeverityInfo {
+			warned = append(warned, f)
+		}
+	}
+	for _, f := range w.elsewhere {
+		place(f.Finding, f.Namespace)
+	}
+	namelessDenied, namelessWarned := tenancy.Distinct(denied), tenancy.Distinct(warned)
+	denied, warned = nil, nil
+	for _, f := range w.result.Findings {
+		place(f, f.Object.Namespace)
+	}
+	return append(denied, namelessDenied...), append(warned, namelessWarned...)
 }
 
 func answerUndecided(m mode, cause error) (*admissionv1.AdmissionResponse, error) {

@@ -32,7 +32,7 @@ func (w *write) exemptRequest() string {
 		return "unrelated"
 	case w.isController():
 		return "controller"
-	case w.namespace != nil && w.namespace.Terminating:
+	case w.namespaces[w.Namespace] != nil && w.namespaces[w.Namespace].Terminating:
 		return "namespace-terminating"
 	}
 	return ""

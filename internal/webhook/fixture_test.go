@@ -30,6 +30,8 @@ import (
 // fixture is the webhook over the real Service and a fixed state.
 type fixture struct {
 	webhook.Config
+	// stub, if set, takes the place of the Service.
+	stub      validatorFunc
 	settings  *config.Config
 	published []events.VerdictEvent
 }
@@ -76,9 +78,16 @@ func (r request) review(t testing.TB) []byte {
 	return body
 }
 
+func (f *fixture) handler() http.Handler {
+	if f.stub != nil {
+		return webhook.NewWithValidator(f.Config, f.stub)
+	}
+	return webhook.New(f.Config)
+}
+
 func (f *fixture) post(target string, body []byte) *httptest.ResponseRecorder {
 	recorder := httptest.NewRecorder()
-	webhook.New(f.Config).ServeHTTP(recorder, httptest.NewRequest(http.MethodPost, target, bytes.NewReader(body)))
+	f.handler().ServeHTTP(recorder, httptest.NewRequest(http.MethodPost, target, bytes.NewReader(body)))
 	return recorder
 }
 

@@ -13,6 +13,7 @@ import (
 	"net/http"
 	"time"
 
+	"golang.org/x/sync/semaphore"
 	admissionv1 "k8s.io/api/admission/v1"
 
 	"github.com/preroll-dev/preroll/internal/auth"
@@ -21,25 +22,31 @@ import (
 	"github.com/preroll-dev/preroll/pipeline"
 	"github.com/preroll-dev/preroll/pkg/events"
 	"github.com/preroll-dev/preroll/pkg/validation"
+	"github.com/preroll-dev/preroll/proposalvalidator"
 	"github.com/preroll-dev/preroll/stores"
 )
 
 const (
 	// A write is at most 3 MiB, and a review holds two objects and a little more.
 	maxReviewBytes = 7 << 20
+	// Decoded, a review takes about ten times its size, so this much at once stays
+	// within a third of the chart's 1 GiB. Further reviews wait.
+	roomBytes = 32 << 20
+	// leastRoom is what a review of the usual few KiB counts as: 128 run at once.
+	leastRoom = roomBytes / 128
 	// These are the API's default and maximum for timeoutSeconds.
 	defaultTimeout, maxTimeout = 10 * time.Second, 30 * time.Second
 )
 
-// Validator is the part of proposalvalidator.Service that the webhook calls.
-type Validator interface {
+// validator is the part of proposalvalidator.Service that the webhook calls.
+type validator interface {
 	ValidateSyncWithAdmissionSubject(ctx context.Context, overlays map[string]*stores.StoreOverlay, storeAliases []string, namespace, name string) (*pipeline.PipelineResult, *validation.ValidationResult)
 }
 
 // Config wires the webhook.
 type Config struct {
 	Catalog   *stores.Catalog
-	Validator Validator
+	Validator *proposalvalidator.Service
 	// State supplies Namespaces, for their mode label and their deletion.
 	State stores.StoreProvider
 	// Settings is called for each request, so that a reloaded file takes effect.
@@ -56,14 +63,20 @@ type Config struct {
 	Logger  *slog.Logger
 }
 
-type handler struct{ Config }
+type handler struct {
+	Config
+	within func(stores.Visibility) validator
+	// room is counted in bytes of the reviews that are being read or judged.
+	room *semaphore.Weighted
+}
 
 // New returns the handler of POST /validate.
 func New(c Config) http.Handler {
 	if c.Logger == nil {
 		c.Logger = slog.New(slog.DiscardHandler)
 	}
-	return &handler{c}
+	within := func(visible stores.Visibility) validator { return c.Validator.Within(visible) }
+	return &handler{Config: c, within: within, room: semaphore.NewWeighted(roomBytes)}
 }
 
 func (h *handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
@@ -74,8 +87,14 @@ func (h *handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	}
 	ctx, cancel := context.WithTimeout(r.Context(), budget(r.URL.Query().Get("timeout")))
 	defer cancel()
+	release, err := h.enter(ctx, w, r)
+	if err != nil {
+		http.Error(w, undecidedText(err), http.StatusServiceUnavailable)
+		return
+	}
 	review, err := readReview(http.MaxBytesReader(w, r.Body, maxReviewBytes))
 	if err != nil {
+		release()
 		status := http.StatusBadRequest
 		if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
 			status = http.StatusRequestEntityTooLarge
@@ -83,7 +102,7 @@ func (h *handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		http.Error(w, err.Error(), status)
 		return
 	}
-	response, err := h.admit(ctx, review.Request)
+	response, err := h.admit(ctx, review.Request, release)
 	if err != nil {
 		// A failed call leaves the decision to the registration's failurePolicy.
 		http.Error(w, forceSafe(undecidedText(err)), http.StatusServiceUnavailable)
@@ -94,6 +113,22 @@ func (h *handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	if err := json.NewEncoder(w).Encode(admissionv1.AdmissionReview{TypeMeta: review.TypeMeta, Response: response}); err != nil {
 		h.Logger.Debug("the API server did not wait for the answer", "request", response.UID, "error", err)
 	}
+}
+
+// enter waits for room for the review, and gives its sender no longer than ctx
+// to fill that.
+func (h *handler) enter(ctx context.Context, w http.ResponseWriter, r *http.Request) (release func(), err error) {
+	size := int64(maxReviewBytes)
+	if r.ContentLength >= 0 {
+		size = min(max(r.ContentLength, leastRoom), size)
+	}
+	if h.room.Acquire(ctx, size) != nil {
+		return nil, errors.New("too many writes are being judged")
+	}
+	if deadline, set := ctx.Deadline(); set {
+		_ = http.NewResponseController(w).SetReadDeadline(deadline) // The server's own holds otherwise.
+	}
+	return func() { h.room.Release(size) }, nil
 }
 
 // budget returns how long a decision may take. The API server rounds the time

@@ -43,7 +43,7 @@ func TestAValidWriteIsAdmittedInSilence(t *testing.T) {
 func TestTheSubjectStandsUnderEveryAlias(t *testing.T) {
 	f := newFixture(t, "")
 	var aliases []string
-	f.Validator = validatorFunc(func(_ context.Context, got []string) *validation.ValidationResult {
+	f.stub = validatorFunc(func(_ context.Context, got []string) *validation.ValidationResult {
 		aliases = got
 		return &validation.ValidationResult{Valid: true}
 	})
@@ -62,7 +62,7 @@ func TestUndecided(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
 				f := newFixture(t, "")
-				f.Validator = validator
+				f.stub = validator
 
 				start := time.Now()
 				assert.Equal(t, http.StatusServiceUnavailable, f.post("/validate?timeout=3s", broken().review(t)).Code)
@@ -93,7 +93,7 @@ func TestAnswersSurviveTheAPIServerAndFlux(t *testing.T) {
 			validation.Finding{Severity: validation.SeverityWarning, Message: message})
 	}
 	f := newFixture(t, "")
-	f.Validator = rejecting(findings...)
+	f.stub = rejecting(findings...)
 	got := f.send(t, broken())
 
 	assert.NotRegexp(t, `(?i)is\simmutable|immutable\sfield`, got.Result.Message)

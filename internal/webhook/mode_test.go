@@ -38,7 +38,7 @@ func TestModeTable(t *testing.T) {
 		{"an update from Flux does", byFlux, validation.ClassConflict, false, "warned"},
 	} {
 		f := newFixture(t, "")
-		f.Validator = rejecting(validation.Finding{Rule: "rule", Severity: validation.SeverityError, Class: row.class, Preexisting: row.preexisting})
+		f.stub = rejecting(validation.Finding{Rule: "rule", Severity: validation.SeverityError, Class: row.class, Preexisting: row.preexisting})
 		for mode, want := range map[string]string{"warn": "warned", "enforce": row.enforce, "strict": "denied"} {
 			f.settings.Mode = mode
 			got := f.send(t, row.request)
@@ -111,6 +111,6 @@ func TestExemptions(t *testing.T) {
 func TestANamespaceCanAlwaysBeRelabelled(t *testing.T) {
 	strict := namespace("labels: {preroll.dev/mode: strict}")
 	f := newFixture(t, strict)
-	f.Validator = rejecting(validation.Finding{Severity: validation.SeverityError, Class: validation.ClassSpec})
+	f.stub = rejecting(validation.Finding{Severity: validation.SeverityError, Class: validation.ClassSpec})
 	assert.True(t, f.send(t, request{old: strict, object: namespace("")}).Allowed)
 }
