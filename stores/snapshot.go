@@ -68,7 +68,7 @@ func (s *Snapshot) Get(key Key) (*Object, Presence) {
 		}
 		return o, Present
 	}
-	if o := s.index.get(key); o != nil {
+	if o := s.index.get(key); o != nil && s.shows(o) {
 		return o, Present
 	}
 	if s.Knows(key.GroupKind(), key.Namespace) {
@@ -154,7 +154,7 @@ func (s *Snapshot) eachFiled(q query, visit func(*Object) bool) {
 			s.countRead()
 			goOn = visit(layered[0].object)
 		}
-		if _, hidden := s.layer.get(o.Key); goOn && !hidden {
+		if _, hidden := s.layer.get(o.Key); goOn && !hidden && s.shows(o) {
 			goOn = visit(o)
 		}
 		return goOn

@@ -44,7 +44,7 @@ func TestRoutesNeedEveryNamespaceTheyReveal(t *testing.T) {
 		{"/baseline", "unknown", 401}, {"/baseline", "outage", 503},
 		{"/baseline", "all", 200}, {"/baseline", "shop,bank", 403},
 		{"/baseline?namespace=shop", "shop", 200}, {"/baseline?namespace=bank", "shop", 403},
-		{"/sources", "shop,bank", 200}, {"/sources", "shop", 403},
+		{"/sources", "shop,bank", 200}, {"/sources", "shop", 200}, {"/sources?name=plain", "bank", 403},
 		{"/sources?name=plain", "shop", 200}, {"/sources?name=none", "shop", 404},
 		{"/sources/plain/content", "shop", 200}, {"/sources/plain/content", "bank", 403},
 		{"/sources/packed/content", "all", 200}, {"/sources/packed/content", "shop", 403},
@@ -60,7 +60,7 @@ func TestRoutesNeedEveryNamespaceTheyReveal(t *testing.T) {
 	assert.Contains(t, f.get("/baseline", "Authorization", "Bearer all").body, "service-missing")
 }
 
-func TestProposalsNeedEveryNamespaceTheyReadOrReveal(t *testing.T) {
+func TestProposalsNeedTheNamespacesOfTheirObjects(t *testing.T) {
 	shared := func(interval string) string {
 		return strings.Replace(testmanifest.Template("shared", interval), "kind: Analysis", "kind: ClusterAnalysis", 1)
 	}
@@ -73,15 +73,15 @@ func TestProposalsNeedEveryNamespaceTheyReadOrReveal(t *testing.T) {
 		"no token":                  {in("shop", app()), "", 401},
 		"its own":                   {in("shop", app()), "shop", 200},
 		"an object elsewhere":       {in("shop", app()) + in("bank", testmanifest.Service("a", "b")), "shop", 403},
-		"a reference elsewhere":     {in("shop", routed.YAML()), "shop", 403},
+		"a reference elsewhere":     {in("shop", routed.YAML()), "shop", 422},
 		"a permitted reference":     {in("shop", routed.YAML()), "shop,bank", 422},
-		"breaks a Rollout there":    {shared("soon"), "shop", 403},
+		"breaks a Rollout there":    {shared("soon"), "shop", 422},
 		"breaks one it may see":     {shared("soon"), "bank", 422},
 		"uses a cluster-wide thing": {in("shop", testmanifest.Rollout{Name: "cart", Template: "shared, clusterScope: true"}.YAML()), "shop", 200},
 	} {
 		got := f.post(c.body, "Authorization", "Bearer "+c.token)
 		assert.Equal(t, c.status, got.status, name)
-		if c.status == 403 {
+		if c.token == "shop" {
 			assert.NotContains(t, got.body, "vault", name)
 		}
 	}

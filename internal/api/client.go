@@ -12,10 +12,10 @@ import (
 	"math/rand/v2"
 	"net/http"
 	"net/url"
-	"os"
 	"strings"
 	"time"
 
+	"github.com/preroll-dev/preroll/internal/textfile"
 	"github.com/preroll-dev/preroll/pkg/validation"
 )
 
@@ -53,7 +53,7 @@ func NewClient(c ClientConfig) (*Client, error) {
 		return nil, errors.New("the server must be an http:// or https:// address without credentials, like https://preroll.example.com")
 	}
 	if c.TokenFile != "" {
-		data, err := os.ReadFile(c.TokenFile)
+		data, err := textfile.Read(c.TokenFile)
 		if err != nil {
 			return nil, fmt.Errorf("read the server token: %w", err)
 		}
@@ -64,7 +64,7 @@ func NewClient(c ClientConfig) (*Client, error) {
 	}
 	transport := &http.Transport{Proxy: http.ProxyFromEnvironment, DisableKeepAlives: true, ExpectContinueTimeout: time.Second}
 	if c.CAFile != "" {
-		pem, err := os.ReadFile(c.CAFile)
+		pem, err := textfile.Read(c.CAFile)
 		if err != nil {
 			return nil, fmt.Errorf("read the server's CA: %w", err)
 		}

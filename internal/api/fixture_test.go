@@ -128,7 +128,7 @@ func (byName) Authenticate(_ context.Context, token string) (*auth.Caller, error
 	case "outage":
 		return nil, io.ErrUnexpectedEOF
 	}
-	return &auth.Caller{Name: "ci", MaySee: func(_ context.Context, namespace string) (bool, error) {
+	return &auth.Caller{Name: "ci " + token, MaySee: func(_ context.Context, namespace string) (bool, error) {
 		return token == "all" || slices.Contains(strings.Split(token, ","), namespace), nil
 	}}, nil
 }

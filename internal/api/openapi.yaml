@@ -48,6 +48,7 @@ paths:
           content: {application/json: {schema: {$ref: '#/components/schemas/Baseline'}}}
         '401': {$ref: '#/components/responses/Problem'}
         '403': {$ref: '#/components/responses/Problem'}
+        '429': {$ref: '#/components/responses/Retry'}
         '503': {$ref: '#/components/responses/Retry'}
   /sources:
     get:
@@ -69,6 +70,7 @@ paths:
         '401': {$ref: '#/components/responses/Problem'}
         '403': {$ref: '#/components/responses/Problem'}
         '404': {$ref: '#/components/responses/Problem'}
+        '429': {$ref: '#/components/responses/Retry'}
         '503': {$ref: '#/components/responses/Retry'}
   /sources/{name}/content:
     get:
@@ -87,6 +89,7 @@ paths:
         '401': {$ref: '#/components/responses/Problem'}
         '403': {$ref: '#/components/responses/Problem'}
         '404': {$ref: '#/components/responses/Problem'}
+        '429': {$ref: '#/components/responses/Retry'}
         '503': {$ref: '#/components/responses/Retry'}
   /healthz:
     get:

@@ -51,16 +51,20 @@ func newFixture(t testing.TB, state string) *fixture {
 
 // request is a create if it has no old, and a delete if it has no object.
 type request struct {
-	old, object                string
-	user, manager, subResource string
+	old, object                       string
+	user, group, manager, subResource string
+	clusterScoped                     bool
 }
 
 // review leaves out the name, as a collection delete does.
 func (r request) review(t testing.TB) []byte {
 	out := &admissionv1.AdmissionRequest{
 		UID: "uid-1", Namespace: ruletest.Namespace, Operation: admissionv1.Update, SubResource: r.subResource,
-		UserInfo: authenticationv1.UserInfo{Username: cmp.Or(r.user, "ana")},
+		UserInfo: authenticationv1.UserInfo{Username: cmp.Or(r.user, "ana"), Groups: []string{r.group}},
 		Options:  runtime.RawExtension{Raw: []byte(`{"fieldManager":"` + r.manager + `"}`)},
+	}
+	if r.clusterScoped {
+		out.Namespace = ""
 	}
 	read := func(yaml string, without admissionv1.Operation) runtime.RawExtension {
 		if yaml == "" {
