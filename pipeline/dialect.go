@@ -6,6 +6,8 @@ package pipeline
 import (
 	"time"
 
+	"k8s.io/apimachinery/pkg/api/equality"
+
 	"github.com/preroll-dev/preroll/pkg/plan"
 	"github.com/preroll-dev/preroll/pkg/validation"
 	"github.com/preroll-dev/preroll/stores"
@@ -68,6 +70,7 @@ type Change struct {
 
 	renderOld func() Rendering
 	pipeline  *Pipeline
+	shared    *shared
 }
 
 // Previous returns the rendering of Old in Before. It is worked out on first
@@ -79,17 +82,32 @@ func (c *Change) Previous() Rendering {
 	return c.renderOld()
 }
 
-// Neighbour renders another Rollout in After. Each call costs a render.
-func (c *Change) Neighbour(rollout *stores.Object) Rendering {
+// Neighbour renders another Rollout in Before or After. Each call costs a render,
+// so a walk over several belongs in Once.
+func (c *Change) Neighbour(view *stores.Snapshot, rollout *stores.Object) Rendering {
 	if c.pipeline == nil {
 		return Rendering{}
 	}
-	return c.pipeline.render(c.After, rollout).rendering
+	return c.pipeline.render(view, rollout).rendering
 }
 
 // SpecEdited reports whether the proposal creates the Rollout or edits its spec.
 func (c *Change) SpecEdited() bool {
 	return c.Subject && c.New != nil && (c.Old == nil || c.Old.Digest != c.New.Digest)
+}
+
+// edited reports whether the proposal edits the spec, or the pod template that the
+// spec borrows from another object.
+func (c *Change) edited() bool {
+	if c.Old == nil || c.New == nil || c.Old.Digest != c.New.Digest {
+		return true
+	}
+	now := c.Rendering.Workload
+	if now == nil || now.TemplateIn == c.New.Key {
+		return false
+	}
+	before := c.Previous().Workload
+	return before != nil && !equality.Semantic.DeepEqual(before.Template, now.Template)
 }
 
 // Prediction is what the controller will do about a change.
@@ -98,19 +116,7 @@ type Prediction struct {
 	// pipeline fills in its Object.
 	Plan      *plan.Plan
 	Operation Operation
+	// Held is true if Plan ends early because the Rollout is paused. No policy
+	// blocks the resume, so policies judge the whole update beforehand.
+	Held bool
 }
-
-// Operation says whether a change is only one of the moves that an operator
-// makes in an incident, which old errors must not block.
-type Operation string
-
-// The operations.
-const (
-	OperationEdit       Operation = "" // anything else
-	OperationPause      Operation = "pause"
-	OperationAbort      Operation = "abort"
-	OperationRollback   Operation = "rollback"
-	OperationRestart    Operation = "restart"
-	OperationScale      Operation = "scale"
-	OperationFinalizers Operation = "finalizer edit" // set by the pipeline
-)

@@ -17,6 +17,28 @@ func ordered(findings []validation.Finding) []validation.Finding {
 	return slices.CompactFunc(findings, fault.Same)
 }
 
+// markPreexisting marks the findings of faults that the old object had too.
+//
+// One fault can give several findings, such as one for each metric of a template.
+// An edit that adds one more has made a new fault, so each old finding accounts for
+// only one: the same finding if that is still there, or else any of its fault. A
+// move edits nothing that could add a fault, however many findings it leads to.
+func markPreexisting(out *Outcome) {
+	faults, texts := map[fault.ID]int{}, map[fault.Statement]bool{}
+	for _, f := range out.OldFindings {
+		faults[fault.Of(f)]++
+		texts[fault.StatementOf(f)] = true
+	}
+	for _, reworded := range [...]bool{false, true} {
+		for f := range out.all() {
+			id := fault.Of(*f)
+			if left, had := faults[id]; had && !f.Preexisting && (reworded || texts[fault.StatementOf(*f)]) {
+				f.Preexisting, faults[id] = left > 0 || out.Operation != OperationEdit, left-1
+			}
+		}
+	}
+}
+
 // lowered applies the configured severities other than error.
 func (p *Pipeline) lowered(entries []*Entry) []*Entry {
 	return slices.DeleteFunc(entries, func(e *Entry) bool {

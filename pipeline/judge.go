@@ -17,6 +17,7 @@ type judge struct {
 	request  Request
 	changed  map[stores.Key]bool
 	now      time.Time
+	shared   *shared
 }
 
 func (j *judge) outcome(key stores.Key) Outcome {
@@ -36,10 +37,10 @@ func (j *judge) outcome(key stores.Key) Outcome {
 	if current.file != nil {
 		out.FileErrors = slices.Clone(current.file.Errors)
 	}
-	var urgent []fault.ID
+	urgent := map[fault.ID]bool{}
 	for _, e := range entries {
 		if e.urgent {
-			urgent = append(urgent, fault.Of(e.finding))
+			urgent[fault.Of(e.finding)] = true
 		}
 		if !e.admissionOnly || change.SpecEdited() {
 			out.Findings = append(out.Findings, e.finding)
@@ -49,18 +50,18 @@ func (j *judge) outcome(key stores.Key) Outcome {
 		return out
 	}
 
-	old := p.oldFaults(change, previous())
-	out.Findings = slices.DeleteFunc(ordered(out.Findings), func(f validation.Finding) bool {
+	out.Findings = ordered(out.Findings)
+	out.OldFile = previous().file.Content()
+	out.Subject, out.Edited = change.Subject, change.edited()
+	out.OldFindings = p.oldFindings(change, previous())
+	markPreexisting(&out)
+	out.Findings = slices.DeleteFunc(out.Findings, func(f validation.Finding) bool {
 		// A risk that was there before matters only to a change that runs into it.
-		return !f.IsError() && old[fault.Of(f)] && !out.Plan.Starts() && !slices.Contains(urgent, fault.Of(f))
+		return !f.IsError() && f.Preexisting && !out.Plan.Starts() && !urgent[fault.Of(f)]
 	})
-	for _, findings := range [...][]validation.Finding{out.FileErrors, out.Findings} {
-		for i := range findings {
-			f := &findings[i]
-			f.Preexisting = old[fault.Of(*f)]
-			p.raise(f, change.SpecEdited())
-			locate(f, object, change.After, j.changed)
-		}
+	for f := range out.all() {
+		p.raise(f, change.SpecEdited())
+		locate(f, object, change.After, j.changed)
 	}
 	return out
 }
@@ -70,7 +71,7 @@ func (j *judge) change(key stores.Key) *Change {
 	_, presence := r.Before.Get(key)
 	return &Change{
 		Old: live(r.Before, key), New: live(r.After, key), OldUnknown: presence == stores.Unknown,
-		Before: r.Before, After: r.After, Now: j.now,
+		Before: r.Before, After: r.After, Now: j.now, shared: j.shared,
 		Subject: j.changed[key] && (r.Subjects == nil || slices.Contains(r.Subjects, key)),
 	}
 }
@@ -101,41 +102,28 @@ func (p *Pipeline) predict(change *Change, current rendered) ([]*Entry, []valida
 			check.Inspect(change, report)
 		}
 	}
+	p.checkWaiver(change, report)
 	return slices.Concat(current.rest, p.lowered(report.entries)), distinctGaps(slices.Concat(current.gaps, report.gaps), object)
 }
 
-// operation confirms the dialect's answer: only a change to the Rollout itself
-// can be one of the operator's moves.
-func operation(change *Change) Operation {
-	switch {
-	case !change.Subject && change.Prediction.Operation != OperationRollback, change.Old == nil, change.New == nil:
-		return OperationEdit
-	case change.Prediction.Operation == OperationEdit && !change.SpecEdited() && !slices.Equal(change.Old.Finalizers, change.New.Finalizers):
-		return OperationFinalizers
-	}
-	return change.Prediction.Operation
-}
-
-// oldFaults judges the old object as a subject in the old state.
-func (p *Pipeline) oldFaults(change *Change, previous rendered) map[fault.ID]bool {
+// oldFindings judges the old object as a subject in the old state.
+func (p *Pipeline) oldFindings(change *Change, previous rendered) []validation.Finding {
 	if change.Old == nil {
 		return nil
 	}
 	unchanged := &Change{
 		Old: change.Old, New: change.Old, Before: change.Before, After: change.Before,
-		Subject: true, Now: change.Now, renderOld: change.renderOld,
+		Subject: true, Now: change.Now, renderOld: change.renderOld, shared: change.shared,
 	}
 	entries, _ := p.predict(unchanged, previous)
-	faults := map[fault.ID]bool{}
+	var findings []validation.Finding
 	for _, e := range entries {
-		faults[fault.Of(e.finding)] = true
+		findings = append(findings, e.finding)
 	}
 	if previous.file != nil {
-		for _, f := range previous.file.Errors {
-			faults[fault.Of(f)] = true
-		}
+		findings = append(findings, previous.file.Errors...)
 	}
-	return faults
+	return ordered(findings)
 }
 
 func distinctGaps(gaps []validation.Gap, o *stores.Object) []validation.Gap {

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/preroll-dev/preroll/internal/decode"
+	"github.com/preroll-dev/preroll/internal/waiver"
 	"github.com/preroll-dev/preroll/internal/withheld"
 	"github.com/preroll-dev/preroll/pkg/validation"
 	"github.com/preroll-dev/preroll/stores"
@@ -44,7 +45,7 @@ func New(config Config) (*Pipeline, error) {
 	}
 	p := &Pipeline{config: config, dialects: map[*stores.Kind]Dialect{}, rules: map[string]*validation.Rule{}}
 	var kinds []*stores.Kind
-	rules := append(decode.Rules(), withheld.Rule)
+	rules := append(decode.Rules(), withheld.Rule, waiver.Invalid)
 	for _, dialect := range config.Dialects {
 		for _, kind := range dialect.Kinds() {
 			kinds = append(kinds, kind)

@@ -27,11 +27,11 @@ type Entry struct {
 	catalog       *stores.Catalog
 }
 
-// Add reports that the Rollout breaks a rule at field. The message must be the
-// same whenever the fault is, since that is how an old fault is told from a new.
+// Add reports that the Rollout breaks a rule at field. An old fault is told from a
+// new one by its rule, its field and the objects given to Related.
 func (r *Report) Add(rule *validation.Rule, field, format string, args ...any) *Entry {
 	e := &Entry{catalog: r.pipeline.catalog, admissionOnly: rule.AdmissionOnly, finding: validation.Finding{
-		Rule: rule.ID, Severity: rule.Severity, Class: classOf(rule), Unwaivable: rule.Unwaivable,
+		Rule: rule.ID, Severity: rule.Severity, Class: classOf(rule), Unwaivable: rule.Unwaivable, SparesScale: rule.SparesScale,
 		Object: r.object, Field: field, Message: fmt.Sprintf(format, args...),
 	}}
 	r.entries = append(r.entries, e)

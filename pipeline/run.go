@@ -3,6 +3,7 @@ package pipeline
 import (
 	"context"
 	"fmt"
+	"iter"
 	"slices"
 	"time"
 
@@ -45,6 +46,28 @@ type Outcome struct {
 	// passed it over. Neither a waiver nor a configured severity changes that.
 	Invalid bool
 	Prediction
+
+	// The rest is set only where there are findings, to tell whose fault they are.
+
+	// Subject is true if the proposal holds the object. Edited is true if it creates
+	// or deletes it, or edits its spec or the pod template that it borrows.
+	Subject, Edited bool
+	// OldFile and OldFindings are those of the old object in the old state.
+	OldFile     string
+	OldFindings []validation.Finding
+}
+
+// all yields the file's errors and the other findings, for editing.
+func (o *Outcome) all() iter.Seq[*validation.Finding] {
+	return func(yield func(*validation.Finding) bool) {
+		for _, findings := range [...][]validation.Finding{o.FileErrors, o.Findings} {
+			for i := range findings {
+				if !yield(&findings[i]) {
+					return
+				}
+			}
+		}
+	}
 }
 
 // PipelineResult is the output of a decision. A rejected change has only Plans.
@@ -69,6 +92,7 @@ func (p *Pipeline) Run(ctx context.Context, request Request) (*Evaluation, error
 		j.changed[change.Key] = true
 	}
 	keys := p.Affected(request.After, request.Changes)
+	j.shared = newShared(request.Changes, keys)
 	outcomes := make([]Outcome, len(keys))
 	err := parallel.Each(ctx, len(keys), func(i int) (err error) {
 		defer recoverInto(&err, keys[i])
@@ -89,6 +113,10 @@ func (p *Pipeline) blindSpots(request Request) []validation.Gap {
 	}
 	seen := map[string]bool{}
 	for _, change := range request.Changes {
+		if _, presence := request.Before.Get(change.Key); change.New == nil && presence == stores.Absent {
+			gaps = append(gaps, validation.Gap{Object: p.catalog.Ref(change.Key),
+				Reason: "the deletion of " + change.Key.String() + ": the state does not hold it, so check the namespace, and that the state is complete"})
+		}
 		namespace := change.Key.Home()
 		kind := p.catalog.Kind(change.Key.GroupKind())
 		if seen[namespace] || kind == nil || kind.Rollout || kind.Resource == "" {

@@ -62,41 +62,18 @@ func (d *decision) attempt(ctx context.Context, base *stores.Snapshot, lenient l
 		return nil, err
 	}
 	a.outcomes, a.gaps = evaluation.Outcomes, evaluation.NotChecked
-	findings := make([][]validation.Finding, len(a.outcomes))
-	err = parallel.Each(ctx, len(a.outcomes), func(i int) error {
-		outcome := &a.outcomes[i]
-		if lenient && len(outcome.FileErrors) > 0 {
-			if err := d.excuseIfUnchanged(outcome, a.before); err != nil {
-				return err
-			}
-		}
-		findings[i] = excused(outcome, evaluation.Now)
-		return nil
-	})
-	a.findings = slices.Concat(findings...)
 	for i := range a.outcomes {
-		a.gaps = append(a.gaps, a.outcomes[i].NotChecked...)
-		if reason := passedOver(&a.outcomes[i], findings[i]); reason != "" {
-			a.gaps = append(a.gaps, validation.Gap{Object: a.outcomes[i].Object.Ref(), Reason: reason})
+		outcome := &a.outcomes[i]
+		if lenient {
+			d.excuseUntouched(outcome)
+		}
+		findings := excused(outcome, evaluation.Now)
+		a.findings, a.gaps = append(a.findings, findings...), append(a.gaps, outcome.NotChecked...)
+		if reason := passedOver(outcome, findings); reason != "" {
+			a.gaps = append(a.gaps, validation.Gap{Object: outcome.Object.Ref(), Reason: reason})
 		}
 	}
-	return a, err
-}
-
-// excuseIfUnchanged compares with a render, not with the published file, which
-// may lag behind the state that this attempt is on.
-func (d *decision) excuseIfUnchanged(outcome *pipeline.Outcome, before *stores.Snapshot) error {
-	// A file with a new error cannot be the same, which saves that render.
-	if slices.ContainsFunc(outcome.FileErrors, func(f validation.Finding) bool { return !f.Preexisting }) {
-		return nil
-	}
-	baseline, err := d.Pipeline.Render(before, outcome.Key)
-	if err == nil && baseline.Content() == outcome.File {
-		for i := range outcome.FileErrors {
-			excuse(&outcome.FileErrors[i], "it was already so, and this change does not alter it")
-		}
-	}
-	return err
+	return a, nil
 }
 
 // conclude turns the last attempt into the two results.
@@ -140,6 +117,9 @@ func (d *decision) files(ctx context.Context, a *attempt) (map[string]string, []
 		path := pipeline.FilePath(a.outcomes[i].Key)
 		diffs[i] = pipeline.FileDiff{Path: path, Before: d.published[path], After: a.outcomes[i].File}
 		if d.CurrentFilesProvider != nil {
+			return nil
+		}
+		if diffs[i].Before = a.outcomes[i].OldFile; diffs[i].Before != "" {
 			return nil
 		}
 		baseline, err := d.Pipeline.Render(a.before, a.outcomes[i].Key)

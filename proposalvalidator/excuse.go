@@ -4,23 +4,70 @@ import (
 	"slices"
 	"time"
 
+	"github.com/preroll-dev/preroll/internal/fault"
 	"github.com/preroll-dev/preroll/internal/waiver"
 	"github.com/preroll-dev/preroll/pipeline"
 	"github.com/preroll-dev/preroll/pkg/validation"
+	"github.com/preroll-dev/preroll/stores"
 )
+
+// excuseUntouched lowers the errors that the change has no part in: all those of
+// a file that it leaves as it is, and the old ones of a Rollout that it does not
+// edit. Otherwise one broken user of a shared template would freeze the template.
+//
+// The old file is a render, not the published file, which may lag behind the
+// state that this attempt is on.
+func (d *decision) excuseUntouched(outcome *pipeline.Outcome) {
+	var said map[fault.Statement]bool
+	untouched := func(f validation.Finding) bool {
+		if outcome.Edited || !f.Preexisting {
+			return false
+		}
+		if !slices.ContainsFunc(f.Related, d.changes) {
+			return true
+		}
+		// An edit to an object at fault answers for it if it makes the error another.
+		if said == nil {
+			said = make(map[fault.Statement]bool, len(outcome.OldFindings))
+			for _, old := range outcome.OldFindings {
+				said[fault.StatementOf(old)] = true
+			}
+		}
+		return said[fault.StatementOf(f)]
+	}
+	const reason = "it was already so, and this change does not alter it"
+	for i, f := range outcome.FileErrors {
+		if outcome.File == outcome.OldFile || untouched(f) {
+			excuse(&outcome.FileErrors[i], reason)
+		}
+	}
+	for i, f := range outcome.Findings {
+		if f.IsError() && !outcome.Subject && untouched(f) {
+			excuse(&outcome.Findings[i], reason)
+		}
+	}
+}
+
+// changes reports whether the proposal holds the related object.
+func (d *decision) changes(related validation.Related) bool {
+	_, found := slices.BinarySearchFunc(d.proposal.Changes, stores.KeyOf(related.Object), func(c stores.Change, key stores.Key) int {
+		return c.Key.Compare(key)
+	})
+	return found
+}
 
 // excused returns an outcome's findings, with the errors that block nobody on
 // any path lowered to warnings.
 func excused(outcome *pipeline.Outcome, now time.Time) []validation.Finding {
-	findings := slices.Concat(outcome.FileErrors, outcome.Findings)
+	findings, moves := slices.Concat(outcome.FileErrors, outcome.Findings), outcome.Operation
 	for i := range findings {
 		f := &findings[i]
 		switch {
 		case !f.IsError():
-		case f.Preexisting && outcome.Operation != pipeline.OperationEdit:
-			excuse(f, "it was already so, and an old error blocks no "+string(outcome.Operation))
-		case f.Class == validation.ClassPolicy && retreats(outcome.Operation):
-			excuse(f, "no policy blocks a pause, an abort or a rollback")
+		case f.Preexisting && moves != pipeline.OperationEdit:
+			excuse(f, "this error was there before, so it does not block the "+moves.String())
+		case f.Class == validation.ClassPolicy && !policyBlocks(f, moves):
+			excuse(f, "this rule does not block the "+moves.String())
 		case outcome.Object != nil:
 			waive(f, outcome.Object.Annotations[waiver.Annotation], now)
 		}
@@ -28,8 +75,14 @@ func excused(outcome *pipeline.Outcome, now time.Time) []validation.Finding {
 	return findings
 }
 
-func retreats(operation pipeline.Operation) bool {
-	return operation == pipeline.OperationPause || operation == pipeline.OperationAbort || operation == pipeline.OperationRollback
+// policyBlocks reports whether a new error of a policy or an admission-only rule
+// denies these moves.
+func policyBlocks(f *validation.Finding, moves pipeline.Operation) bool {
+	if moves.Has(pipeline.OperationScale) {
+		// Otherwise a pause in the same change would get any size past any limit.
+		return !f.SparesScale
+	}
+	return !moves.Has(pipeline.OperationPause | pipeline.OperationResume | pipeline.OperationAbort | pipeline.OperationRollback)
 }
 
 // waive applies the object's waiver. One that is there and does not help is

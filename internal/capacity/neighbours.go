@@ -39,7 +39,7 @@ func neighbourUsage(change *pipeline.Change, quota *corev1.ResourceQuota) corev1
 		if !o.Kind.Rollout || o.Key == self || o.Terminating {
 			continue
 		}
-		if other := change.Neighbour(o); other.Plan != nil && runsOwnPods(o.Key, other.Workload) {
+		if other := change.Neighbour(change.After, o); other.Plan != nil && runsOwnPods(o.Key, other.Workload) {
 			add(other.Workload.Template, other.Plan.FinalReplicas)
 		}
 	}

@@ -168,18 +168,24 @@ func (d *decision) resume() *plan.Plan {
 	return p
 }
 
-// operation recognises a pause, and a return to the source with the same plan.
-func (d *decision) operation() pipeline.Operation {
+// operation recognises a pause, a resume, and a return to the source with the same plan.
+func (d *decision) operation() (moves pipeline.Operation) {
 	old, undone := &d.old.spec, d.new.spec
+	switch {
+	case undone.Plan.Paused && !old.Plan.Paused:
+		moves = pipeline.OperationPause
+	case old.Plan.Paused && !undone.Plan.Paused:
+		moves = pipeline.OperationResume
+	}
 	undone.Plan.Paused = old.Plan.Paused
-	if d.new.spec.Plan.Paused && digest.JSON(&undone) == d.change.Old.Digest {
-		return pipeline.OperationPause
+	if undone.Target != old.Target && undone.Target == d.old.source() {
+		undone.Target, undone.Source = old.Target, old.Source
+		moves |= pipeline.OperationRollback
 	}
-	undone.Target, undone.Source = old.Target, old.Source
-	if target := d.new.spec.Target; target != old.Target && target == d.old.source() && digest.JSON(&undone) == d.change.Old.Digest {
-		return pipeline.OperationRollback
+	if digest.JSON(&undone) != d.change.Old.Digest {
+		return pipeline.OperationEdit
 	}
-	return pipeline.OperationEdit
+	return moves
 }
 
 func (d *decision) changes() (changes []plan.Change) {

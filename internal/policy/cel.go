@@ -9,18 +9,14 @@ import (
 	"sync"
 
 	"github.com/google/cel-go/cel"
+	"github.com/google/cel-go/common/ast"
 	"github.com/google/cel-go/common/types"
 	"github.com/google/cel-go/ext"
 	"github.com/google/cel-go/interpreter"
 )
 
-const (
-	// costLimit is a tenth of what Kubernetes allows one expression, which is about
-	// 10 ms: thousands of times what a walk over a plan's steps needs.
-	costLimit = 100_000
-	// maxExpression is in characters.
-	maxExpression = 8192
-)
+// maxExpression is in characters. The longest example has 200.
+const maxExpression = 8192
 
 // environment is built on first use, so that a check without policies does not
 // pay for it.
@@ -37,6 +33,7 @@ var environment = sync.OnceValues(func() (*cel.Env, error) {
 		cel.Variable("object", cel.DynType),
 		cel.Variable("oldObject", cel.DynType),
 		cel.OptionalTypes(), cel.CrossTypeNumericComparisons(true), cel.ParserExpressionSizeLimit(maxExpression),
+		cel.ASTValidators(cel.ValidateRegexLiterals()),
 		ext.Strings(), ext.Lists(), ext.Math(), ext.Bindings(), ext.TwoVarComprehensions(),
 	)
 })
@@ -70,7 +67,14 @@ func (p *provider) FindStructFieldType(name, field string) (*types.FieldType, bo
 	return p.Registry.FindStructFieldType(name, field)
 }
 
-func compile(expression string) (cel.Program, error) {
+// program is a compiled expression.
+type program struct {
+	cel.Program
+	// readsPodCount is true if the expression is about the number of pods.
+	readsPodCount bool
+}
+
+func compile(expression string) (*program, error) {
 	env, err := environment()
 	if err != nil {
 		return nil, err
@@ -78,15 +82,44 @@ func compile(expression string) (cel.Program, error) {
 	if strings.TrimSpace(expression) == "" {
 		return nil, errors.New("it is empty")
 	}
-	ast, issues := env.Compile(expression)
+	parsed, issues := env.Parse(expression)
 	if issues.Err() != nil {
-		first := issues.Errors()[0]
-		return nil, fmt.Errorf("%s (at %d:%d)", first.Message, first.Location.Line(), first.Location.Column()+1)
+		return nil, firstOf(issues)
 	}
-	if result := ast.OutputType(); !result.IsExactType(cel.BoolType) && !result.IsExactType(cel.DynType) {
+	if err := prepareTypeCheck(parsed.NativeRep()); err != nil {
+		return nil, err
+	}
+	checked, issues := env.Check(parsed)
+	if issues.Err() != nil {
+		return nil, firstOf(issues)
+	}
+	if result := checked.OutputType(); !result.IsExactType(cel.BoolType) && !result.IsExactType(cel.DynType) {
 		return nil, fmt.Errorf("it gives %s, not bool", result)
 	}
-	return env.Program(ast, cel.CostLimit(costLimit), cel.EvalOptions(cel.OptOptimize))
+	runnable, err := env.Program(checked, cel.EvalOptions(cel.OptOptimize),
+		cel.CostLimit(costLimit), cel.CostTracking(prices{}), cel.CustomDecoratorV2(priceBeforehand(env)))
+	return &program{runnable, readsPodCount(checked.NativeRep())}, err
+}
+
+func firstOf(issues *cel.Issues) error {
+	first := issues.Errors()[0]
+	return fmt.Errorf("%s (at %d:%d)", first.Message, first.Location.Line(), first.Location.Column()+1)
+}
+
+// readsPodCount looks for the fields that count all of a Rollout's pods. The counts
+// of one side do not: they are a step's share, which rounds differently at each size.
+func readsPodCount(expression *ast.AST) (reads bool) {
+	ast.PostOrderVisit(expression.Expr(), ast.NewExprVisitor(func(e ast.Expr) {
+		var name string
+		switch e.Kind() {
+		case ast.SelectKind:
+			name = e.AsSelect().FieldName()
+		case ast.LiteralKind: // as in spec["replicas"] and spec.?replicas
+			name = textOf(e.AsLiteral())
+		}
+		reads = reads || name == "peakPods" || name == "finalReplicas" || name == "replicas"
+	}))
+	return reads
 }
 
 // holds evaluates a rule.

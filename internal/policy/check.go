@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/preroll-dev/preroll/pipeline"
+	"github.com/preroll-dev/preroll/pkg/plan"
 	"github.com/preroll-dev/preroll/pkg/validation"
 	"github.com/preroll-dev/preroll/stores"
 )
@@ -17,6 +18,16 @@ func (Check) Kinds() []*stores.Kind { return []*stores.Kind{Kind} }
 
 // Rules implements pipeline.Check. The policies' own rules are not known yet.
 func (Check) Rules() []*validation.Rule { return []*validation.Rule{invalid} }
+
+// RulesIn returns the ids of the rules in force, which a waiver may name.
+func (Check) RulesIn(view *stores.Snapshot) (ids []string) {
+	for _, o := range inForce(view) {
+		for _, r := range stores.ValueOf[policy](o).rules {
+			ids = append(ids, r.ID)
+		}
+	}
+	return ids
+}
 
 // Constrain holds a Rollout, stored or proposed, to the rules that are not
 // admission-only. Its file knows no change, so they see a full update.
@@ -34,6 +45,7 @@ func (Check) Inspect(change *pipeline.Change, report *pipeline.Report) {
 	if !change.Subject || change.New == nil {
 		return
 	}
+	reportMissing(change.Before, report)
 	rules := lastingRules(change)
 	if len(rules) == 0 || !judgeable(change.Rendering, report) {
 		return
@@ -43,6 +55,8 @@ func (Check) Inspect(change *pipeline.Change, report *pipeline.Report) {
 		// Asked whether the old object broke a rule already, "nothing starts" would
 		// always say no.
 		current = change.Rendering.Plan
+	} else if change.Prediction.Held && current.Trigger == plan.TriggerUpdate {
+		current = change.Rendering.Plan // what the resume will set off
 	}
 	full := change.Rendering.Plan
 	if full.Unsized && current.Starts() {

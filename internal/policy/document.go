@@ -12,7 +12,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/google/cel-go/cel"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	k8svalidation "k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/utils/ptr"
@@ -63,7 +62,7 @@ type policy struct {
 type rule struct {
 	validation.Rule
 	expression, fix string
-	program         cel.Program
+	program         *program
 }
 
 func (p *policy) covers(namespace string) bool {
@@ -133,6 +132,7 @@ func compileRule(policyName string, source ruleDocument, field string, faults *p
 			ID: policyName + "/" + source.Name, Severity: severity, Class: validation.ClassPolicy,
 			Title:         cmp.Or(source.Message, "this is false: "+expression),
 			AdmissionOnly: ptr.Deref(source.AdmissionOnly, true), Unwaivable: !source.Waivable,
+			SparesScale: !program.readsPodCount,
 		},
 		expression: expression,
 		fix:        cmp.Or(source.Fix, "change the Rollout so that this holds: "+expression),

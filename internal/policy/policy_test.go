@@ -13,6 +13,7 @@ import (
 	"github.com/preroll-dev/preroll/internal/policy"
 	"github.com/preroll-dev/preroll/internal/ruletest"
 	"github.com/preroll-dev/preroll/internal/testmanifest"
+	"github.com/preroll-dev/preroll/pipeline"
 	"github.com/preroll-dev/preroll/pkg/validation"
 	"github.com/preroll-dev/preroll/proposalvalidator"
 	"github.com/preroll-dev/preroll/stores"
@@ -37,7 +38,11 @@ func judge(t *testing.T, text string, c change) *validation.Verdict {
 	t.Helper()
 	policies, err := load(t, text)
 	require.NoError(t, err)
-	p := ruletest.Pipeline(t)
+	return judgeBy(t, ruletest.Pipeline(t), policies, c)
+}
+
+func judgeBy(t *testing.T, p *pipeline.Pipeline, policies []*stores.Object, c change) *validation.Verdict {
+	t.Helper()
 	store := ruletest.State(t, p, c)
 	policy.Replace(store, policy.FileOwner, policies)
 	return ruletest.JudgeOn(t, p, store, c)

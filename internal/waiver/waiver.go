@@ -7,10 +7,22 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/preroll-dev/preroll/pkg/validation"
 )
 
 // Annotation holds a waiver such as "rule-a,rule-b until 2027-01-31".
 const Annotation = "preroll.dev/waive"
+
+// maxLength leaves room for some fifty rule ids, where a waiver names one or two.
+const maxLength = 2048
+
+// Invalid is the rule of a waiver that does not do what its author means.
+var Invalid = &validation.Rule{
+	ID: "waiver-invalid", Severity: validation.SeverityWarning, Class: validation.ClassSpec,
+	Title: "A waiver should name rules that exist, and its last day",
+	Why:   "Otherwise it waives nothing, which shows only when the error denies a change.",
+}
 
 // Waiver turns the errors of some rules into warnings.
 type Waiver struct {
@@ -22,6 +34,9 @@ type Waiver struct {
 // Parse reads the annotation's value. The date is required, so that no waiver
 // is forgotten for good.
 func Parse(value string) (Waiver, error) {
+	if len(value) > maxLength {
+		return Waiver{}, fmt.Errorf("shorten it to %d characters", maxLength)
+	}
 	words := strings.Fields(strings.ReplaceAll(value, ",", " "))
 	at := slices.Index(words, "until")
 	if at < 1 || at != len(words)-2 {

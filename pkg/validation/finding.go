@@ -43,6 +43,9 @@ type Rule struct {
 	AdmissionOnly bool `json:"admissionOnly,omitempty"`
 	// Unwaivable rules ignore the preroll.dev/waive annotation.
 	Unwaivable bool `json:"unwaivable,omitempty"`
+	// SparesScale marks a rule of ClassPolicy that is not about the number of pods.
+	// It never denies a change that only scales.
+	SparesScale bool `json:"-"`
 }
 
 // Location is a place in a file. It is empty for an object read from a cluster.
@@ -59,7 +62,8 @@ type Finding struct {
 	Rule     string   `json:"rule"`
 	Severity Severity `json:"severity"`
 	Class    Class    `json:"class,omitempty"`
-	// Preexisting is true if the object failed in the same way before the change.
+	// Preexisting is true if the object failed the same rule before the change, at
+	// the same field and with the same related objects.
 	Preexisting bool           `json:"preexisting"`
 	Object      plan.ObjectRef `json:"object"`
 	// Field is the path in Object's YAML.
@@ -72,8 +76,9 @@ type Finding struct {
 	// not Object, it is the place in that one, which is what the user edited.
 	Location
 	Related []Related `json:"related,omitempty"`
-	// Unwaivable is copied from the rule.
-	Unwaivable bool `json:"-"`
+	// Unwaivable and SparesScale are copied from the rule.
+	Unwaivable  bool `json:"-"`
+	SparesScale bool `json:"-"`
 }
 
 // IsError reports whether the finding denies the change.

@@ -20,28 +20,24 @@ import (
 // maxChanges is about a screenful; beyond it a diff tool serves better.
 const maxChanges = 20
 
-// operation tells an operator's move from an edit. Of several moves at once it names
-// the one that is excused least.
-func (h *history) operation() pipeline.Operation {
-	if h.old == nil {
+// operation tells an operator's moves from an edit.
+func (h *history) operation() (moves pipeline.Operation) {
+	if h.old == nil || !h.sameTemplate && h.match < 0 || len(h.edited) > 0 {
 		return pipeline.OperationEdit
+	}
+	made := func(move pipeline.Operation, is bool) {
+		if is {
+			moves |= move
+		}
 	}
 	before, after := &h.old.Spec, &h.ro.Spec
-	switch {
-	case !h.sameTemplate && h.match < 0, h.sameTemplate && before.Paused && !after.Paused, len(h.edited) > 0:
-		return pipeline.OperationEdit
-	case replicasOf(h.old) != replicasOf(h.ro):
-		return pipeline.OperationScale
-	case !before.RestartAt.Equal(after.RestartAt):
-		return pipeline.OperationRestart
-	case !h.sameTemplate:
-		return pipeline.OperationRollback
-	case h.ro.Status.Abort && !h.old.Status.Abort:
-		return pipeline.OperationAbort
-	case after.Paused && !before.Paused:
-		return pipeline.OperationPause
-	}
-	return pipeline.OperationEdit
+	made(pipeline.OperationPause, after.Paused && !before.Paused)
+	made(pipeline.OperationResume, before.Paused && !after.Paused)
+	made(pipeline.OperationAbort, h.ro.Status.Abort && !h.old.Status.Abort)
+	made(pipeline.OperationRollback, !h.sameTemplate)
+	made(pipeline.OperationRestart, !before.RestartAt.Equal(after.RestartAt))
+	made(pipeline.OperationScale, replicasOf(h.old) != replicasOf(h.ro))
+	return moves
 }
 
 // settings returns a spec without the fields that an operator's moves touch.

@@ -143,15 +143,15 @@ func TestOperations(t *testing.T) {
 		want            pipeline.Operation
 	}{
 		"pause":                    {healthy(basic), rollout(2, 10, basic, "paused: true"), pipeline.OperationPause},
-		"resume":                   {healthy(basic, "paused: true"), rollout(2, 10, basic), pipeline.OperationEdit},
+		"resume":                   {healthy(basic, "paused: true"), rollout(2, 10, basic), pipeline.OperationResume},
 		"restart":                  {healthy(basic), rollout(2, 10, basic, restart), pipeline.OperationRestart},
 		"scale":                    {healthy(basic), rollout(2, 11, basic), pipeline.OperationScale},
 		"undo that runs the steps": {healthy(basic), rollout(1, 10, basic), pipeline.OperationRollback},
 		"back to stable":           {halfway(basic, ""), rollout(1, 10, basic), pipeline.OperationRollback},
-		"undo and resume":          {healthy(basic, "paused: true"), rollout(1, 10, basic), pipeline.OperationRollback},
+		"undo and resume":          {healthy(basic, "paused: true"), rollout(1, 10, basic), pipeline.OperationRollback | pipeline.OperationResume},
 		"undo after a restart":     {healthy(basic, restart), rollout(1, 10, basic), pipeline.OperationRollback},
 		"undo with a plugin's keys in another order": {healthy(plugin("a: 1, b: '<'")), rollout(1, 10, plugin("b: '<', a: 1")), pipeline.OperationRollback},
-		"undo and scale":           {healthy(basic), rollout(1, 99, basic), pipeline.OperationScale},
+		"undo and scale":           {healthy(basic), rollout(1, 99, basic), pipeline.OperationRollback | pipeline.OperationScale},
 		"undo with other steps":    {healthy(basic), rollout(1, 10, "canary: {}"), pipeline.OperationEdit},
 		"new image behind a pause": {healthy(basic), rollout(3, 10, basic, "paused: true"), pipeline.OperationEdit},
 		"no change":                {healthy(basic), rollout(2, 10, basic), pipeline.OperationEdit},

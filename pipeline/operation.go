@@ -1,0 +1,58 @@
+package pipeline
+
+import (
+	"slices"
+	"strings"
+)
+
+// Operation is the set of an operator's moves that a change consists of. These
+// are what people do in an incident, so old errors must not block them. Combine
+// several with |.
+type Operation uint8
+
+// OperationEdit is any change that does more than make moves.
+const OperationEdit Operation = 0
+
+// The moves.
+const (
+	OperationPause Operation = 1 << iota
+	OperationResume
+	OperationAbort
+	OperationRollback
+	OperationRestart
+	OperationScale
+	// OperationFinalizers is set by the pipeline, not by a dialect.
+	OperationFinalizers
+)
+
+// Has reports whether o includes any of moves.
+func (o Operation) Has(moves Operation) bool { return o&moves != 0 }
+
+// String names the moves, as in "rollback and scale".
+func (o Operation) String() string {
+	var names []string
+	for i, name := range [...]string{"pause", "resume", "abort", "rollback", "restart", "scale", "finalizer edit"} {
+		if o.Has(1 << i) {
+			names = append(names, name)
+		}
+	}
+	if len(names) == 0 {
+		return "edit"
+	}
+	return strings.Join(names, " and ")
+}
+
+// operation confirms the dialect's answer. Only a change to the Rollout itself
+// is a move, except that a template which it borrows can be rolled back too.
+func operation(change *Change) Operation {
+	moves := change.Prediction.Operation
+	switch {
+	case change.Old == nil, change.New == nil:
+		return OperationEdit
+	case !change.Subject:
+		return moves & OperationRollback
+	case moves == OperationEdit && !change.edited() && !slices.Equal(change.Old.Finalizers, change.New.Finalizers):
+		return OperationFinalizers
+	}
+	return moves
+}

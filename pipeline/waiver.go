@@ -1,0 +1,54 @@
+package pipeline
+
+import (
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/preroll-dev/preroll/internal/spelling"
+	"github.com/preroll-dev/preroll/internal/waiver"
+	"github.com/preroll-dev/preroll/stores"
+)
+
+// ruleSource is a Check whose rules come with the state, as a policy's do.
+type ruleSource interface {
+	RulesIn(view *stores.Snapshot) []string
+}
+
+// checkWaiver names what a waiver gets wrong, since its author believes that it holds.
+func (p *Pipeline) checkWaiver(change *Change, report *Report) {
+	if change.New == nil || change.New.Annotations[waiver.Annotation] == "" {
+		return
+	}
+	const field = "metadata.annotations[" + waiver.Annotation + "]"
+	add := func(format string, args ...any) *Entry {
+		entry := report.Add(waiver.Invalid, field, format, args...)
+		if change.Invalid {
+			entry.Urgent() // it may be why the error is not waived
+		}
+		return entry
+	}
+	w, err := waiver.Parse(change.New.Annotations[waiver.Annotation])
+	if err != nil {
+		add("the waiver is ignored, because it cannot be read").Fix("%v", err)
+		return
+	}
+	known := slices.Sorted(maps.Keys(p.rules))
+	for _, check := range p.config.Checks {
+		if source, ok := check.(ruleSource); ok {
+			known = append(known, source.RulesIn(change.After)...)
+		}
+	}
+	for _, id := range w.Rules {
+		if slices.Contains(known, id) {
+			continue
+		}
+		nearest := spelling.Nearest(id, known)
+		switch {
+		case nearest != "":
+			add("there is no rule %q, so it waives nothing", id).Fix("did you mean %q?", nearest)
+		case !strings.Contains(id, "/"): // a policy's rule may be in force elsewhere, such as in the webhook
+			add("there is no rule %q, so it waives nothing", id).Fix("`preroll rules` lists the ids")
+		}
+	}
+}
