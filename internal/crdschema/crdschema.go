@@ -40,7 +40,7 @@ func (d *Document) Require(pattern string, fields ...string) {
 		mapping, ok := node.(map[string]any)
 		for _, field := range fields {
 			if ok && mapping[field] == nil {
-				d.Problems = append(d.Problems, decode.Required(decode.Join(path, field)))
+				d.add(decode.Required(decode.Join(path, field)))
 			}
 		}
 	})
@@ -50,8 +50,8 @@ func (d *Document) Require(pattern string, fields ...string) {
 func (d *Document) OneOf(pattern string, allowed ...string) {
 	each(d.tree, pattern, "", func(node any, path string) {
 		if text, ok := node.(string); ok && !slices.Contains(allowed, text) {
-			d.Problems = append(d.Problems, decode.Problem(decode.FieldType, path,
-				fmt.Sprintf("%q is not a value of this field, so the API server refuses the object", text),
+			d.add(decode.Problem(decode.FieldType, path,
+				decode.Quote(path, text)+" is not a value of this field, so the API server refuses the object",
 				"write one of "+strings.Join(allowed, ", ")))
 		}
 	})
@@ -61,7 +61,7 @@ func (d *Document) OneOf(pattern string, allowed ...string) {
 func (d *Document) Quoted(pattern string) {
 	each(d.tree, pattern, "", func(node any, path string) {
 		if _, bare := node.(float64); bare {
-			d.Problems = append(d.Problems, decode.Problem(decode.FieldType, path,
+			d.add(decode.Problem(decode.FieldType, path,
 				"this CRD takes only a string here, so the API server refuses a bare number", "put the value in quotes"))
 		}
 	})
@@ -70,8 +70,14 @@ func (d *Document) Quoted(pattern string) {
 // Forbid reports the values at pattern, a field that this version lacks.
 func (d *Document) Forbid(pattern, message, fix string) {
 	each(d.tree, pattern, "", func(_ any, path string) {
-		d.Problems = append(d.Problems, decode.Problem(decode.FieldUnknown, path, message, fix))
+		d.add(decode.Problem(decode.FieldUnknown, path, message, fix))
 	})
+}
+
+func (d *Document) add(problem validation.Finding) {
+	if len(d.Problems) < decode.MaxProblems {
+		d.Problems = append(d.Problems, problem)
+	}
 }
 
 func each(node any, pattern, path string, visit func(node any, path string)) {
@@ -86,7 +92,7 @@ func each(node any, pattern, path string, visit func(node any, path string)) {
 	name, rest, _ := strings.Cut(pattern, ".")
 	if name == "*" {
 		for _, key := range slices.Sorted(maps.Keys(mapping)) {
-			each(mapping[key], rest, decode.Join(path, key), visit)
+			each(mapping[key], rest, decode.Entry(path, key), visit)
 		}
 		return
 	}

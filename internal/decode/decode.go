@@ -6,6 +6,8 @@ import (
 	"bytes"
 	"encoding/json"
 	"reflect"
+	"slices"
+	"strings"
 
 	jsonv2 "github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -28,7 +30,7 @@ func Into[T any](data []byte, strict bool) (*T, []validation.Finding) {
 	decoder := json.NewDecoder(bytes.NewReader(data))
 	decoder.UseNumber()
 	if err := decoder.Decode(&tree); err != nil {
-		return new(T), []validation.Finding{Problem(FieldType, "", "the document is not JSON: "+err.Error(), "correct its syntax")}
+		return new(T), []validation.Finding{Problem(FieldType, "", "the document is not JSON", "correct its syntax")}
 	}
 	w := walker{strict: strict, fields: map[reflect.Type]map[string]reflect.Type{}}
 	cleaned, err := json.Marshal(w.walk(tree, reflect.TypeFor[T](), ""))
@@ -37,9 +39,19 @@ func Into[T any](data []byte, strict bool) (*T, []validation.Finding) {
 		err = kjson.UnmarshalCaseSensitivePreserveInts(cleaned, value)
 	}
 	if err != nil && len(w.problems) == 0 {
-		w.problems = append(w.problems, Problem(FieldType, "", "the document cannot be decoded: "+err.Error(), "correct that field"))
+		w.problems = append(w.problems, Problem(FieldType, "", "the document cannot be decoded", "compare it with the schema of its kind"))
 	}
 	return value, w.problems
+}
+
+// Custom is Into for a custom resource with a status subresource. The API server
+// drops status from a write before it looks at the values, so none there is a
+// fault. A built-in kind is decoded whole first, and takes Into.
+func Custom[T any](data []byte, strict bool) (*T, []validation.Finding) {
+	value, problems := Into[T](data, strict)
+	return value, slices.DeleteFunc(problems, func(p validation.Finding) bool {
+		return p.Rule == FieldType.ID && (p.Field == "status" || strings.HasPrefix(p.Field, "status."))
+	})
 }
 
 // Unmarshal is for JSON that a program wrote, whose faults need no explaining.

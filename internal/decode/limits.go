@@ -25,6 +25,9 @@ const (
 	// maxPodEntries is for the lists that are compared entry by entry with a pod's
 	// containers or with themselves. A large pod has a few dozen containers.
 	maxPodEntries = 250
+	// maxKeys is several times the annotations of an ALB Ingress with an action for
+	// each of the 200 rules that a load balancer takes.
+	maxKeys = 2000
 )
 
 // mostEntries returns how long a list of this type of item may be.
@@ -54,7 +57,10 @@ func guards(data []byte) jsonv2.Options {
 	count := func(decoder *jsontext.Decoder, target any) error {
 		values++
 		holder, earlier := decoder.StackIndex(decoder.StackDepth())
-		if values > maxValues || holder == '[' && earlier >= maxPodEntries && earlier >= int64(mostEntries(reflect.TypeOf(target).Elem())) {
+		switch {
+		case values > maxValues,
+			holder == '{' && earlier/2 >= maxKeys, // names and values both count
+			holder == '[' && earlier >= maxPodEntries && earlier >= int64(mostEntries(reflect.TypeOf(target).Elem())):
 			return errPastLimit
 		}
 		return errors.ErrUnsupported // which hands the value on

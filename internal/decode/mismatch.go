@@ -5,11 +5,12 @@ import (
 	"fmt"
 	"reflect"
 	"strconv"
-	"strings"
 
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/intstr"
+
+	"github.com/preroll-dev/preroll/internal/redact"
 )
 
 // mismatch explains why node is no value of type t.
@@ -52,7 +53,7 @@ func expectation(t reflect.Type) (want, fix string) {
 	return "a whole number", "write a whole number"
 }
 
-// describe names a value, and quotes it where it is short and no env value.
+// describe names a value, and quotes it where it is short and not private.
 func describe(node any, path string) string {
 	var kind, value string
 	switch typed := node.(type) {
@@ -67,7 +68,7 @@ func describe(node any, path string) string {
 	default:
 		return "a mapping"
 	}
-	if len(value) > 64 || strings.Contains(path, ".env") {
+	if len(value) > 64 || !redact.At(path).Shows(fmt.Sprint(node)) {
 		return "a " + kind
 	}
 	return "the " + kind + " " + value

@@ -40,7 +40,7 @@ var LimitExceeded = &validation.Rule{
 
 // Rules lists the rules of this package.
 func Rules() []*validation.Rule {
-	return []*validation.Rule{FieldUnknown, FieldType, FieldRequired, MetadataInvalid, KindUnknown, LimitExceeded}
+	return []*validation.Rule{FieldUnknown, FieldType, FieldRequired, MetadataInvalid, KindUnknown, LimitExceeded, KeyRepeated}
 }
 
 // Problem is a finding for a stores.Kind's Decode to return.

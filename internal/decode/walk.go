@@ -6,17 +6,19 @@ import (
 	"maps"
 	"reflect"
 	"slices"
+	"strconv"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/api/resource"
 	kjson "sigs.k8s.io/json"
 
+	"github.com/preroll-dev/preroll/internal/redact"
 	"github.com/preroll-dev/preroll/internal/spelling"
 	"github.com/preroll-dev/preroll/pkg/validation"
 )
 
-// maxProblems bounds the work and the report for a document that is all wrong.
-const maxProblems = 100
+// MaxProblems bounds the work and the report for a document that is all wrong.
+const MaxProblems = 100
 
 // longestKey is that of a label or annotation: a prefix of 253, a slash and 63.
 // A path is copied for every value below it, so a longer key is cut short there.
@@ -94,8 +96,12 @@ func (w *walker) walkList(node []any, item reflect.Type, path string) any {
 }
 
 func (w *walker) walkMap(node map[string]any, element reflect.Type, path string) any {
+	if len(node) > maxKeys {
+		w.exceed(Exceeded(path, fmt.Sprintf("this map has %d keys, more than the limit of %d", len(node), maxKeys), fmt.Sprintf("keep at most %d", maxKeys)))
+		return nil
+	}
 	for _, key := range slices.Sorted(maps.Keys(node)) {
-		w.walkEntry(node, key, element, path)
+		w.walkEntry(node, key, element, Entry(path, key))
 	}
 	return node
 }
@@ -109,21 +115,22 @@ func (w *walker) walkStruct(node map[string]any, t reflect.Type, path string) an
 	}
 	for _, key := range slices.Sorted(maps.Keys(node)) {
 		if fieldType, known := fields[key]; known {
-			w.walkEntry(node, key, fieldType, path)
+			w.walkEntry(node, key, fieldType, Join(path, key))
 			continue
 		}
-		if w.strict && len(w.problems) < maxProblems {
-			w.add(FieldUnknown, Join(path, key), fmt.Sprintf("unknown field %q", key), unknownFieldFix(key, fields))
+		if w.strict && len(w.problems) < MaxProblems {
+			w.problems = append(w.problems, unknownField(path, key, fields))
 		}
 		delete(node, key)
 	}
 	return node
 }
 
+// walkEntry walks the value of key, which stands at path.
 func (w *walker) walkEntry(node map[string]any, key string, t reflect.Type, path string) {
 	before, wasNull := w.values, node[key] == nil
-	node[key] = w.walk(node[key], t, Join(path, key))
-	if path == "" && w.values > maxValues {
+	node[key] = w.walk(node[key], t, path)
+	if path == key && w.values > maxValues {
 		// The whole top-level field goes, and leaves its room to the others.
 		w.exceed(Exceeded(key, fmt.Sprintf("with this field the object holds more than the limit of %d values", maxValues), "make it smaller, or split it among several objects"))
 		w.values, node[key] = before, nil
@@ -135,31 +142,61 @@ func (w *walker) walkEntry(node map[string]any, key string, t reflect.Type, path
 
 // exceed has room of its own, so that other problems never hide a limit.
 func (w *walker) exceed(problem validation.Finding) {
-	if len(w.problems) < 2*maxProblems {
+	if len(w.problems) < 2*MaxProblems {
 		w.problems = append(w.problems, problem)
 	}
 }
 
 func (w *walker) add(rule *validation.Rule, path, message, fix string) {
-	if len(w.problems) < maxProblems {
+	if len(w.problems) < MaxProblems {
 		w.problems = append(w.problems, Problem(rule, path, message, fix))
 	}
 }
 
-// unknownFieldFix looks for a misspelling first, then for wrong indentation.
-func unknownFieldFix(key string, fields map[string]reflect.Type) string {
+// unknownField looks for a misspelling first, then for wrong indentation.
+func unknownField(path, key string, fields map[string]reflect.Type) validation.Finding {
+	named := func(fix string) validation.Finding {
+		return Problem(FieldUnknown, Join(path, key), fmt.Sprintf("unknown field %q", key), fix)
+	}
 	names := slices.Sorted(maps.Keys(fields))
-	if nearest := spelling.Nearest(key, names); nearest != "" {
-		return fmt.Sprintf("did you mean %q?", nearest)
+	// "value:x" is near "value" too, but is a value that has run into its key.
+	if nearest := spelling.Nearest(key, names); nearest != "" && !strings.ContainsAny(key, ":=") {
+		return named(fmt.Sprintf("did you mean %q?", nearest))
 	}
 	for _, name := range names {
 		inner := map[string]reflect.Type{}
 		collectFields(fields[name], inner)
 		if inner[key] != nil && name != "status" {
-			return fmt.Sprintf("move it under %q, or remove it", name)
+			return named(fmt.Sprintf("move it under %q, or remove it", name))
 		}
 	}
-	return "remove it, or check its indentation"
+	return Unknown(path, key, "remove it, or check its indentation")
+}
+
+// Unknown is the problem of a key that the mapping at path cannot have. A slip can
+// turn a private value into a key, which is then not named.
+func Unknown(path, key, fix string) validation.Finding {
+	if redact.At(path).ShowsKey(key) {
+		return Problem(FieldUnknown, Join(path, key), fmt.Sprintf("unknown field %q", key), fix)
+	}
+	return Problem(FieldUnknown, Join(path, redact.Mask), "unknown field, not shown since it may be part of a private value",
+		"put a space after each colon, quote a value that holds commas or braces, and check the indentation")
+}
+
+// Entry is Join for a key that the user chose, which a slip may have run into a private value.
+func Entry(path, key string) string {
+	if place := redact.At(path); !place.ShowsKey(key) && (place.Private() || strings.ContainsAny(key, " :=,")) {
+		key = redact.Mask
+	}
+	return Join(path, key)
+}
+
+// Quote returns a value for a message, or a mask if the field at path may not be shown.
+func Quote(path, value string) string {
+	if redact.At(path).Shows(value) {
+		return strconv.Quote(value)
+	}
+	return redact.Mask
 }
 
 // collectFields gathers the JSON names of a struct, with those that it inlines.

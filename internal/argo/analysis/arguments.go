@@ -33,7 +33,8 @@ func (r *run) bindArguments() {
 		case isPassed:
 			r.args[d.Name] = given
 		case d.Value != nil:
-			r.args[d.Name] = value{*d.Value, !r.partial}
+			fallback := written(*d.Value)
+			r.args[d.Name] = value{fallback.text, fallback.known && !r.partial}
 		default:
 			r.args[d.Name] = value{}
 			// A template that cannot be seen might give it a default.
@@ -49,6 +50,10 @@ func (r *run) notPassed(d declaration, upFront bool) {
 	problem := fmt.Sprintf("%s needs the argument %q, which is not passed", d.in.key, d.Name)
 	if d.ValueFrom != nil {
 		problem += " (a template can take a value from a Secret only)"
+	}
+	if r.kind == standaloneRun {
+		r.add(argumentMissing, d.in, d.field(), upFront, fmt.Sprintf("the argument %q has no value", d.Name)).Fix("set its value, or valueFrom.secretKeyRef")
+		return
 	}
 	entry := r.add(argumentMissing, d.in, d.field(), upFront, problem).
 		Fix("add {name: %s, value: …} under %s.args, or give it a default in the template", d.Name, r.field[strings.LastIndexByte(r.field, '.')+1:])
@@ -67,13 +72,14 @@ func (r *run) relateOthers(entry *pipeline.Entry, but *member) {
 // mergeDeclarations keeps one declaration of each name: the first with a
 // default, or else the last.
 func (r *run) mergeDeclarations() (merged []declaration) {
+	position := map[string]int{}
 	for i := range r.members {
 		m := &r.members[i]
 		for j := range m.spec.Args {
 			d := declaration{&m.spec.Args[j], m, j}
-			at := slices.IndexFunc(merged, func(earlier declaration) bool { return earlier.Name == d.Name })
-			switch {
-			case at < 0:
+			switch at, declared := position[d.Name]; {
+			case !declared:
+				position[d.Name] = len(merged)
 				merged = append(merged, d)
 			case merged[at].Value == nil:
 				merged[at] = d
@@ -126,7 +132,7 @@ func (r *run) passedValues() values {
 		case r.role == trial:
 			passed[arg.Name] = r.trialValue(i, arg.Value)
 		default:
-			passed[arg.Name] = value{arg.Value, true}
+			passed[arg.Name] = written(arg.Value)
 		}
 	}
 	return passed
@@ -141,7 +147,7 @@ func (r *run) checkHashSource(i int, source v1alpha1.ValueFromPodTemplateHash) {
 }
 
 func (r *run) follow(i int, path string, last bool) value {
-	found, err := fieldValue(r.ro, path)
+	found, err := r.fieldValue(path)
 	if err == nil {
 		return found
 	}
@@ -165,19 +171,22 @@ func (r *run) follow(i int, path string, last bool) value {
 // trialValue checks the placeholders that an experiment fills in.
 func (r *run) trialValue(i int, text string) value {
 	for tag := range placeholders(text) {
+		ofTemplate, isOfTemplate := strings.CutPrefix(tag, "templates.")
 		known := tag == "experiment.availableAt" || tag == "experiment.finishedAt" && r.experiment.Duration != "" ||
 			slices.ContainsFunc(r.experiment.Templates, func(t v1alpha1.RolloutExperimentTemplate) bool {
-				return tag == "templates."+t.Name+".podTemplateHash" || tag == "templates."+t.Name+".replicaset.name"
+				fact, named := strings.CutPrefix(ofTemplate, t.Name)
+				return isOfTemplate && named && (fact == ".podTemplateHash" || fact == ".replicaset.name")
 			})
 		if !known {
-			r.report.Add(argumentInvalid, fmt.Sprintf("%s.args[%d].value", r.field, i), "the experiment cannot fill in %s, %s", showTag(tag), aborts).
+			r.report.Add(argumentInvalid, fmt.Sprintf("%s.args[%d].value", r.field, i), "the experiment cannot fill in %s, %s", showTag(tag), r.kind.aborts()).
 				Fix("use templates.NAME.podTemplateHash, templates.NAME.replicaset.name, experiment.availableAt or, with a duration, experiment.finishedAt")
+			break // one finding for one field
 		}
 	}
 	if strings.Contains(text, "{{") {
 		return value{}
 	}
-	return value{text, true}
+	return written(text)
 }
 
 // ownValues are the arguments with which the controller validates a template by
@@ -186,7 +195,7 @@ func ownValues(spec *v1alpha1.AnalysisTemplateSpec) values {
 	own := make(values, len(spec.Args))
 	for _, arg := range spec.Args {
 		if own[arg.Name] = (value{"placeholder", true}); arg.Value != nil {
-			own[arg.Name] = value{*arg.Value, true}
+			own[arg.Name] = written(*arg.Value)
 		}
 	}
 	return own

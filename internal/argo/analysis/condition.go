@@ -10,6 +10,8 @@ import (
 	"github.com/expr-lang/expr"
 	"github.com/expr-lang/expr/ast"
 	"github.com/expr-lang/expr/file"
+
+	"github.com/preroll-dev/preroll/internal/redact"
 )
 
 // shape is what a provider hands to a condition as result.
@@ -27,7 +29,7 @@ const (
 )
 
 // scope is what a condition can name. Conditions are type-checked against it
-// and never run, so they cost no more than their length.
+// and never run.
 type scope[Result any] struct {
 	Result  Result             `expr:"result"`
 	AsInt   func(any) int64    `expr:"asInt"`
@@ -119,7 +121,9 @@ func (m *metric) conditionFaults(args values) (faults []fault, hidden bool) {
 	for _, condition := range [...][2]string{{"successCondition", m.SuccessCondition}, {"failureCondition", m.FailureCondition}} {
 		text, known := args.expand(condition[1])
 		if hidden = hidden || !known; known && text != "" {
-			faults = append(faults, m.compiled.get(condition[0], text, result, func() (string, string) { return conditionFault(text, result) })...)
+			faults = append(faults, m.compiled.get(condition[0], text, result, func() (string, string) {
+				return conditionFault(text, result, quotable(condition[0], text, condition[1]))
+			})...)
 		}
 	}
 	return faults, hidden
@@ -127,34 +131,34 @@ func (m *metric) conditionFaults(args values) (faults []fault, hidden bool) {
 
 // conditionFault says why no measurement can be judged by the condition, and
 // what to write instead. The problem is empty for a sound condition.
-func conditionFault(condition string, result shape) (problem, fix string) {
+func conditionFault(condition string, result shape, quote bool) (problem, fix string) {
 	if err := typeCheck[any](condition); err != nil {
-		return "does not compile (" + cause(err) + ")", "write an expression that gives true or false, such as result[0] >= 0.95"
+		return "does not compile" + cause(err, quote), "write an expression that gives true or false, such as result[0] >= 0.95"
 	}
 	switch result {
 	case number:
 		if err := typeCheck[float64](condition); err != nil {
-			return "does not fit the result, which is one number (" + cause(err) + ")", "compare result itself, as in result >= 0.95"
+			return "does not fit the result, which is one number" + cause(err, quote), "compare result itself, as in result >= 0.95"
 		}
 	case numbers:
 		if err := typeCheck[[]float64](condition); err != nil {
-			return "does not fit the result, which is a list of numbers (" + cause(err) + ")", "compare result[0], or every value with all(result, {# >= 0.95})"
+			return "does not fit the result, which is a list of numbers" + cause(err, quote), "compare result[0], or every value with all(result, {# >= 0.95})"
 		}
 	case numberOrNumbers:
 		if err := typeCheck[[]float64](condition); err != nil && typeCheck[float64](condition) != nil {
-			return "fits neither one number nor a list of them (" + cause(err) + ")", "compare result or result[0] with a number"
+			return "fits neither one number nor a list of them" + cause(err, quote), "compare result or result[0] with a number"
 		}
 	case cells:
 		if err := typeCheck[[]any](condition); err != nil {
-			return "does not fit the result, which is a list (" + cause(err) + ")", "compare result[0], or every value with all(result, {# >= 0.95})"
+			return "does not fit the result, which is a list" + cause(err, quote), "compare result[0], or every value with all(result, {# >= 0.95})"
 		}
 	case rows:
 		if err := typeCheck[[]map[string]any](condition); err != nil {
-			return "does not fit the result, which is a list of series (" + cause(err) + ")", "compare the values of one, as in all(result[0].Values, {# <= 0.01})"
+			return "does not fit the result, which is a list of series" + cause(err, quote), "compare the values of one, as in all(result[0].Values, {# <= 0.01})"
 		}
 	case rowOrRows:
 		if err := typeCheck[map[string]any](condition); err != nil && typeCheck[[]map[string]any](condition) != nil {
-			return "does not fit the result, which has named fields (" + cause(err) + ")", "compare a field that the query returns, as in result.successRate >= 0.95"
+			return "does not fit the result, which has named fields" + cause(err, quote), "compare a field that the query returns, as in result.successRate >= 0.95"
 		}
 	}
 	return "", ""
@@ -197,10 +201,10 @@ func identifier(node ast.Node) string {
 }
 
 // timeFault says why the bound of a range query is not a time.
-func timeFault(bound string) string {
+func timeFault(bound string, quote bool) string {
 	program, err := expr.Compile(bound, expr.Env(struct{}{}), expr.Optimize(false))
 	if err != nil {
-		return "does not compile (" + cause(err) + ")"
+		return "does not compile" + cause(err, quote)
 	}
 	if got := program.Node().Type(); got != nil && got.Kind() != reflect.Interface && got != reflect.TypeFor[time.Time]() {
 		return "gives " + got.String() + " and not a time"
@@ -208,10 +212,20 @@ func timeFault(bound string) string {
 	return ""
 }
 
-// cause drops the source excerpt from a compiler error, keeping it to a line.
-func cause(err error) string {
+// quotable reports whether a message may quote parts of a field's filled-in text.
+func quotable(field, filled, written string) bool {
+	return filled == written && redact.At(field).Shows(written)
+}
+
+// cause gives a parser's error as a remark of one line. An error about types names
+// no part of the text. Any other may, and is left out unless quote is true.
+func cause(err error, quote bool) string {
+	message := err.Error()
 	if located, ok := errors.AsType[*file.Error](err); ok {
-		return located.Message
+		message = located.Message
 	}
-	return err.Error()
+	if !quote && !strings.HasPrefix(message, "invalid operation: ") && !strings.HasPrefix(message, "expected bool") {
+		return ""
+	}
+	return " (" + message + ")"
 }

@@ -14,9 +14,9 @@ import (
 
 // fieldValue reads what an argument's fieldRef points at. Paths under metadata
 // follow the downward API; all others walk the Rollout's JSON.
-func fieldValue(ro *v1alpha1.Rollout, path string) (value, error) {
+func (r *run) fieldValue(path string) (value, error) {
 	if strings.HasPrefix(path, "metadata") {
-		return metadataValue(ro, path)
+		return metadataValue(r.ro, path)
 	}
 	parts := strings.FieldsFunc(path, func(r rune) bool { return r == '.' || r == '[' || r == ']' })
 	switch {
@@ -26,7 +26,15 @@ func fieldValue(ro *v1alpha1.Rollout, path string) (value, error) {
 		// The controller fills it in, and an autoscaler may change it.
 		return value{}, nil
 	}
-	return value{}, jsonHas(ro, parts)
+	return value{}, r.jsonHas(parts)
+}
+
+func jsonTree(ro *v1alpha1.Rollout) (tree any, err error) {
+	data, err := json.Marshal(ro)
+	if err == nil {
+		err = json.Unmarshal(data, &tree)
+	}
+	return tree, err
 }
 
 func metadataValue(ro *v1alpha1.Rollout, path string) (value, error) {
@@ -54,21 +62,17 @@ func metadataValue(ro *v1alpha1.Rollout, path string) (value, error) {
 
 // jsonHas checks that the path ends in a single value. The value itself is left
 // unread: it may be an env value, which no message may quote.
-func jsonHas(ro *v1alpha1.Rollout, parts []string) error {
-	var node any
-	data, err := json.Marshal(ro)
-	if err == nil {
-		err = json.Unmarshal(data, &node)
-	}
+func (r *run) jsonHas(parts []string) error {
+	node, err := r.tree()
 	if err != nil {
-		return fmt.Errorf("the Rollout cannot be read: %w", err)
+		return errors.New("the Rollout cannot be read")
 	}
 	for _, part := range parts {
 		node = child(node, part)
 	}
 	switch node.(type) {
 	case nil:
-		if ro.Spec.WorkloadRef != nil && len(parts) > 1 && parts[1] == "template" {
+		if r.ro.Spec.WorkloadRef != nil && len(parts) > 1 && parts[1] == "template" {
 			return errors.New("a template that comes from workloadRef cannot be read")
 		}
 		return errors.New("the Rollout does not set that field")

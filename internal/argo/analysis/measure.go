@@ -2,6 +2,8 @@ package analysis
 
 import (
 	"fmt"
+	"maps"
+	"slices"
 	"strings"
 	"time"
 
@@ -43,13 +45,15 @@ func (r *run) metrics(yield func(placed) bool) {
 
 func (r *run) checkMetrics() {
 	named := map[string]placed{}
+	var own values
 	for m := range r.metrics {
 		if first, repeated := named[m.Name]; repeated {
 			r.add(metricRepeated, m.in, m.field("name"), true, fmt.Sprintf("%s has the same name as one of %s", m, first.in.key)).
 				Fix("rename one of the two").Related(first.in.key, first.field("name"))
 		}
-		named[m.Name] = m
-		own := ownValues(m.in.spec)
+		if named[m.Name] = m; m.index == 0 {
+			own = ownValues(m.in.spec)
+		}
 		if r.checkPlaceholders(m, own) {
 			r.checkEnd(m, own)
 			r.checkMetric(m)
@@ -57,8 +61,8 @@ func (r *run) checkMetrics() {
 	}
 	if len(named) == 0 && !r.partial {
 		first := &r.members[0]
-		entry := r.report.Add(empty, first.via, "%s has no metrics, so the API server refuses the AnalysisRun and the update cannot pass the analysis", first.key)
-		r.relateOthers(r.blame(r.late(false, entry), first, "spec").Fix("add a metric to it").Class(validation.ClassConflict), first)
+		entry := r.blame(empty, first, "spec", "%s has no metrics, so the API server refuses the AnalysisRun and the %s cannot pass the analysis", first.key, r.kind)
+		r.relateOthers(r.late(false, entry).Fix("add a metric to it").Class(validation.ClassConflict), first)
 	}
 }
 
@@ -71,14 +75,14 @@ func (r *run) checkPlaceholders(m placed, own values) bool {
 	} else if r.partial {
 		return true
 	}
-	for _, tag := range m.tags() {
+	for _, tag := range slices.Sorted(maps.Keys(m.tags())) {
 		name, isArg := strings.CutPrefix(tag, "args.")
 		if _, found := declared[name]; found && isArg {
 			continue
 		}
 		sound = false
 		entry := r.add(argumentUndeclared, m.in, m.field(""), r.role == gate, fmt.Sprintf("%s uses %s, which that template does not declare", m, showTag(tag)))
-		if isArg && !strings.HasSuffix(showTag(tag), "…") {
+		if isArg && !strings.Contains(showTag(tag), "…") {
 			entry.Fix("add {name: %s} under spec.args of the template; passing it from the Rollout is not enough", name)
 		} else {
 			entry.Fix("write {{args.NAME}} and declare NAME under spec.args; to pass double braces on, put them in an argument's value")
@@ -97,7 +101,7 @@ func (r *run) checkEnd(m placed, own values) {
 		r.add(neverEnds, m.in, m.field("interval"), true, fmt.Sprintf("%s has an interval and no count, and would never end", m)).Fix("%s", fix)
 	case r.awaited && endless(m.Metric, r.args):
 		if successes, known := r.args.count(m.ConsecutiveSuccessLimit); known && successes == 0 {
-			r.blame(r.report.Add(neverEnds, m.in.via, "%s has an interval and no count, so the update waits for it for ever", m), m.in, m.field("interval")).
+			r.blame(neverEnds, m.in, m.field("interval"), "%s has an interval and no count, so the %s waits for it for ever", m, r.kind).
 				Fix("set count to 1 or more")
 		}
 	}
@@ -128,16 +132,16 @@ func (r *run) checkMetric(m placed) {
 // aborts the update only if the metric counts, and runs until it gives up.
 func (r *run) measurementFails(rule *validation.Rule, m placed, f fault) {
 	add := func(outcome string) *pipeline.Entry {
-		entry := r.report.Add(rule, m.in.via, "in %s, %s %s, so every measurement errors and %s", m, f.field, f.problem, outcome)
-		return r.blame(entry, m.in, m.field(f.field)).Fix("%s", f.fix)
+		return r.blame(rule, m.in, m.field(f.field), "in %s, %s %s, so every measurement errors and %s", m, f.field, f.problem, outcome).Fix("%s", f.fix)
 	}
+	aborted := "the " + string(r.kind) + " is aborted"
 	switch {
 	case r.isDryRun(m):
 		add("the dry run tells nothing").Warning()
 	case r.dormant, r.partial, r.lifetime < r.patience(m.Metric):
-		add("the update is aborted if it lasts long enough").Warning()
+		add(aborted + " if it lasts long enough").Warning()
 	default:
-		add("the update is aborted")
+		add(aborted)
 	}
 }
 
@@ -202,6 +206,6 @@ func (r *run) checkDuration() {
 	if successes, _ := r.args.count(longest.ConsecutiveSuccessLimit); successes > 0 {
 		limit = "consecutiveSuccessLimit"
 	}
-	entry := r.report.Add(endsEarly, longest.in.via, "the background analysis succeeds after %s, when %s reaches its %s, and nothing watches %s", lasts, longest, limit, unwatched)
-	r.blame(entry, longest.in, longest.field(limit)).Fix("give the metric an interval and no %s, so that it runs until the update ends", limit)
+	r.blame(endsEarly, longest.in, longest.field(limit), "the background analysis succeeds after %s, when %s reaches its %s, and nothing watches %s", lasts, longest, limit, unwatched).
+		Fix("give the metric an interval and no %s, so that it runs until the update ends", limit)
 }

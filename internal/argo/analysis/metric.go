@@ -46,7 +46,7 @@ func (v values) durationFault(name string, field v1alpha1.DurationString) []faul
 		return nil
 	}
 	if _, err := time.ParseDuration(text); err != nil {
-		return []fault{{name, fmt.Sprintf("%q is not a duration", text), "write a number with the unit s, m or h, such as 30s or 1h30m"}}
+		return []fault{{name, showText(name, string(field)) + " is not a duration", "write a number with the unit s, m or h, such as 30s or 1h30m"}}
 	}
 	return nil
 }

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"regexp"
 	"slices"
-	"strings"
 
 	"github.com/argoproj/argo-rollouts/pkg/apis/rollouts/v1alpha1"
 
@@ -24,6 +23,8 @@ type pattern struct {
 	in         *member
 	holder     string
 	index      int
+	// compiled is nil until compile is called, and if the text is not valid.
+	compiled *regexp.Regexp
 }
 
 func (p pattern) field() string {
@@ -32,22 +33,18 @@ func (p pattern) field() string {
 
 func (p pattern) repeats(other pattern) bool { return p.list == other.list && p.text == other.text }
 
+func (p *pattern) compile() { p.compiled, _ = regexp.Compile(p.text) }
+
 // matches looks for the pattern anywhere in name. One that does not compile
 // matches nothing.
-func (p pattern) matches(name string) bool {
-	if literal := strings.TrimSuffix(p.text, ".*"); regexp.QuoteMeta(literal) == literal {
-		return strings.Contains(name, literal)
-	}
-	matched, _ := regexp.MatchString(p.text, name)
-	return matched
-}
+func (p pattern) matches(name string) bool { return p.compiled != nil && p.compiled.MatchString(name) }
 
 func patternsOf(dry []v1alpha1.DryRun, kept []v1alpha1.MeasurementRetention, in *member, holder string) (patterns []pattern) {
 	for i, entry := range dry {
-		patterns = append(patterns, pattern{dryRun, entry.MetricName, in, holder, i})
+		patterns = append(patterns, pattern{dryRun, entry.MetricName, in, holder, i, nil})
 	}
 	for i, entry := range kept {
-		patterns = append(patterns, pattern{retention, entry.MetricName, in, holder, i})
+		patterns = append(patterns, pattern{retention, entry.MetricName, in, holder, i, nil})
 	}
 	return patterns
 }
@@ -66,16 +63,24 @@ func (r *run) templatePatterns() (patterns []pattern) {
 
 func (r *run) isDryRun(m placed) bool {
 	name, _ := r.args.expand(m.Name)
-	return slices.ContainsFunc(append(r.templatePatterns(), r.patterns()...), func(p pattern) bool {
+	return slices.ContainsFunc(r.patterns, func(p pattern) bool {
 		return p.list == dryRun && p.matches(name)
 	})
 }
 
-// checkPatterns judges the dryRun and measurementRetention entries. all holds
-// every analysis of the Rollout.
-func (r *run) checkPatterns(all []use) {
-	inTemplates := r.templatePatterns()
-	patterns := append(slices.Clip(inTemplates), r.patterns()...)
+func stepPatterns(uses []use) (patterns []pattern) {
+	for i := range uses {
+		if uses[i].role == gate {
+			patterns = append(patterns, uses[i].patterns()...)
+		}
+	}
+	return patterns
+}
+
+// checkPatterns judges the dryRun and measurementRetention entries.
+func (r *run) checkPatterns(ofSteps []pattern) {
+	patterns := r.patterns
+	inTemplates := patterns[:len(patterns)-len(r.DryRun)-len(r.MeasurementRetention)]
 	inStep := r.role == gate && r.ro.Spec.Strategy.BlueGreen == nil
 	for i, p := range patterns {
 		if first := slices.IndexFunc(patterns[:i], p.repeats); first >= 0 {
@@ -90,13 +95,9 @@ func (r *run) checkPatterns(all []use) {
 	}
 	// The controller validates these templates with the entries of every step,
 	// not only with those of the step that uses them.
-	for i := range all {
-		if other := &all[i]; other != r.use && other.role == gate {
-			for _, p := range other.patterns() {
-				if first := slices.IndexFunc(inTemplates, p.repeats); first >= 0 {
-					r.repeated(p, inTemplates[first], true)
-				}
-			}
+	for _, p := range ofSteps {
+		if first := slices.IndexFunc(inTemplates, p.repeats); first >= 0 && p.holder != r.holder {
+			r.repeated(p, inTemplates[first], true)
 		}
 	}
 }

@@ -2,7 +2,11 @@ package analysis
 
 import (
 	"iter"
+	"regexp"
+	"strconv"
 	"strings"
+
+	"github.com/preroll-dev/preroll/internal/redact"
 )
 
 // value is an argument's text. Some are known only once the analysis runs: a
@@ -11,6 +15,9 @@ type value struct {
 	text  string
 	known bool
 }
+
+// written is the value of an argument's own text, which a snapshot may have masked.
+func written(text string) value { return value{text, !redact.IsDigest(text)} }
 
 // values holds the arguments of one analysis run by name.
 type values map[string]value
@@ -57,11 +64,25 @@ func (v values) expand(text string) (string, bool) {
 	}
 }
 
-// showTag quotes a placeholder for a message. One that was never closed runs on
-// into other fields, which may hold a token, so it is cut short.
+// reference is how a placeholder of Argo's, or of a Go template, is spelt.
+var reference = regexp.MustCompile(`^(args?|templates|experiment|inputs|workflow|)\.[\w.-]+`)
+
+// showTag quotes a placeholder for a message. Braces may stand in a token, and
+// one that is never closed runs on into other fields, so only a reference is shown.
 func showTag(tag string) string {
-	if end := strings.IndexAny(tag, "}\"\\ "); end >= 0 {
-		return "{{" + tag[:end] + "…"
+	shown := reference.FindString(tag)
+	if shown != tag {
+		shown += "…"
 	}
-	return "{{" + tag + "}}"
+	return "{{" + shown + "}}"
 }
+
+// showText quotes a field as it is written, since an argument's value is private.
+func showText(field, text string) string {
+	if redact.At(field).Shows(text) || onlyArgument.MatchString(text) {
+		return strconv.Quote(text)
+	}
+	return redact.Mask
+}
+
+var onlyArgument = regexp.MustCompile(`^\{\{ *args\.[\w.-]+ *\}\}\w?$`)

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"net/http"
 	"net/url"
+	"strconv"
 	"strings"
 
 	"github.com/argoproj/argo-rollouts/pkg/apis/rollouts/v1alpha1"
@@ -14,6 +15,7 @@ import (
 	"k8s.io/client-go/util/jsonpath"
 
 	"github.com/preroll-dev/preroll/internal/podspec"
+	"github.com/preroll-dev/preroll/internal/redact"
 )
 
 // providerFaults finds settings with which every measurement ends in an error.
@@ -56,7 +58,7 @@ func (m *metric) prometheusFaults(args values) []fault {
 	for _, bound := range [...][2]string{{"start", p.RangeQuery.Start}, {"end", p.RangeQuery.End}} {
 		if text, known := args.expand(bound[1]); known {
 			faults = append(faults, m.compiled.get(at+"rangeQuery."+bound[0], text, anyShape, func() (string, string) {
-				return timeFault(text), `write an expression such as now() - duration("1h")`
+				return timeFault(text, text == bound[1] && !strings.Contains(text, "\n")), `write an expression such as now() - duration("1h")`
 			})...)
 		}
 	}
@@ -68,7 +70,7 @@ func (m *metric) prometheusFaults(args values) []fault {
 
 func addressFaults(name, address string, args values) []fault {
 	text, known := args.expand(address)
-	if !known {
+	if !known || redact.IsDigest(text) {
 		return nil
 	}
 	if parsed, err := url.Parse(text); err != nil || parsed.Scheme == "" || parsed.Host == "" {
@@ -95,7 +97,7 @@ func webFaults(web *v1alpha1.WebMetric, args values) []fault {
 	}
 	if path, known := args.expand(web.JSONPath); known && path != "" {
 		if err := jsonpath.New("").Parse(path); err != nil {
-			faults = append(faults, fault{at + "jsonPath", fmt.Sprintf("does not parse (%v)", err), "write a path such as {$.data.ok}"})
+			faults = append(faults, fault{at + "jsonPath", "does not parse" + cause(err, quotable("jsonPath", path, web.JSONPath)), "write a path such as {$.data.ok}"})
 		}
 	}
 	return faults
@@ -128,14 +130,18 @@ func datadogFaults(d *v1alpha1.DatadogMetric, args values) []fault {
 // jobNameFaults checks the metric's name as a part of its Job's name, which is
 // the run's UID, as much of the metric's name as fits in 63 characters, and a
 // counter.
-func jobNameFaults(name string, args values) []fault {
+func jobNameFaults(written string, args values) []fault {
 	const room = validation.DNS1123LabelMaxLength - len("00000000-0000-0000-0000-000000000000..1")
-	name, known := args.expand(name)
+	name, known := args.expand(written)
 	part := name[:min(len(name), room)]
 	if !known || len(validation.IsDNS1123Subdomain(part)) == 0 {
 		return nil
 	}
-	return []fault{{"name", fmt.Sprintf("puts %q into the name of a Job, which the API server refuses", part),
+	shown := strconv.Quote(part)
+	if name != written {
+		shown = "an argument"
+	}
+	return []fault{{"name", fmt.Sprintf("puts %s into the name of a Job, which the API server refuses", shown),
 		fmt.Sprintf("use at most %d lower-case letters, digits and inner hyphens", room)}}
 }
 

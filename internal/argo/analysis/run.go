@@ -4,12 +4,14 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/argoproj/argo-rollouts/pkg/apis/rollouts/v1alpha1"
 	apivalidation "k8s.io/apimachinery/pkg/api/validation"
 	metavalidation "k8s.io/apimachinery/pkg/apis/meta/v1/validation"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
+	"github.com/preroll-dev/preroll/internal/decode"
 	"github.com/preroll-dev/preroll/internal/podspec"
 	"github.com/preroll-dev/preroll/pipeline"
 	"github.com/preroll-dev/preroll/pkg/validation"
@@ -19,22 +21,40 @@ import (
 // What the controller does about a fault.
 const (
 	refuses = "so the controller marks the Rollout InvalidSpec"
-	aborts  = "so the analysis ends in Error and the update is aborted"
 	loops   = "so the controller fails each time it tries to start the analysis, and the update stops there"
 )
+
+// owner is what an analysis belongs to, as messages call it.
+type owner string
+
+const (
+	rolloutUpdate        owner = "update"
+	standaloneExperiment owner = "experiment"
+	standaloneRun        owner = "run"
+)
+
+func (o owner) aborts() string {
+	return "so the analysis ends in Error and the " + string(o) + " is aborted"
+}
 
 // run is the AnalysisRun that the controller would make for one use.
 type run struct {
 	*use
 	ro     *v1alpha1.Rollout
+	kind   owner
 	view   *stores.Snapshot
 	report *pipeline.Report
+	// spent and tree are shared by the runs of one object. tree returns its JSON.
+	spent *spent
+	tree  func() (any, error)
 
 	members []member
 	// partial is true if a template is missing or unknown, so that nothing can be
 	// said of the templates taken together.
 	partial bool
 	args    values
+	// patterns holds the templates' entries, and then the use's own.
+	patterns []pattern
 }
 
 // member is one of the templates that a run merges.
@@ -49,10 +69,15 @@ type member struct {
 
 // Validate judges every analysis of the Rollout.
 func Validate(ro *v1alpha1.Rollout, view *stores.Snapshot, report *pipeline.Report) {
-	uses := usesOf(ro)
+	validate(usesOf(ro), ro, rolloutUpdate, view, report)
+}
+
+func validate(uses []use, ro *v1alpha1.Rollout, kind owner, view *stores.Snapshot, report *pipeline.Report) {
+	total, tree := &spent{}, sync.OnceValues(func() (any, error) { return jsonTree(ro) })
+	ofSteps := stepPatterns(uses)
 	for i := range uses {
-		r := &run{use: &uses[i], ro: ro, view: view, report: report}
-		if !r.starts() {
+		r := &run{use: &uses[i], ro: ro, kind: kind, view: view, report: report, spent: total, tree: tree}
+		if !r.spend(decode.SizeOf(r.RolloutAnalysis), 0) || !r.starts() {
 			continue
 		}
 		for i, ref := range r.Templates {
@@ -60,10 +85,20 @@ func Validate(ro *v1alpha1.Rollout, view *stores.Snapshot, report *pipeline.Repo
 		}
 		// The controller merges the namespaced templates first.
 		slices.SortStableFunc(r.members, func(a, b member) int { return strings.Compare(a.key.Kind, b.key.Kind) })
-		r.checkMetadata()
-		r.bindArguments()
+		r.check(ofSteps)
+	}
+}
+
+// check judges the gathered templates. ofSteps holds the patterns of every step.
+func (r *run) check(ofSteps []pattern) {
+	if r.spent.stopped {
+		return
+	}
+	r.checkMetadata()
+	r.bindArguments()
+	if r.affordsArguments() {
 		r.checkMetrics()
-		r.checkPatterns(uses)
+		r.checkPatterns(ofSteps)
 		r.checkDuration()
 	}
 }
@@ -89,6 +124,9 @@ func (r *run) starts() bool {
 // gather adds a template and those that it nests. at is the field that names it
 // in the last template of chain.
 func (r *run) gather(ref v1alpha1.AnalysisTemplateRef, via string, chain []stores.Key, at string) {
+	if r.spent.stopped {
+		return
+	}
 	key := keyOf(ref, r.ro.Namespace)
 	if start := slices.Index(chain, key); start >= 0 {
 		r.cycle(via, chain, start, at)
@@ -108,10 +146,18 @@ func (r *run) gather(ref v1alpha1.AnalysisTemplateRef, via string, chain []store
 	r.report.Depends(key.String(), object.Digest)
 	if slices.ContainsFunc(object.Problems, validation.Finding.IsError) {
 		r.partial = true // what is left of it would only echo its own errors
+		r.report.NotChecked(via, "the analysis with %s, which has errors of its own", key)
+		return
+	}
+	if len(r.members) == maxMembers {
+		r.stop(fmt.Sprintf("the analysis reaches more than the limit of %d templates", maxMembers), "merge some of them")
 		return
 	}
 	found := stores.ValueOf[template](object)
 	r.members = append(r.members, member{found, key, via, chain})
+	if !r.spend(found.size, found.terms) {
+		return
+	}
 	for i, nested := range found.spec.Templates {
 		r.gather(nested, via, append(slices.Clip(chain), key), fmt.Sprintf("spec.templates[%d].templateName", i))
 	}
@@ -158,16 +204,21 @@ func (r *run) whenChecked(upFront bool) string {
 	case r.dormant:
 		return "so the analysis will abort the update once it is started"
 	}
-	return aborts
+	return r.kind.aborts()
 }
 
 // add reports a fault of a template, at a field of it. upFront says whether
 // the controller finds it when it validates the Rollout.
 func (r *run) add(rule *validation.Rule, m *member, at string, upFront bool, problem string) *pipeline.Entry {
-	return r.blame(r.late(upFront, r.report.Add(rule, m.via, "%s, %s", problem, r.whenChecked(upFront))), m, at)
+	return r.late(upFront, r.blame(rule, m, at, "%s, %s", problem, r.whenChecked(upFront)))
 }
 
-func (r *run) blame(entry *pipeline.Entry, m *member, at string) *pipeline.Entry {
+// blame reports a fault at a field of a template, through the field that names the template.
+func (r *run) blame(rule *validation.Rule, m *member, at, format string, args ...any) *pipeline.Entry {
+	if r.kind == standaloneRun {
+		return r.report.Add(rule, at, format, args...).Class(validation.ClassSpec)
+	}
+	entry := r.report.Add(rule, m.via, format, args...)
 	relate(entry.Related(m.key, at), m.chain, "spec.templates")
 	return entry
 }
@@ -189,6 +240,6 @@ func (r *run) checkMetadata() {
 	for _, err := range append(metavalidation.ValidateLabels(metadata.Labels, path.Child("labels")),
 		apivalidation.ValidateAnnotations(metadata.Annotations, path.Child("annotations"))...) {
 		problem, fix := podspec.Explain(err)
-		r.late(false, r.report.Add(runMetadataInvalid, err.Field, "the API server refuses the AnalysisRun, so the update cannot pass the analysis: %s", problem)).Fix("%s", fix)
+		r.late(false, r.report.Add(runMetadataInvalid, err.Field, "the API server refuses the AnalysisRun, so the %s cannot pass the analysis: %s", r.kind, problem)).Fix("%s", fix)
 	}
 }

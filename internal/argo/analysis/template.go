@@ -6,7 +6,6 @@ package analysis
 import (
 	"encoding/json"
 	"fmt"
-	"slices"
 	"sync"
 
 	"github.com/argoproj/argo-rollouts/pkg/apis/rollouts/v1alpha1"
@@ -28,13 +27,16 @@ const (
 type template struct {
 	spec    *v1alpha1.AnalysisTemplateSpec
 	metrics []*metric
+	// size and terms are what one use of it costs, before arguments are filled in.
+	size  decode.Size
+	terms int
 }
 
 // metric keeps what is costly to work out, since many Rollouts share a template.
 type metric struct {
 	*v1alpha1.Metric
-	// tags returns the placeholders that stand anywhere in the metric.
-	tags      func() []string
+	// tags returns how often each placeholder stands anywhere in the metric.
+	tags      func() map[string]int
 	jobFaults func() []fault
 	compiled  memo
 }
@@ -46,8 +48,8 @@ func Kinds() []*stores.Kind {
 		Group: group, Kind: kindLocal, Resource: "analysistemplates", Versions: []string{"v1alpha1"},
 		Decode: func(raw stores.Raw) (any, []validation.Finding) {
 			decoded, problems := decode.Into[v1alpha1.AnalysisTemplate](raw.JSON, raw.Strict)
-			t := newTemplate(decoded.Spec)
-			if problems = schema().Revise(problems, t.spec, raw); len(problems) > 0 || !raw.Strict {
+			t, excess := newTemplate(decoded.Spec)
+			if problems = schema().Revise(append(problems, excess...), t.spec, raw); len(problems) > 0 || !raw.Strict {
 				return t, problems
 			}
 			return t, t.unusable()
@@ -60,19 +62,24 @@ func Kinds() []*stores.Kind {
 	return []*stores.Kind{&local, &cluster}
 }
 
-func newTemplate(spec v1alpha1.AnalysisTemplateSpec) *template {
-	t := &template{spec: &spec}
+func newTemplate(spec v1alpha1.AnalysisTemplateSpec) (t *template, excess []validation.Finding) {
+	t = &template{spec: &spec}
+	excess = t.limit()
 	for i := range spec.Metrics {
 		m := &metric{Metric: &spec.Metrics[i]}
-		m.tags = sync.OnceValue(func() []string {
+		m.tags = sync.OnceValue(func() map[string]int {
 			// The controller fills in arguments on the JSON text, too.
 			data, _ := json.Marshal(m.Metric) // it was decoded from JSON
-			return slices.Compact(slices.Sorted(placeholders(string(data))))
+			counts := map[string]int{}
+			for tag := range placeholders(string(data)) {
+				counts[tag]++
+			}
+			return counts
 		})
 		m.jobFaults = sync.OnceValue(func() []fault { return podFaults(m.Provider.Job, len(m.tags()) > 0) })
 		t.metrics = append(t.metrics, m)
 	}
-	return t
+	return t, excess
 }
 
 // unusable warns of what fails whatever the arguments are. The controller minds

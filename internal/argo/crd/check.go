@@ -14,6 +14,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/preroll-dev/preroll/internal/decode"
+	"github.com/preroll-dev/preroll/internal/redact"
 	"github.com/preroll-dev/preroll/pkg/validation"
 )
 
@@ -74,7 +75,7 @@ func (w *walk) field(p *property, v reflect.Value) {
 		return
 	}
 	if p.enum != nil && v.String() != "" && !slices.Contains(p.enum, v.String()) {
-		w.report(valueUnsupported, fmt.Sprintf("%s cannot be %q", p.name, v.String()), "write one of "+strings.Join(p.enum, ", "))
+		w.report(valueUnsupported, fmt.Sprintf("%s cannot be %s", p.name, decode.Quote(w.at(), v.String())), "write one of "+strings.Join(p.enum, ", "))
 	}
 	if p.node != nil {
 		w.value(p.node, v)
@@ -118,12 +119,16 @@ func (w *walk) list(n *node, v reflect.Value) {
 	if len(n.keys) > 0 && v.Len() > 1 {
 		seen = make(map[[2]string]int, v.Len())
 	}
-	for i := range v.Len() {
+	for i := 0; i < v.Len() && len(w.found) < decode.MaxProblems; i++ {
 		w.push(step{index: i})
 		if seen != nil {
 			key := n.key(v.Index(i))
 			if first, repeated := seen[key]; repeated {
-				w.report(entryRepeated, fmt.Sprintf("%s %s is already used by entry %d of this list, so the API server refuses the object", n.keys[0].name, key[0], first), "keep one of the two entries")
+				name := key[0]
+				if !redact.At(w.at() + "." + n.keys[0].name).Shows(name) {
+					name = redact.Mask
+				}
+				w.report(entryRepeated, fmt.Sprintf("%s %s is already used by entry %d of this list, so the API server refuses the object", n.keys[0].name, name, first), "keep one of the two entries")
 			} else {
 				seen[key] = i
 			}
@@ -155,10 +160,8 @@ func (w *walk) metadata(v reflect.Value) {
 		return
 	}
 	for _, name := range slices.Sorted(maps.Keys(w.written(w.path))) {
-		if name != "labels" && name != "annotations" {
-			w.push(step{name: name})
-			w.report(decode.FieldUnknown, fmt.Sprintf("unknown field %q", name), "remove it: only labels and annotations are allowed here")
-			w.pop()
+		if name != "labels" && name != "annotations" && len(w.found) < decode.MaxProblems {
+			w.found = append(w.found, decode.Unknown(w.at(), name, "remove it: only labels and annotations are allowed here"))
 		}
 	}
 }

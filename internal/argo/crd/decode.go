@@ -37,11 +37,11 @@ func Rules() []*validation.Rule {
 // points to the Spec that was decoded from raw.
 func (s *Schema) Revise(problems []validation.Finding, spec any, raw stores.Raw) []validation.Finding {
 	for i, p := range problems {
-		if strings.Contains(p.Field, ".spec.volumes[") {
+		if p.Rule != decode.LimitExceeded.ID && strings.Contains(p.Field, ".spec.volumes[") {
 			problems[i] = decode.Problem(volumeFieldDropped, p.Field, p.Message+": the API server stores it, and the controller makes the pods without this value", p.Fix)
 		}
 	}
-	if !raw.Strict {
+	if !raw.Strict || len(decode.PastLimit(problems)) > 0 {
 		return problems
 	}
 	for _, found := range s.check(spec, raw.JSON) {
