@@ -95,3 +95,26 @@ func TestASnapshotIsNotTakenForTheWholeCluster(t *testing.T) {
 	_, err := stores.NewFileProvider(t.Context(), stores.FileConfig{Catalog: ruletest.Pipeline(t).Catalog(), Store: stores.NewStore(), Paths: []string{path}})
 	assert.ErrorContains(t, err, "snapshot.yaml:1: only `preroll check --state` reads a snapshot")
 }
+
+func TestAFileThatIsBeingRewrittenEmptiesNoState(t *testing.T) {
+	f := newStateFolder(t, serviceFile("a", "80"))
+	for _, text := range []string{"", "error: You must be logged in to the server\n", "apiVersion: v1\nitems:\n", "code: 502\n"} {
+		f.write(text)
+		require.Error(t, f.provider.Reload(t.Context()), text)
+		assert.Equal(t, stores.Present, f.presence("a"), text)
+		assert.Contains(t, f.provider.Snapshot().Stale(), "state.yaml", text)
+	}
+
+	f.write("{apiVersion: v1, kind: List, items: []}")
+	require.NoError(t, f.provider.Reload(t.Context()))
+	assert.Equal(t, stores.Absent, f.presence("a"))
+	assert.Contains(t, f.provider.Snapshot().Stale(), "taken to be empty")
+}
+
+func TestAnEncryptedObjectIsUnknown(t *testing.T) {
+	f := newStateFolder(t, "{apiVersion: v1, kind: Service, metadata: {name: a}, spec: {type: 'ENC[x]'}, sops: {mac: 'ENC[x]'}}")
+	assert.Equal(t, stores.Unknown, f.presence("a"))
+	f.write(serviceFile("b", "80"))
+	require.NoError(t, f.provider.Reload(t.Context()))
+	assert.Equal(t, stores.Absent, f.presence("a"))
+}

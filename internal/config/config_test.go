@@ -1,11 +1,16 @@
 package config
 
 import (
+	"os"
+	"path/filepath"
+	"strings"
 	"testing"
 	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/preroll-dev/preroll/pkg/validation"
 )
 
 const header = "apiVersion: preroll.dev/v1\nkind: Config\n"
@@ -81,4 +86,44 @@ func TestParseSource(t *testing.T) {
 		require.Error(t, err, flag)
 		assert.NotContains(t, err.Error(), "hunter2")
 	}
+}
+
+func TestTheFileAsPeopleSaveIt(t *testing.T) {
+	const clean = header + "rules: {service-missing: off}\nsources:\n- {name: a, url: 'http://h', timeout: 5s}\n- {name: b, url: 'http://h', timeout: 5s}\n"
+	want, err := parse("c.yaml", []byte(clean), builtIn)
+	require.NoError(t, err)
+	for name, text := range map[string]string{
+		"mark and CRLF":   "\uFEFF" + strings.ReplaceAll(clean, "\n", "\r\n"),
+		"UTF-16":          "\xff\xfe" + strings.Join(strings.Split(clean, ""), "\x00") + "\x00",
+		"Windows-1252":    "# Gr\xf6\xdfe\n" + clean,
+		"empty documents": "---\n# Source: a\n---\n" + clean + "---\n---\n",
+		"equal repeat":    clean + "rules: {service-missing: off}\n",
+		"through Helm":    strings.Replace(clean, "off", "false", 1),
+		"merge key":       header + "rules: {service-missing: off}\nsources:\n- &a {name: a, url: 'http://h', timeout: 5s}\n- {name: b, <<: *a}\n",
+	} {
+		path := filepath.Join(t.TempDir(), "c.yaml")
+		require.NoError(t, os.WriteFile(path, []byte(text), 0o600))
+		got, err := Read(path, []validation.Rule{{ID: "service-missing"}})
+		require.NoError(t, err, name)
+		assert.Equal(t, want, got, name)
+	}
+}
+
+func TestAMergeKeyHidesNoUnknownField(t *testing.T) {
+	_, err := parse("c.yaml", []byte(header+"api:\n  <<: {timeOut: 1s}"), builtIn)
+	require.ErrorContains(t, err, `c.yaml:4: unknown field "timeOut"`)
+}
+
+func TestErrorsQuoteNoMisplacedValue(t *testing.T) {
+	for _, text := range []string{"sources: hunter2", "sources: [hunter2]", "mode: *hunter2"} {
+		_, err := parse("c.yaml", []byte(header+text), builtIn)
+		require.Error(t, err)
+		assert.NotContains(t, err.Error(), "hunter2")
+	}
+}
+
+func TestUnknownPolicyRules(t *testing.T) {
+	c := &Config{Rules: map[string]string{"service-missing": "off", "careful/small": "off", "careful/smal": "error"}}
+	assert.Equal(t, []string{"the configuration sets a severity for careful/smal, but no policy in force has that rule; did you mean careful/small?"},
+		c.UnknownPolicyRules([]string{"careful/small"}))
 }

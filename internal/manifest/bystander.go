@@ -8,8 +8,6 @@ import (
 	"strings"
 
 	"go.yaml.in/yaml/v3"
-
-	"github.com/preroll-dev/preroll/internal/spelling"
 )
 
 // What is no Kubernetes object is one of three things. A broken manifest is an
@@ -49,6 +47,9 @@ func unparsed(text []byte, fault *Error) parsed {
 // tags on its separators, and what git-crypt has locked.
 func isOtherSyntax(text []byte) bool {
 	start := bytes.TrimSpace(text)
+	if bytes.HasPrefix([]byte(`{"apiVersion"`), bytes.Join(bytes.Fields(start[:min(len(start), 64)]), nil)) { // Cut short at once.
+		return false
+	}
 	return bytes.Contains(text, []byte("{{")) || bytes.Contains(text, []byte("{%")) ||
 		slices.ContainsFunc([]string{"{", "[", "//", "/*", "%", "--- ", "\x00GITCRYPT"}, func(prefix string) bool {
 			return bytes.HasPrefix(start, []byte(prefix))
@@ -71,13 +72,14 @@ func (e *extractor) isErrorMessage(fields []field) bool {
 
 // isValues recognises Helm values, which may have any key, kind and apiVersion too.
 func (e *extractor) isValues(fields []field) bool {
-	return strings.Contains(strings.ToLower(filepath.Base(e.chunk.file)), "values") &&
-		lookup(fields, "kind") != nil && !e.hasName(fields) && countFields(fields, "spec", "items") == 0
+	dir, name := filepath.Split(strings.ToLower(e.chunk.file))
+	return (strings.Contains(name, "values") || filepath.Base(dir) == "values") &&
+		countFields(fields, "apiVersion", "kind") > 0 && !e.hasName(fields) && countFields(fields, "spec", "items") == 0
 }
 
 // meantAsManifest judges a mapping that lacks apiVersion or kind.
 func (e *extractor) meantAsManifest(fields []field) bool {
-	hasVersion := slices.ContainsFunc(fields, func(f field) bool { return spelling.Alike(f.name, "apiVersion") })
+	hasVersion := slices.ContainsFunc(fields, func(f field) bool { return strings.EqualFold(f.name, "apiVersion") })
 	hasKind := slices.ContainsFunc(fields, func(f field) bool { return strings.EqualFold(f.name, "kind") })
 	hasSpec := lookup(fields, "spec") != nil
 	switch {

@@ -80,6 +80,8 @@ func (e *extractor) object(node *yaml.Node, in listed) *Error {
 		return e.chunk.fault(lookup(fields, "apiVersion").Line, "no cluster has this apiVersion: it is not of the form GROUP/VERSION", "correct it, as in argoproj.io/v1alpha1 or v1")
 	case doc.APIVersion == "v1" && doc.Kind == "Status":
 		return e.chunk.fault(node.Line, "this is an API server's error, not a Kubernetes object", rerunFix)
+	case strings.HasPrefix("Lis", doc.Kind) && lookup(fields, "items") != nil:
+		return e.chunk.fault(lookup(fields, "kind").Line, "the List is cut short", rerunFix)
 	case doc.Kind == "List", strings.HasSuffix(doc.Kind, "List") && lookup(fields, "items") != nil:
 		if fault := e.lostItems(fields); fault != nil {
 			return fault

@@ -10,6 +10,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"golang.org/x/text/encoding/unicode"
+
+	"github.com/preroll-dev/preroll/internal/testbudget"
 )
 
 const (
@@ -159,7 +161,9 @@ func FuzzParse(f *testing.F) {
 	}
 	f.Add([]byte(located), "spec.containers[0].env[0].value")
 	f.Fuzz(func(t *testing.T, data []byte, field string) {
-		docs, err := Parse("in.yaml", data)
+		var docs []Document
+		var err error
+		testbudget.Require(t, parseBudget(data), func() { docs, err = Parse("in.yaml", data) })
 		if err != nil {
 			var fault *Error
 			require.ErrorAs(t, err, &fault)

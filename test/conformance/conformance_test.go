@@ -4,6 +4,7 @@ package conformance
 import (
 	"bytes"
 	"encoding/json"
+	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -16,6 +17,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/preroll-dev/preroll/internal/testbinary"
+	"github.com/preroll-dev/preroll/pkg/plan"
 	"github.com/preroll-dev/preroll/pkg/validation"
 )
 
@@ -81,13 +83,37 @@ func withSeverity(verdict *validation.Verdict, severities ...validation.Severity
 	return slices.DeleteFunc(slices.Clone(verdict.Findings), func(f validation.Finding) bool { return !slices.Contains(severities, f.Severity) })
 }
 
-// wanted is the finding that a bug report calls for.
+// wanted is the outcome that a bug report calls for.
 type wanted struct {
 	Severity validation.Severity `json:"severity"`
 	Mentions []string            `json:"mentions"`
+	Allowed  *bool               `json:"allowed"`
+	// Says stands in a finding, or under notChecked.
+	Says  string `json:"says"`
+	Plans []struct {
+		Object  string       `json:"object"`
+		Trigger plan.Trigger `json:"trigger"`
+	} `json:"plans"`
 }
 
 func (w *wanted) check(t *testing.T, verdict *validation.Verdict) {
+	if w.Allowed != nil {
+		assert.Equal(t, *w.Allowed, verdict.Allowed, "findings: %v", verdict.Findings)
+	}
+	if w.Says != "" {
+		assert.Contains(t, fmt.Sprint(verdict.Findings, verdict.NotChecked), w.Says)
+	}
+	for _, want := range w.Plans {
+		assert.True(t, slices.ContainsFunc(verdict.Plans, func(p plan.Plan) bool {
+			return p.Object.Namespace+"/"+p.Object.Name == want.Object && p.Trigger == want.Trigger
+		}), "no plan has %v", want)
+	}
+	if w.Severity != "" {
+		w.checkFindings(t, verdict)
+	}
+}
+
+func (w *wanted) checkFindings(t *testing.T, verdict *validation.Verdict) {
 	raised := withSeverity(verdict, validation.SeverityError, validation.SeverityWarning)
 	switch w.Severity {
 	case "none":
