@@ -11,6 +11,7 @@ import (
 	"k8s.io/client-go/rest"
 
 	"github.com/preroll-dev/preroll/internal/config"
+	"github.com/preroll-dev/preroll/pkg/validation"
 )
 
 // Options are the flags of `preroll serve`.
@@ -41,11 +42,11 @@ type Options struct {
 }
 
 // loadConfig returns the file's settings with the flags laid over them.
-func (o *Options) loadConfig(knownRule func(string) bool) (*config.Config, error) {
+func (o *Options) loadConfig(builtIn []validation.Rule) (*config.Config, error) {
 	c := config.Default()
 	if o.ConfigFile != "" {
 		var err error
-		if c, err = config.Load(o.ConfigFile, knownRule); err != nil {
+		if c, err = config.Read(o.ConfigFile, builtIn); err != nil {
 			return nil, err
 		}
 	}

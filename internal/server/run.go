@@ -86,6 +86,9 @@ func (s *server) startParts(ctx context.Context, group *errgroup.Group) {
 	if s.certificates != nil {
 		start(s.certificates.Run)
 	}
+	if s.webhookKeys != nil {
+		start(s.webhookKeys.Run)
+	}
 	if s.Cluster != nil {
 		start(func(ctx context.Context) error { return s.live.Baseline.WriteEvents(ctx, s.Cluster) })
 	}

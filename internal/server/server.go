@@ -14,6 +14,7 @@ import (
 	"github.com/preroll-dev/preroll/internal/live"
 	"github.com/preroll-dev/preroll/internal/metrics"
 	"github.com/preroll-dev/preroll/internal/policy"
+	"github.com/preroll-dev/preroll/internal/secretpath"
 	"github.com/preroll-dev/preroll/internal/source"
 	"github.com/preroll-dev/preroll/pkg/events"
 	"github.com/preroll-dev/preroll/pkg/validation"
@@ -31,7 +32,8 @@ type server struct {
 
 	live         *live.Validator
 	sources      *source.Manager
-	certificates certificates // nil without TLS
+	certificates certificates    // nil without TLS
+	webhookKeys  secretpath.Keys // nil if the webhook answers anybody, on loopback
 	metrics      *metrics.Metrics
 	verdicts     *events.Subscription[events.VerdictEvent]
 	draining     atomic.Bool
@@ -43,6 +45,9 @@ func newServer(ctx context.Context, o Options) (s *server, err error) {
 		return nil, err
 	}
 	if s.certificates, err = newCertificates(&o); err != nil {
+		return nil, err
+	}
+	if s.webhookKeys, err = newWebhookKeys(&o); err != nil {
 		return nil, err
 	}
 	s.live, err = live.New(ctx, live.Config{
@@ -92,7 +97,7 @@ func (s *server) loadFiles(ctx context.Context) error {
 	}
 	var configErr, policyErr, tokenErr error
 	s.config, configErr = newReloadable(ctx, "config", files(s.ConfigFile), retainsSettings, func(context.Context) (*config.Config, error) {
-		return s.loadConfig(builtIn.HasRule)
+		return s.loadConfig(builtIn.Rules())
 	})
 	s.policies, policyErr = newReloadable(ctx, "policy", s.Policies, policy.Retains, func(ctx context.Context) ([]*stores.Object, error) {
 		return policy.Load(ctx, s.Policies)
@@ -110,6 +115,11 @@ func (s *server) loadFiles(ctx context.Context) error {
 func (s *server) ready() error {
 	if s.certificates != nil && !s.certificates.Ready() {
 		return errors.New("there is no serving certificate yet")
+	}
+	if s.webhookKeys != nil {
+		if err := s.webhookKeys.Ready(); err != nil {
+			return err
+		}
 	}
 	if err := s.live.Ready(); err != nil {
 		return err
