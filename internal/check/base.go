@@ -5,10 +5,12 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"os"
+	"fmt"
+	"path/filepath"
 	"slices"
 	"strings"
 
+	"github.com/preroll-dev/preroll/internal/kustomize"
 	"github.com/preroll-dev/preroll/internal/manifest"
 	"github.com/preroll-dev/preroll/internal/revision"
 	"github.com/preroll-dev/preroll/pkg/plan"
@@ -16,55 +18,68 @@ import (
 	"github.com/preroll-dev/preroll/stores"
 )
 
-// readBase fills in the base. It returns the request's paths without those that
-// have been removed since.
-func (r Request) readBase(ctx context.Context, in *input) (files, kustomizations []string, err error) {
-	paths := slices.Concat(r.Files, r.Kustomizations)
-	if r.Base == "" || len(paths) == 0 {
-		set, err := manifest.Load(ctx, r.BaseFiles, r.Stdin)
-		in.base = set.Documents
-		return r.Files, r.Kustomizations, err
-	}
+// readBase reads the request's paths as its git revision has them. It returns
+// the names in the repository of those that were there.
+func (r Request) readBase(ctx context.Context, repository *revision.Repository, in *input) (existed map[string]bool, err error) {
 	r.Step("reading " + r.Base)
-	tree, err := revision.Checkout(ctx, r.Base, paths[0])
+	base, err := repository.Base(ctx, r.Base)
 	if err != nil {
-		return nil, nil, err
+		return nil, err
+	}
+	tree, err := repository.Tree(ctx, base.ID)
+	if err != nil {
+		return nil, fmt.Errorf("reading %s: %w", r.Base, err)
 	}
 	defer tree.Close()
-	oldFiles, files, filesErr := thenAndNow(tree, r.Files)
-	oldKustomizations, kustomizations, kustomizationsErr := thenAndNow(tree, r.Kustomizations)
-	if err := errors.Join(filesErr, kustomizationsErr); err != nil {
-		return nil, nil, err
+	existed = map[string]bool{}
+	old, err := r.paths().convert(func(path string) (string, error) {
+		name, err := repository.Name(path)
+		if err != nil {
+			return "", fmt.Errorf("%w\n  fix: check one repository at a time, or give the old manifests with --base-file", err)
+		}
+		if existed[name] = has(tree, name); !existed[name] {
+			return "", nil
+		}
+		return name, nil
+	})
+	if err != nil {
+		return nil, err
 	}
-	set, err := r.build(ctx, oldFiles, oldKustomizations)
+	label := r.Base
+	if base.Behind > 0 {
+		label = base.ID[:shortID]
+		in.gaps = append(in.gaps, behind(r.Base, label, base.Behind))
+	}
+	set, err := old.build(ctx, tree, manifest.Loader{})
+	if failure := cmp.Or(context.Cause(ctx), tree.Err()); failure != nil || errors.Is(err, kustomize.ErrRunaway) {
+		return nil, fmt.Errorf("reading %s: %w", r.Base, cmp.Or(failure, err))
+	}
+	err = rename(&set, errors.Join(err, set.UnclearError()), func(name string) string { return label + ":" + filepath.ToSlash(name) })
 	if err != nil {
 		// The change may be the very one that mends it, so this must not block.
-		cause, _, _ := strings.Cut(tree.Describe(err.Error()), "\n")
+		cause, _, _ := strings.Cut(err.Error(), "\n")
 		in.gaps = append(in.gaps, validation.Gap{Reason: "what was in the parts of " + r.Base + " that cannot be read: " + cause})
 	}
-	for _, doc := range set.Documents {
-		doc.Origin = doc.Origin.Renamed(tree.Describe)
-		in.base = append(in.base, doc)
+	for _, name := range tree.Unread() {
+		in.gaps = append(in.gaps, unreadSubmodule("what "+r.Base+" had", name))
 	}
-	return files, kustomizations, nil
+	in.base = set.Documents
+	return existed, nil
 }
 
-// thenAndNow finds paths in a revision. One that exists neither then nor now
-// stays in now, to be reported.
-func thenAndNow(tree *revision.Tree, paths []string) (then, now []string, err error) {
-	for _, path := range paths {
-		old, err := tree.Find(path)
-		if err != nil {
-			return nil, nil, err
-		}
-		if old != "" {
-			then = append(then, old)
-		}
-		if _, err := os.Lstat(path); old == "" || !errors.Is(err, os.ErrNotExist) {
-			now = append(now, path)
-		}
+// shortID is how many digits of a commit's id the Linux kernel cites.
+const shortID = 12
+
+func behind(target, mergeBase string, commits int) validation.Gap {
+	count := fmt.Sprintf("%d commits", commits)
+	if commits == 1 {
+		count = "1 commit"
 	}
-	return then, now, nil
+	return validation.Gap{Reason: fmt.Sprintf("what is new in %s: this branch is %s behind it, and was compared with their merge base %s; merge or rebase to check the two together", target, count, mergeBase)}
+}
+
+func unreadSubmodule(what, name string) validation.Gap {
+	return validation.Gap{Reason: what + " in the submodule " + name + ": this clone lacks its commit; fetch it with git submodule update --init, without --depth"}
 }
 
 // pruned returns the documents of the base that the change no longer has.

@@ -23,6 +23,8 @@ type Request struct {
 	// old manifests themselves. What they have and the change lacks is deleted.
 	Base      string
 	BaseFiles []string
+	// Tracked leaves out the files that were never added to git.
+	Tracked bool
 	// Namespace is for objects that name none.
 	Namespace string
 	// Policies are paths to the policies in force.

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"slices"
 
-	"github.com/preroll-dev/preroll/internal/kustomize"
 	"github.com/preroll-dev/preroll/internal/manifest"
 	"github.com/preroll-dev/preroll/internal/policy"
 	"github.com/preroll-dev/preroll/pkg/validation"
@@ -26,12 +25,7 @@ func (r Request) read(ctx context.Context, catalog *stores.Catalog) (*input, err
 		return nil, err
 	}
 	in := &input{policies: map[stores.Key]*stores.Object{}}
-	files, kustomizations, err := r.readBase(ctx, in)
-	if err != nil {
-		return nil, err
-	}
-	r.Step("reading the manifests")
-	written, writtenErr := r.build(ctx, files, kustomizations)
+	written, writtenErr := r.readChange(ctx, in)
 	deleted, deletedErr := manifest.Load(ctx, r.Deletions, r.Stdin)
 	state, stateErr := manifest.Load(ctx, r.State, r.Stdin)
 	if err := errors.Join(writtenErr, deletedErr, stateErr, state.UnclearError(), r.readPolicies(ctx, in)); err != nil {
@@ -81,17 +75,6 @@ func (r Request) checkStdin() error {
 		return errors.New("git has no earlier revision of standard input\n  fix: render the old manifests too, and give them with --base-file")
 	}
 	return nil
-}
-
-// build returns what it could read, even with an error.
-func (r Request) build(ctx context.Context, files, kustomizations []string) (manifest.Set, error) {
-	set, err := manifest.Load(ctx, files, r.Stdin)
-	errs := []error{err}
-	for _, dir := range kustomizations {
-		built, err := kustomize.Build(dir)
-		set.Documents, errs = append(set.Documents, built...), append(errs, err)
-	}
-	return set, errors.Join(errs...)
 }
 
 // annotate adds what only the reader of the files knows.

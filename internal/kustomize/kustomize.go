@@ -3,12 +3,12 @@
 package kustomize
 
 import (
+	"context"
 	"errors"
 	"fmt"
-	"os"
+	"net/http"
 	"path/filepath"
 	"regexp"
-	"slices"
 	"strings"
 
 	"sigs.k8s.io/kustomize/api/krusty"
@@ -18,44 +18,85 @@ import (
 	"github.com/preroll-dev/preroll/internal/manifest"
 )
 
-// Build returns the objects of the kustomization in a folder. It must not run
-// concurrently, since kustomize keeps its schemas in a global.
-func Build(dir string) (docs []manifest.Document, err error) {
+// turn lets one build run at a time. Kustomize keeps its schemas in a global,
+// and fetches through another, http.DefaultTransport.
+var turn = make(chan struct{}, 1)
+
+// Build returns the objects of the kustomization in a folder of files, or of the
+// disk if files is nil.
+//
+// Kustomize cannot be stopped while it computes. When ctx ends, or with
+// ErrRunaway, Build returns at once and leaves no process or folder behind, but
+// the computing goes on until it next reads a file.
+func Build(ctx context.Context, files Files, dir string) ([]manifest.Document, error) {
 	if manifest.IsKustomization(dir) {
 		dir = filepath.Dir(dir)
 	}
-	file, err := find(dir)
+	select {
+	case turn <- struct{}{}:
+	case <-ctx.Done():
+		return nil, context.Cause(ctx)
+	}
+	ctx, cancel := context.WithCancel(ctx)
+	r := newRecorder(ctx, files, dir)
+	defer r.remotes.close()
+	defer cancel()
+
+	var docs []manifest.Document
+	done := make(chan error, 1)
+	go func() {
+		var err error
+		docs, err = r.build()
+		<-turn
+		done <- err
+	}()
+	if err := watch(ctx, dir, &r.budget, done); err != nil {
+		return nil, err
+	}
+	return docs, nil
+}
+
+func (r *recorder) build() (docs []manifest.Document, err error) {
+	file, err := r.findTop()
 	if err != nil {
 		return nil, err
 	}
-	root, _, err := filesys.MakeFsOnDisk().CleanedAbs(dir)
-	if err != nil {
-		return nil, fmt.Errorf("reading %s: %w", dir, err)
-	}
-	disk := &recorder{FileSystem: filesys.MakeFsOnDisk(), dir: dir, root: root.String()}
 	// Kustomize panics on some malformed patches.
 	defer func() {
 		if recover() != nil {
-			docs, err = nil, disk.explain(file, errors.New("kustomize crashed"))
+			docs, err = nil, r.explain(file, errors.New("kustomize crashed"))
 		}
 	}()
-	built, err := krusty.MakeKustomizer(krusty.MakeDefaultOptions()).Run(disk, disk.root)
-	if err != nil {
-		return nil, disk.explain(file, err)
+	if err := r.survey(); err != nil {
+		return nil, err
 	}
-	return disk.documents(file, built)
+	defer func(usual http.RoundTripper) { http.DefaultTransport = usual }(http.DefaultTransport)
+	http.DefaultTransport = r
+	built, err := krusty.MakeKustomizer(krusty.MakeDefaultOptions()).Run(r, r.root)
+	switch {
+	case r.refusal != nil:
+		return nil, r.refusal
+	case err != nil:
+		return nil, r.explain(file, err)
+	}
+	return r.documents(file, built)
 }
 
-func find(dir string) (string, error) {
-	entries, err := os.ReadDir(dir)
+// findTop sets the root, and returns the name of its kustomization.
+func (r *recorder) findTop() (string, error) {
+	root, err := filesys.ConfirmDir(r, r.pathOf(r.dir))
 	if err != nil {
-		return "", &manifest.Error{File: dir, Cause: "cannot be read: " + errors.Unwrap(err).Error(), Fix: "give -k the folder that holds kustomization.yaml"}
+		for errors.Unwrap(err) != nil {
+			err = errors.Unwrap(err)
+		}
+		return "", &manifest.Error{File: r.dir, Cause: "cannot be read: " + err.Error(), Fix: "give -k the folder that holds kustomization.yaml"}
 	}
-	at := slices.IndexFunc(entries, func(entry os.DirEntry) bool { return manifest.IsKustomization(entry.Name()) })
-	if at < 0 {
-		return "", &manifest.Error{File: dir, Cause: "the folder has no kustomization.yaml", Fix: "for plain manifests use -f " + dir}
+	r.root = root.String()
+	file := r.kustomizationIn(r.root)
+	if file == "" {
+		return "", &manifest.Error{File: r.dir, Cause: "the folder has no kustomization.yaml", Fix: "for plain manifests use -f " + r.dir}
 	}
-	return filepath.Join(dir, entries[at].Name()), nil
+	return filepath.Join(r.dir, filepath.Base(file)), nil
 }
 
 func (r *recorder) documents(file string, built resmap.ResMap) ([]manifest.Document, error) {
@@ -123,6 +164,7 @@ var quotedInput = regexp.MustCompile("(?s)`.*`|\\[patch: .*\\]|map\\[.*\\]|\\{.*
 // likely cause.
 func (r *recorder) explain(file string, err error) error {
 	cause, _, _ := strings.Cut(quotedInput.ReplaceAllString(err.Error(), "…"), "\n")
+	cause = withoutCredentials(strings.ReplaceAll(cause, r.mountPoint+string(filepath.Separator), ""))
 	fix := "see the whole error with: kubectl kustomize " + r.dir
 	if strings.Contains(err.Error(), "--enable-helm") || strings.Contains(err.Error(), "external plugins disabled") {
 		cause = "it needs Helm or a plugin, and preroll runs neither"

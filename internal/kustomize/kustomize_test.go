@@ -55,7 +55,7 @@ spec:
       - name: cart
         env: [{name: A, value: hunter2}]`,
 	})
-	docs, err := Build("prod")
+	docs, err := Build(t.Context(), nil, "prod")
 	require.NoError(t, err)
 	require.Len(t, docs, 2)
 	assert.Equal(t, "prod-cart", docs[0].Name)
@@ -91,7 +91,7 @@ func TestBuildErrors(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			inFolder(t, map[string]string{"kustomization.yaml": test.kustomization, "cart.yaml": test.cart})
-			_, err := Build(".")
+			_, err := Build(t.Context(), nil, ".")
 			require.ErrorContains(t, err, test.want)
 			assert.NotContains(t, err.Error(), "hunter2")
 		})
