@@ -44,7 +44,7 @@ Exit codes: 0 allowed, 1 denied, 2 could not decide.`,
   preroll check -k overlays/prod --offline --base origin/main
   helm template cart ./chart | preroll check -f - -n shop
   preroll check -f apps --state snapshot.yaml -o sarif=preroll.sarif`,
-		RunE: f.run,
+		RunE: interruptible(f.run),
 	}
 	flags, r := command.Flags(), &f.request
 	flags.SortFlags = false
@@ -54,6 +54,7 @@ Exit codes: 0 allowed, 1 denied, 2 could not decide.`,
 	f.paths.add(&r.Deletions, "delete", "", "a `PATH` to manifests whose objects are deleted")
 	flags.StringVar(&r.Base, "base", "", "a git revision `REV`: what it had in these paths and is now gone is deleted")
 	f.paths.add(&r.BaseFiles, "base-file", "", "like --base, with the old manifests at `PATH`")
+	flags.BoolVar(&r.Tracked, "tracked", false, "leave out the files that were never added to git")
 	flags.StringVarP(&r.Namespace, "namespace", "n", "", "the `NAMESPACE` of objects that name none")
 	f.paths.add(&r.State, "state", "", "a `PATH` to manifests or a snapshot that stand for the whole cluster")
 	flags.BoolVar(&f.offline, "offline", false, "contact no cluster")
@@ -78,6 +79,8 @@ func (f *checkFlags) run(command *cobra.Command, _ []string) error {
 	if err := cmp.Or(err, f.validate(command)); err != nil {
 		return usageError(command, err)
 	}
+	// Done first, so that not even a crash leaves an earlier verdict standing.
+	discardReports(outputs)
 	rules, err := f.pipeline()
 	if err != nil {
 		return err

@@ -30,18 +30,20 @@ func main() {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	// A second signal ends a process that is stuck.
 	context.AfterFunc(ctx, stop)
-	err := newRootCommand(os.Args[0]).ExecuteContext(ctx)
-	stop()
+	command, err := newRootCommand(os.Args[0]).ExecuteContextC(ctx)
 	switch {
+	case err == nil:
+		return
 	case errors.Is(err, errDenied):
 		os.Exit(exitDenied)
 	case errors.Is(err, context.Canceled):
-		printError(os.Stderr, errors.New("interrupted"))
-		os.Exit(exitUndecided)
-	case err != nil:
-		printError(os.Stderr, err)
-		os.Exit(exitUndecided)
+		err = errors.New("interrupted")
 	}
+	if command.Name() == "check" {
+		discardReports(outputsIn(os.Args[1:]))
+	}
+	printError(os.Stderr, err)
+	os.Exit(exitUndecided)
 }
 
 func newRootCommand(program string) *cobra.Command {

@@ -8,8 +8,12 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
+	"github.com/spf13/pflag"
+
+	"github.com/preroll-dev/preroll/internal/outfile"
 	"github.com/preroll-dev/preroll/internal/report"
 	"github.com/preroll-dev/preroll/pkg/validation"
 )
@@ -18,6 +22,7 @@ import (
 type output struct {
 	format report.Format
 	file   string
+	target *outfile.File
 }
 
 // parseOutputs adds the text report if nothing else goes to standard output.
@@ -40,12 +45,40 @@ func parseOutputs(values []string) ([]output, error) {
 		if taken[file] {
 			return nil, fmt.Errorf("two reports would go to %s: give each a file of its own, as in -o %s=FILE", cmp.Or(file, "standard output"), format)
 		}
-		taken[file], outputs = true, append(outputs, output{format, file})
+		taken[file], outputs = true, append(outputs, output{format, file, outfile.New(file, 0o666)})
 	}
 	if !taken[""] {
 		outputs = append(outputs, output{format: report.Text})
 	}
 	return outputs, nil
+}
+
+func discardReports(outputs []output) {
+	for _, out := range outputs {
+		if out.file != "" {
+			out.target.Discard()
+		}
+	}
+}
+
+// outputsIn finds the reports that check's arguments ask for, whatever else is
+// wrong with them.
+func outputsIn(args []string) []output {
+	flags := pflag.NewFlagSet("", pflag.ContinueOnError)
+	flags.ParseErrorsAllowlist.UnknownFlags = true
+	flags.SetOutput(io.Discard)
+	values := flags.StringArrayP("output", "o", nil, "")
+	// An unknown shorthand's letters would be searched for an o, as in -fprod=x.
+	// A malformed flag would end the parsing.
+	_ = flags.Parse(slices.DeleteFunc(slices.Clone(args), func(arg string) bool {
+		return strings.HasPrefix(arg, "-") && !strings.HasPrefix(arg, "-o") && !strings.HasPrefix(arg, "-vo") && !strings.HasPrefix(arg, "--output")
+	}))
+	var outputs []output
+	for _, value := range *values {
+		parsed, _ := parseOutputs([]string{value}) // What is malformed names no report.
+		outputs = append(outputs, parsed...)
+	}
+	return outputs
 }
 
 // writeReports writes all that it can, whichever fails.
@@ -70,7 +103,7 @@ func (o output) writeFile(verdict *validation.Verdict, options report.Options) e
 	}
 	err := os.MkdirAll(filepath.Dir(o.file), 0o777)
 	if err == nil {
-		err = os.WriteFile(o.file, content.Bytes(), 0o666)
+		err = o.target.Write(content.Bytes())
 	}
 	if err != nil {
 		return fmt.Errorf("writing the %s report: %w", o.format, err)

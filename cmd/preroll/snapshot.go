@@ -3,13 +3,13 @@ package main
 import (
 	"errors"
 	"fmt"
-	"os"
 	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/preroll-dev/preroll/internal/cluster"
 	"github.com/preroll-dev/preroll/internal/engine"
+	"github.com/preroll-dev/preroll/internal/outfile"
 	"github.com/preroll-dev/preroll/internal/report"
 	"github.com/preroll-dev/preroll/internal/snapshot"
 )
@@ -30,7 +30,7 @@ It holds no Secrets and no ConfigMap data, and env values are masked.`,
 		Example: `  preroll snapshot -n shop -o snapshot.yaml
   preroll check -f apps --state snapshot.yaml`,
 		Args: cobra.NoArgs,
-		RunE: f.run,
+		RunE: interruptible(f.run),
 	}
 	flags := command.Flags()
 	flags.SortFlags = false
@@ -56,7 +56,7 @@ func (f *snapshotFlags) run(command *cobra.Command, _ []string) error {
 	if f.file == "-" {
 		_, err = command.OutOrStdout().Write(content)
 	} else {
-		err = os.WriteFile(f.file, content, 0o600)
+		err = outfile.New(f.file, 0o600).Write(content)
 	}
 	if err != nil {
 		return fmt.Errorf("writing the snapshot: %w", err)
