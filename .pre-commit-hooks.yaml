@@ -2,7 +2,7 @@
   name: preroll
   description: Check that changed Rollouts will be accepted, with the last commit as the cluster's state.
   language: golang
-  entry: preroll check --offline --base HEAD
+  entry: preroll check --offline --base HEAD --tracked
   args: [-f, .]
   # A change is judged whole, and pre-commit's file filters never see a deletion.
   pass_filenames: false
@@ -12,7 +12,7 @@
   name: preroll
   description: The same check, with the preroll that is on PATH.
   language: system
-  entry: preroll check --offline --base HEAD
+  entry: preroll check --offline --base HEAD --tracked
   args: [-f, .]
   pass_filenames: false
   always_run: true

@@ -10,8 +10,7 @@ inputs:
   kustomize:
     description: Kustomize folders, one a line.
   base:
-    description: The git revision to compare with. What it holds and the change lacks counts as deleted.
-    default: ${{ github.event.pull_request.base.sha }}
+    description: The git revision to compare with. What it holds and the change lacks counts as deleted. By default it follows from the event; `none` compares with nothing.
   state:
     description: Files or folders that hold the cluster's state, one a line, as `preroll snapshot` writes them.
   cluster:
@@ -24,6 +23,12 @@ inputs:
   fail-on:
     description: The least severity that fails the step, `error` or `warning`.
     default: error
+  comment:
+    description: Set to `true` to keep the report in a comment on the pull request.
+    default: 'false'
+  token:
+    description: The token that writes the comment.
+    default: ${{ github.token }}
   binary:
     description: A preroll binary to run. Without it, the action builds its own source and caches the result.
 
@@ -82,4 +87,13 @@ runs:
         INPUT_POLICY: ${{ inputs.policy }}
         INPUT_NAMESPACE: ${{ inputs.namespace }}
         INPUT_FAIL_ON: ${{ inputs.fail-on }}
+        INPUT_COMMENT: ${{ inputs.comment }}
+        INPUT_TOKEN: ${{ inputs.token }}
+        JOB_MATRIX: ${{ toJSON(matrix) }}
+        EVENT_PULL_NUMBER: ${{ github.event.pull_request.number }}
+        EVENT_PULL_HEAD: ${{ github.event.pull_request.head.sha }}
+        EVENT_PULL_BASE_REF: ${{ github.event.pull_request.base.ref }}
+        EVENT_GROUP_BASE: ${{ github.event.merge_group.base_sha }}
+        EVENT_BEFORE: ${{ github.event.before }}
+        EVENT_DEFAULT_BRANCH: ${{ github.event.repository.default_branch }}
       run: bash "$GITHUB_ACTION_PATH/integrations/github/check.sh"

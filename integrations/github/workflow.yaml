@@ -1,7 +1,7 @@
 # Copy to .github/workflows/preroll.yaml. It needs no cluster credentials: the
 # pull request's base stands in for the cluster.
 name: preroll
-on: pull_request
+on: [pull_request, merge_group]
 
 permissions:
   contents: read
@@ -15,21 +15,14 @@ jobs:
     steps:
       - uses: actions/checkout@v4
         with:
-          fetch-depth: 0 # the base revision must be there
+          fetch-depth: 0 # or the action fetches the base itself
 
       - id: preroll
         uses: preroll-dev/preroll@main # or your copy of it; pin a commit
         with:
           files: manifests
-
-      # A fork's token cannot write comments; the job summary holds the same report.
-      - name: Comment on the pull request
-        if: ${{ !cancelled() && steps.preroll.outputs.reports != '' && !github.event.pull_request.head.repo.fork }}
-        env:
-          GH_TOKEN: ${{ github.token }}
-          NUMBER: ${{ github.event.pull_request.number }}
-          REPORTS: ${{ steps.preroll.outputs.reports }}
-        run: gh pr comment "$NUMBER" --edit-last --create-if-none --body-file "$REPORTS/preroll.md"
+          # A fork's token cannot write comments; the job summary holds the same report.
+          comment: ${{ !github.event.pull_request.head.repo.fork }}
 
       - if: ${{ !cancelled() && steps.preroll.outputs.reports != '' }}
         uses: actions/upload-artifact@v4

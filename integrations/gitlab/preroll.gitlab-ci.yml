@@ -5,6 +5,9 @@ preroll:
   image: golang:1.26
   rules:
     - if: $CI_PIPELINE_SOURCE == "merge_request_event"
+    # The Code Quality widget shows nothing without a report from the target branch.
+    - if: $CI_COMMIT_BRANCH == $CI_DEFAULT_BRANCH || ($CI_COMMIT_BRANCH && $CI_COMMIT_REF_PROTECTED == "true")
+      allow_failure: true
   variables:
     PREROLL_PATH: manifests
     PREROLL_SOURCE: https://github.com/preroll-dev/preroll.git # or your copy of it
@@ -24,9 +27,22 @@ preroll:
         go -C "$source" build -ldflags='-s -w' -o "$CI_PROJECT_DIR/.preroll-bin/" ./cmd/preroll
       fi
   script:
+    # Merged-results and merge-train pipelines check out a merge, and only they set
+    # the first variable, to the commit that it was made on. A branch is compared
+    # with just what it held before the push, if there was one.
+    - |
+      base=${CI_MERGE_REQUEST_TARGET_BRANCH_SHA:-$CI_MERGE_REQUEST_DIFF_BASE_SHA}
+      if [ -z "$CI_MERGE_REQUEST_IID$base" ]; then
+        case $CI_COMMIT_BEFORE_SHA in
+          *[1-9a-f]*)
+            git cat-file -e "$CI_COMMIT_BEFORE_SHA" || git fetch --quiet origin "$CI_COMMIT_BEFORE_SHA"
+            base="$CI_COMMIT_BEFORE_SHA^{tree}" ;;
+          *) base=HEAD ;;
+        esac
+      fi
     # --offline, or a runner inside Kubernetes would check against its own cluster.
     - >-
-      preroll check -f "$PREROLL_PATH" --offline --base "$CI_MERGE_REQUEST_DIFF_BASE_SHA"
+      preroll check -f "$PREROLL_PATH" --offline --base "$base"
       -o text -o gitlab=preroll-quality.json -o junit=preroll-junit.xml -o html=preroll.html
   artifacts:
     when: always

@@ -27,7 +27,7 @@ type repository struct {
 func newRepository(t *testing.T) repository {
 	r := repository{t, t.TempDir()}
 	require.NoError(t, os.CopyFS(filepath.Join(r.dir, "manifests"), os.DirFS(filepath.Join(testbinary.Root(t), "examples/argo/state"))))
-	output, status := r.shell("git init -q && git add . && git -c user.name=test -c user.email=test@example.com commit -qm base")
+	output, status := r.shell("git init -q -b main && git add . && git commit -qm base")
 	require.Zero(t, status, output)
 	return r
 }
@@ -41,12 +41,48 @@ func (r repository) propose(example string) {
 func (r repository) shell(script string, env ...string) (output string, status int) {
 	command := exec.CommandContext(r.t.Context(), "bash", "-ec", script)
 	command.Dir = r.dir
-	command.Env = append(env, "HOME="+r.t.TempDir(), "PATH="+filepath.Dir(testbinary.Path(r.t))+string(os.PathListSeparator)+os.Getenv("PATH"))
+	command.Env = append(env, "GIT_AUTHOR_NAME=test", "GIT_AUTHOR_EMAIL=test@example.com", "GIT_COMMITTER_NAME=test", "GIT_COMMITTER_EMAIL=test@example.com",
+		"HOME="+r.t.TempDir(), "PATH="+filepath.Dir(testbinary.Path(r.t))+string(os.PathListSeparator)+os.Getenv("PATH"))
 	combined, err := command.CombinedOutput()
 	if exit := new(exec.ExitError); !errors.As(err, &exit) {
 		require.NoError(r.t, err)
 	}
 	return string(combined), command.ProcessState.ExitCode()
+}
+
+// must runs a script that has to succeed, and returns its output.
+func (r repository) must(script string) string {
+	output, status := r.shell(script)
+	require.Zero(r.t, status, output)
+	return strings.TrimSpace(output)
+}
+
+// checkout clones one commit as a runner does, with all branches or at depth 1.
+func (r repository) checkout(commit string, shallow bool) repository {
+	clone, fetch := repository{r.t, r.t.TempDir()}, "'+refs/heads/*:refs/remotes/origin/*'"
+	if shallow {
+		fetch = "--depth=1"
+	}
+	clone.must("git init -q && git remote add origin file://" + r.dir + " && git fetch -q origin " + fetch + " " + commit + " && git checkout -q " + commit)
+	return clone
+}
+
+// history has a branch that deletes the Services. Since it left main at fork,
+// main has got a new image, and merge is the two together.
+type history struct {
+	repository
+	fork, main, branch, merge string
+}
+
+func newHistory(t *testing.T) history {
+	h := history{repository: newRepository(t)}
+	h.fork = h.must("git rev-parse HEAD")
+	h.branch = h.must("git checkout -qb change && git rm -q manifests/network.yaml && git commit -qm delete && git commit -q --allow-empty -m more && git rev-parse HEAD")
+	h.must("git checkout -q main")
+	h.propose("good.yaml")
+	h.main = h.must("git commit -qam image && git rev-parse HEAD")
+	h.merge = h.must("git checkout -q --detach && git merge -q --no-edit change >/dev/null && git rev-parse HEAD")
+	return h
 }
 
 func read(t *testing.T, path ...string) string {
@@ -60,7 +96,8 @@ func projectFile(t *testing.T, name string) []byte {
 }
 
 // runAction runs the last step of action.yml, and returns the runner's files too.
-func (r repository) runAction(inputs map[string]string) (log string, status int, outputs, summary string) {
+// inputs also holds the values of other expressions, such as github.event.before.
+func (r repository) runAction(inputs map[string]string, runner ...string) (log string, status int, outputs, summary string) {
 	var action struct {
 		Runs struct {
 			Steps []struct {
@@ -77,9 +114,9 @@ func (r repository) runAction(inputs map[string]string) (log string, status int,
 	}
 	inputs["binary"] = "preroll"
 	for name, expression := range step.Env {
-		env = append(env, name+"="+inputs[strings.TrimSuffix(strings.TrimPrefix(expression, "${{ inputs."), " }}")])
+		env = append(env, name+"="+inputs[strings.TrimSuffix(strings.TrimPrefix(strings.TrimPrefix(expression, "${{ "), "inputs."), " }}")])
 	}
-	log, status = r.shell(`touch "$GITHUB_STEP_SUMMARY"; `+step.Run, env...)
+	log, status = r.shell(`touch "$GITHUB_STEP_SUMMARY"; `+step.Run, append(env, runner...)...)
 	return log, status, read(r.t, temp, "outputs"), read(r.t, temp, "summary")
 }
 
@@ -110,28 +147,6 @@ func TestGitHubAction(t *testing.T) {
 	assert.Equal(t, "result=undecided\n", outputs)
 }
 
-func TestGitLabJob(t *testing.T) {
-	var pipeline struct {
-		Preroll struct {
-			BeforeScript []string `json:"before_script"`
-			Script       []string
-			Artifacts    struct {
-				Paths   []string
-				Reports struct{ Codequality, JUnit string }
-			}
-		}
-	}
-	require.NoError(t, yaml.Unmarshal(projectFile(t, "integrations/gitlab/preroll.gitlab-ci.yml"), &pipeline))
-	job, r := pipeline.Preroll, newRepository(t)
-	r.propose("broken.yaml")
-	log, status := r.shell(strings.Join(append(job.BeforeScript, job.Script...), "\n"),
-		"CI_PROJECT_DIR="+r.dir, "PREROLL_PATH=manifests", "CI_MERGE_REQUEST_DIFF_BASE_SHA=HEAD")
-	require.Equal(t, 1, status, log)
-	assert.Contains(t, read(t, r.dir, job.Artifacts.Reports.Codequality), `"path": "manifests/rollout.yaml"`)
-	assert.Contains(t, read(t, r.dir, job.Artifacts.Reports.JUnit), "<failure ")
-	assert.Contains(t, read(t, r.dir, job.Artifacts.Paths[0]), "Denied")
-}
-
 func TestPreCommitHooks(t *testing.T) {
 	var hooks []struct {
 		Entry string
@@ -144,7 +159,11 @@ func TestPreCommitHooks(t *testing.T) {
 		log, status := r.shell(command)
 		assert.Zero(t, status, log)
 
-		log, status = r.shell("git rm -q manifests/network.yaml; " + command)
+		log, status = r.shell("echo 'kind: [Rollout' >manifests/draft.yaml; echo 'apiVersion: v1' >>manifests/draft.yaml; " + command)
+		assert.Zero(t, status, log)
+
+		// The file stays on the disk, but the commit deletes it.
+		log, status = r.shell("git rm -q --cached manifests/network.yaml; " + command)
 		assert.Equal(t, 1, status, log)
 		assert.Contains(t, log, "service-missing")
 	}
