@@ -95,6 +95,7 @@ func (s *server) startParts(ctx context.Context, group *errgroup.Group) {
 	start(s.config.follower(s.Logger, s.metrics, s.reconfigure))
 	start(s.policies.follower(s.Logger, s.metrics, func(_, policies []*stores.Object) {
 		policy.Replace(s.live.Store, policy.FileOwner, policies)
+		s.warnOfUnknownRules()
 	}))
 	start(s.tokens.follower(s.Logger, s.metrics, func(_, _ auth.Tokens) {}))
 }
@@ -113,6 +114,7 @@ func (s *server) runSources(ctx context.Context) error {
 // reconfigure applies the settings that are not simply read at each use.
 func (s *server) reconfigure(old, current *config.Config) {
 	s.sources.Configure(current.Sources)
+	s.warnOfUnknownRules()
 	if !maps.Equal(old.Rules, current.Rules) {
 		s.live.Baseline.Refresh()
 	}

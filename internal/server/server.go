@@ -36,6 +36,7 @@ type server struct {
 	webhookKeys  secretpath.Keys // nil if the webhook answers anybody, on loopback
 	metrics      *metrics.Metrics
 	verdicts     *events.Subscription[events.VerdictEvent]
+	unknownRules unknownRules
 	draining     atomic.Bool
 }
 
@@ -64,7 +65,8 @@ func newServer(ctx context.Context, o Options) (s *server, err error) {
 		return nil, err
 	}
 	s.sources, err = source.NewManager(ctx, source.Config{
-		Pipeline: s.live.Pipeline, Store: s.live.Store, Bus: s.live.Bus, DataDir: o.DataDir, Secret: secret, Refresh: o.Refresh, Logger: o.Logger,
+		Pipeline: s.live.Pipeline, Store: s.live.Store, Bus: s.live.Bus, DataDir: o.DataDir, Secret: secret,
+		OnAccept: s.warnOfUnknownRules, Refresh: o.Refresh, Logger: o.Logger,
 	}, s.config.get().Sources)
 	if err != nil {
 		return nil, err

@@ -26,12 +26,6 @@ func checkDocuments(documents []manifest.Document, archive bool) error {
 		if err := policy.Misspelt(d); err != nil {
 			return err
 		}
-		for _, repeat := range d.Repeats {
-			// No API server reads a policy after us, and a lost key may be all its rules.
-			if repeat.EarlierKind == policy.Kind.Kind || isPolicy(d) && (repeat.TopLevel || repeat.InSpec()) {
-				return faultAt(d, repeat.Field, "a repeated key hides a Policy or a part of one", "put a --- line between two objects, or remove one of the keys")
-			}
-		}
 		// An archive may hold the settings of tools, which have a kind and no name.
 		if (!archive || d.Kind == "Status") && isNameless(d) {
 			return faultAt(d, "", fmt.Sprintf("this %.80s has no name, so it is an error message rather than a manifest", d.Kind), "repair what serves or builds the content")

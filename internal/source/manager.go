@@ -35,7 +35,9 @@ type Config struct {
 	Secret *Secret
 	// Refresh is for sources that set none of their own.
 	Refresh time.Duration
-	Logger  *slog.Logger
+	// OnAccept is called once a source has newly accepted content in force. It may be nil.
+	OnAccept func()
+	Logger   *slog.Logger
 }
 
 // Manager runs the sources.

@@ -254,7 +254,10 @@ func (s *source) publish() {
 	if len(status.Namespaces) == 0 {
 		status.Namespaces = []string{s.spec.Namespace}
 	}
-	s.status.Store(status)
+	previous := s.status.Swap(status)
+	if s.OnAccept != nil && previous != nil && status.Accepted != nil && (previous.Accepted == nil || previous.Accepted.Revision != status.Accepted.Revision) {
+		s.OnAccept()
+	}
 }
 
 func firstError(verdict *validation.Verdict) error {

@@ -98,8 +98,8 @@ func (v *Validator) Check(ctx context.Context, change Change) (*validation.Verdi
 	default:
 	}
 	started := time.Now()
-	written, writtenErr := parse(change.Apply)
-	deleted, deletedErr := parse(change.Delete)
+	written, writtenErr := parse(ctx, change.Apply)
+	deleted, deletedErr := parse(ctx, change.Delete)
 	if err := errors.Join(writtenErr, deletedErr); err != nil {
 		return nil, err
 	}
@@ -126,10 +126,11 @@ func (v *Validator) Close() error {
 	return v.err
 }
 
-func parse(files []File) ([]manifest.Document, error) {
+func parse(ctx context.Context, files []File) ([]manifest.Document, error) {
 	streams := make([]manifest.File, len(files))
 	for i, f := range files {
 		streams[i] = manifest.File(f)
 	}
-	return manifest.ParseAll(streams, manifest.Parse)
+	set, err := manifest.ParseFiles(ctx, streams)
+	return set.Documents, err
 }
