@@ -149,12 +149,21 @@ func decodeScaledObject(raw stores.Raw) (any, []validation.Finding) {
 	ref.APIVersion, ref.Kind = cmp.Or(ref.APIVersion, "apps/v1"), cmp.Or(ref.Kind, "Deployment")
 	a := newAutoscaler(raw.Key, ref, doc.Spec.MinReplicaCount, ptr.Deref(doc.Spec.MaxReplicaCount, defaultMax))
 	a.idle, a.adoptsHPA = doc.Spec.IdleReplicaCount != nil, annotations[kedaAdoptsHPA] == "true"
-	if held, err := strconv.ParseUint(annotations[kedaPausedReplicas], 10, 31); err == nil {
-		a.Min, a.Max, a.idle = int64(held), int64(held), false
+	count, pinned := annotations[kedaPausedReplicas]
+	if held, err := strconv.ParseInt(count, 10, 32); err == nil && held >= 0 {
+		a.Min, a.Max, a.idle = held, held, false
 	} else {
-		a.dormant = annotations[kedaPaused] == "true"
+		// KEDA fails on a count that it cannot read or set, and so scales nothing.
+		a.dormant = pinned || pausedBy(annotations)
 	}
 	return a, problems
+}
+
+// pausedBy reads the annotation as KEDA does: whatever does not spell false pauses.
+func pausedBy(annotations map[string]string) bool {
+	text, found := annotations[kedaPaused]
+	paused, err := strconv.ParseBool(text)
+	return found && (paused || err != nil)
 }
 
 func keepStatus(live, merged *stores.Object) {

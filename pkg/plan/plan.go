@@ -42,6 +42,9 @@ type Plan struct {
 	Routers []string `json:"routers,omitempty"`
 	// MaxWeight is the weight that stands for all traffic; 0 without a router.
 	MaxWeight int64 `json:"maxWeight,omitempty"`
+	// StableOnly is true if there is no router and requests enter through a Service
+	// that selects only the stable pods, so that the new ones get none until promotion.
+	StableOnly bool `json:"stableOnly,omitempty"`
 	// Changes lists what the change edits. It never holds an env value.
 	Changes []Change `json:"changes,omitempty"`
 

@@ -17,9 +17,14 @@ type Step struct {
 	// dialect can tell.
 	PeakCanaryReplicas int64 `json:"peakCanaryReplicas,omitempty"`
 	// CanaryWeight is out of the plan's MaxWeight, and nil without a router.
-	CanaryWeight *int64  `json:"canaryWeight"`
-	Routes       []Route `json:"routes,omitempty"`
-	Gates        []Gate  `json:"gates,omitempty"`
+	CanaryWeight *int64 `json:"canaryWeight"`
+	// ExperimentWeight is what an experiment's pods of the new template get besides.
+	ExperimentWeight int64 `json:"experimentWeight,omitempty"`
+	// Unpromoted marks an implied step at which the new pods have not taken over,
+	// as after an abort.
+	Unpromoted bool    `json:"unpromoted,omitempty"`
+	Routes     []Route `json:"routes,omitempty"`
+	Gates      []Gate  `json:"gates,omitempty"`
 }
 
 // Pods is the number of pods once the step has settled.

@@ -33,7 +33,7 @@ func countsOf(old, ro *v1alpha1.Rollout, change *pipeline.Change) counts {
 	return c
 }
 
-// explainCount notes an autoscaler, and the dip before it undoes a lower count.
+// explainCount notes an autoscaler, and the dip or the rise before it undoes the manifest's count.
 func (h *history) explainCount(p *plan.Plan) {
 	a := h.autoscaler
 	if a == nil {
@@ -42,5 +42,7 @@ func (h *history) explainCount(p *plan.Plan) {
 	p.Notes = append(p.Notes, fmt.Sprintf("Planned at %d replicas; %s moves that between %d and %d.", h.replicas, a.Key, a.Min, a.Max))
 	if written := replicasOf(h.ro); h.old != nil && written < replicasOf(h.old) {
 		p.LowestPods = min(p.LowestPods, written)
+	} else if h.old == nil || written > replicasOf(h.old) {
+		p.PeakPods = max(p.PeakPods, written)
 	}
 }

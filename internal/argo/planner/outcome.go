@@ -41,6 +41,9 @@ func play(ro *v1alpha1.Rollout, from *start) outcome {
 	}
 	o.plan.Trigger = o.trigger()
 	o.addSteps()
+	for i := range o.plan.Steps { // these count an experiment's pods, which the machine knows nothing of
+		o.plan.PeakPods = max(o.plan.PeakPods, o.plan.Steps[i].PeakPods)
+	}
 	o.addNotes()
 	return o
 }

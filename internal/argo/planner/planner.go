@@ -37,7 +37,7 @@ func MaxUnavailable(ro *v1alpha1.Rollout) int64 {
 		return 0
 	}
 	s := strategy{replicas: replicasOf(ro)}
-	s.readLimits(canary.MaxSurge, canary.MaxUnavailable)
+	s.readLimits(canary)
 	return max(0, s.replicas-s.floor)
 }
 

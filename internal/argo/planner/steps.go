@@ -36,6 +36,7 @@ func (o *outcome) addSteps() {
 			step.Index, step.Routes = &at.index, routes.at(at.index)
 			o.describeCanaryStep(&step, at.index)
 		}
+		step.Unpromoted = step.Index == nil && step.CanaryReplicas > 0 && o.updating() && (o.canary != nil || o.active != o.next)
 		if at.kind != atScaleDown {
 			o.addWaits(&step, at)
 			step.Gates = background.beside(step.Gates, at.index)
@@ -147,6 +148,9 @@ func addExperimentPods(step *plan.Step, experiment *v1alpha1.RolloutExperimentSt
 		step.PeakPods += pods
 		if template.SpecRef == v1alpha1.CanarySpecRef {
 			step.PeakCanaryReplicas += pods
+			if step.CanaryWeight != nil {
+				step.ExperimentWeight += count(template.Weight, 0)
+			}
 		}
 	}
 }

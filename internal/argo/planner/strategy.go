@@ -3,11 +3,8 @@ package planner
 import (
 	"math"
 	"reflect"
-	"strconv"
-	"strings"
 
 	"github.com/argoproj/argo-rollouts/pkg/apis/rollouts/v1alpha1"
-	"k8s.io/apimachinery/pkg/util/intstr"
 	"k8s.io/utils/ptr"
 )
 
@@ -15,7 +12,6 @@ import (
 const (
 	defaultReplicas        = 1
 	defaultMaxWeight       = 100
-	defaultLimitPercent    = 25
 	defaultDelaySeconds    = 30
 	defaultDeadlineSeconds = 600
 )
@@ -79,7 +75,7 @@ func replicasOf(ro *v1alpha1.Rollout) int64 { return count(ro.Spec.Replicas, def
 func count(value *int32, fallback int32) int64 { return max(0, int64(ptr.Deref(value, fallback))) }
 
 func (s *strategy) readCanary(canary *v1alpha1.CanaryStrategy) {
-	s.readLimits(canary.MaxSurge, canary.MaxUnavailable)
+	s.readLimits(canary)
 	if routing := canary.TrafficRouting; routing != nil {
 		s.routed = true
 		s.steered = namesRouter(routing)
@@ -126,11 +122,11 @@ func (s *strategy) readDelays(seconds, limit, abortSeconds *int32) {
 	s.abortDelay = !s.abortKeeps && (!s.dynamic || abortSeconds != nil)
 }
 
-// readLimits resolves maxSurge, rounded up, and maxUnavailable, rounded down.
-// If either does not parse the controller takes both as zero, and so stalls.
-func (s *strategy) readLimits(maxSurge, maxUnavailable *intstr.IntOrString) {
-	surge, surgeOK := PodsOrPercent(maxSurge, s.replicas, math.Ceil)
-	unavailable, unavailableOK := PodsOrPercent(maxUnavailable, s.replicas, math.Floor)
+// readLimits resolves maxSurge and maxUnavailable. If either does not parse the
+// controller takes both as zero, and so stalls.
+func (s *strategy) readLimits(canary *v1alpha1.CanaryStrategy) {
+	surge, surgeOK := MaxSurgeOf(canary).Pods(s.replicas)
+	unavailable, unavailableOK := MaxUnavailableOf(canary).Pods(s.replicas)
 	if !surgeOK || !unavailableOK {
 		surge, unavailable = 0, 0
 	} else if surge == 0 && unavailable == 0 {
@@ -138,23 +134,6 @@ func (s *strategy) readLimits(maxSurge, maxUnavailable *intstr.IntOrString) {
 	}
 	s.ceiling = s.replicas + surge
 	s.floor = s.replicas - min(unavailable, s.replicas)
-}
-
-// PodsOrPercent reads maxSurge or maxUnavailable as the controller does when it scales:
-// every string is a percentage, with any number of signs. It returns false for one
-// that does not parse.
-func PodsOrPercent(limit *intstr.IntOrString, replicas int64, round func(float64) float64) (int64, bool) {
-	percent := defaultLimitPercent
-	if limit != nil {
-		if limit.Type == intstr.Int {
-			return int64(limit.IntVal), true
-		}
-		var err error
-		if percent, err = strconv.Atoi(strings.ReplaceAll(limit.StrVal, "%", "")); err != nil {
-			return 0, false
-		}
-	}
-	return saturate(round(float64(percent) * float64(replicas) / 100)), true
 }
 
 // saturate keeps a count within what a ReplicaSet can be given.
