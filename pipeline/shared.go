@@ -28,3 +28,33 @@ func newShared(changes []stores.Change, affected []stores.Key) *shared {
 		return byNamespace
 	})}
 }
+
+// Once returns what work returns, and calls it once per decision for each question,
+// however many Rollouts ask. It is for what is the same for all of them, such as a
+// sum over their namespace. A question is a value of a type that only its asker
+// uses, as the key of a context is. The answer is shared, so nobody edits it.
+func Once[Question comparable, Answer any](c *Change, question Question, work func() Answer) Answer {
+	if c.shared == nil {
+		return work()
+	}
+	// The old object is judged on other views, where the answer may differ.
+	type asked struct {
+		before, after *stores.Snapshot
+		question      Question
+	}
+	key := asked{c.Before, c.After, question}
+	answer, found := c.shared.answers.Load(key)
+	if !found {
+		answer, _ = c.shared.answers.LoadOrStore(key, sync.OnceValue(work))
+	}
+	return answer.(func() Answer)()
+}
+
+// Touched returns, in order, the keys in a namespace that the proposal changes or
+// affects. The list is shared, so nobody edits it.
+func (c *Change) Touched(namespace string) []stores.Key {
+	if c.shared == nil || c.Before == c.After {
+		return nil
+	}
+	return c.shared.touched()[namespace]
+}

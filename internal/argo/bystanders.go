@@ -1,6 +1,7 @@
 package argo
 
 import (
+	"maps"
 	"slices"
 
 	"github.com/preroll-dev/preroll/internal/kube"
@@ -20,17 +21,19 @@ var serviceLosesPods = &validation.Rule{
 // no Rollout names them. old is empty on a create, and ro on a delete.
 func checkBystanders(old, ro resolved, change *pipeline.Change, report *pipeline.Report) {
 	running, next := settledLabels(old), settledLabels(ro)
-	labels, self := running, change.Old
-	if running == nil {
-		labels, self = next, change.New
-	}
-	if labels == nil {
+	self, labelSets := change.Old, []map[string]string{running, next}
+	switch {
+	case running == nil && next == nil:
 		return
+	case running == nil:
+		self, labelSets = change.New, labelSets[1:]
+	case next == nil || maps.Equal(running, next):
+		labelSets = labelSets[:1]
 	}
-	for _, o := range kube.MaySelect(change.After, kube.Services, self.Key.Namespace, labels) {
+	for _, o := range kube.MaySelect(change, kube.Services, self.Key.Namespace, labelSets...) {
 		service := stores.ValueOf[kube.Service](o)
-		// The controller takes its hash out of a Service that it claimed and has let go.
-		if service.ManagedBy != "" || o.Owner != nil || steers(self, o.Key.Name) || steered(change.After, o.Key) {
+		// The controller takes its hash out of a Service that it lets go.
+		if o.Owner != nil || steers(self, o.Key.Name) {
 			continue
 		}
 		before := serviceIn(change.Before, o.Key)
@@ -44,7 +47,7 @@ func checkBystanders(old, ro resolved, change *pipeline.Change, report *pipeline
 			}
 			entry = report.Add(serviceLosesPods, "spec", "%s is pinned to %s=%s, which nothing moves or removes, so %s", o.Key, kube.HashLabel, service.Hash, outcome).
 				Fix("remove %s from its selector", kube.HashLabel)
-		case !served || next == nil || selectsOld == selectsNew || servedByOthers(change.After, self.Key, service.Selector):
+		case !served || next == nil || selectsOld == selectsNew || servedByOthers(change, self.Key, service.Selector):
 			continue
 		case selectsOld:
 			label := unmatched(service.Selector, next)[0]
@@ -68,15 +71,11 @@ func settledLabels(ro resolved) map[string]string {
 	return podLabels(ro.Rollout, true)
 }
 
-func steered(view *stores.Snapshot, service stores.Key) bool {
-	return slices.ContainsFunc(view.Users(service), func(o *stores.Object) bool { return steers(o, service.Name) })
-}
-
 // servedByOthers reports whether a selector takes in the pods of a Deployment or
 // of another Rollout than self.
-func servedByOthers(view *stores.Snapshot, self stores.Key, selector map[string]string) bool {
-	return servingDeployment(view, self.Namespace, selector) != nil ||
-		slices.ContainsFunc(view.Users(kube.SelectorKey(self.Namespace, selector)), func(o *stores.Object) bool {
+func servedByOthers(change *pipeline.Change, self stores.Key, selector map[string]string) bool {
+	return kube.DeploymentServing(change, self.Namespace, selector) != nil ||
+		slices.ContainsFunc(kube.Selected(change, self.Namespace, selector), func(o *stores.Object) bool {
 			other := rolloutOf(o)
 			return other != nil && o.Key != self && kube.Selects(selector, other.Spec.Template.Labels)
 		})

@@ -67,6 +67,8 @@ func (d Dialect) Render(rollout *stores.Object, view *stores.Snapshot, report *p
 	if rendering.Plan = planner.Full(ro.Rollout); rendering.Plan != nil {
 		rendering.Plan.Routers = routing.Routers(ro.Rollout)
 		rendering.Plan.Writes = slices.Concat(writes(ro), routing.Writes(ro.Rollout, view))
+		// A new Ingress leaves the file of a broken Rollout alone, and so is not denied for it.
+		rendering.Plan.StableOnly = !report.HasErrors() && entersThroughStable(ro.Rollout, rendering.Plan, view)
 	}
 	return rendering
 }
@@ -87,6 +89,7 @@ func (Dialect) Predict(change *pipeline.Change, report *pipeline.Report) pipelin
 	prediction := planner.Predict(old.Rollout, ro.Rollout, change, report)
 	if prediction.Plan != nil && change.Rendering.Plan != nil {
 		prediction.Plan.Routers, prediction.Plan.Writes = change.Rendering.Plan.Routers, change.Rendering.Plan.Writes
+		prediction.Plan.StableOnly = change.Rendering.Plan.StableOnly
 	}
 	routing.Predict(old.Rollout, ro.Rollout, change, prediction.Plan, report)
 	return prediction

@@ -109,7 +109,10 @@ func rolloutLinks(o *stores.Object) (uses, affects []stores.Key) {
 	uses, affects = routing.Links(ro)
 	uses = slices.Concat(uses, analysis.Links(ro), experimentLinks(ro), kube.PodLinks(ro.Namespace, &ro.Spec.Template))
 	for _, service := range servicesOf(ro) {
-		uses = append(uses, kube.Services.Key(ro.Namespace, service.Name))
+		uses = append(uses, kube.Services.Key(ro.Namespace, service.Name), kube.SteeringKey(ro.Namespace, service.Name))
+	}
+	if len(ephemeralOf(ro)) > 0 {
+		uses = append(uses, kube.PodLabelsKey(ro.Namespace, podLabels(ro, true)))
 	}
 	if key, supported := workloadKey(ro); supported {
 		uses = append(uses, key)

@@ -8,6 +8,7 @@ import (
 	"github.com/preroll-dev/preroll/internal/digest"
 	"github.com/preroll-dev/preroll/internal/kube"
 	"github.com/preroll-dev/preroll/pipeline"
+	"github.com/preroll-dev/preroll/pkg/plan"
 	"github.com/preroll-dev/preroll/stores"
 )
 
@@ -109,7 +110,7 @@ func rivalFor(key stores.Key, service *kube.Service, change *pipeline.Change) *s
 			return owner
 		}
 	}
-	for _, other := range change.After.Users(key) {
+	for other := range change.After.EachUser(key) {
 		if other.Key == change.New.Key || !steers(other, key.Name) {
 			continue
 		}
@@ -177,7 +178,7 @@ func checkPinned(old, ro resolved, change *pipeline.Change, report *pipeline.Rep
 		if !use.Stable || service == nil || service.Hash == "" && !adopted {
 			continue
 		}
-		if deployment := servingDeployment(change.After, ro.Namespace, service.Selector); deployment != nil {
+		if deployment := kube.DeploymentServing(change, ro.Namespace, service.Selector); deployment != nil {
 			report.Add(servicePinned, use.Field, "the Rollout has no pods and keeps %s pinned to its pod template hash, so the pods of %s get no traffic and the Service has no endpoints", key, deployment.Key).
 				Fix("once the Deployment's pods are ready, delete the Rollout instead of scaling it to 0: the controller then unpins the Service").
 				Related(key, "spec.selector").Related(deployment.Key, "spec.replicas")
@@ -185,15 +186,12 @@ func checkPinned(old, ro resolved, change *pipeline.Change, report *pipeline.Rep
 	}
 }
 
-// servingDeployment returns a Deployment with pods that the selector matches.
-func servingDeployment(view *stores.Snapshot, namespace string, selector map[string]string) *stores.Object {
-	if len(selector) == 0 {
-		return nil
-	}
-	for _, o := range view.Users(kube.SelectorKey(namespace, selector)) {
-		if d := stores.ValueOf[kube.Deployment](o); d != nil && d.Serves(selector) {
-			return o
-		}
-	}
-	return nil
+// entersThroughStable reports whether the requests of a canary without a router come
+// in through a Service that the controller keeps on the stable pods.
+func entersThroughStable(ro *v1alpha1.Rollout, p *plan.Plan, view *stores.Snapshot) bool {
+	return p.Strategy == plan.StrategyCanary && len(p.Routers) == 0 &&
+		slices.ContainsFunc(servicesOf(ro), func(use pipeline.ServiceUse) bool {
+			_, exposed := kube.UnroutedEntranceOf(view, kube.Services.Key(ro.Namespace, use.Name))
+			return use.Stable && exposed
+		})
 }

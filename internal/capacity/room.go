@@ -8,9 +8,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
-	"k8s.io/apimachinery/pkg/util/validation/field"
 
-	"github.com/preroll-dev/preroll/internal/kube"
 	"github.com/preroll-dev/preroll/internal/pods"
 	"github.com/preroll-dev/preroll/internal/podspec"
 	"github.com/preroll-dev/preroll/pipeline"
@@ -24,7 +22,7 @@ var (
 		ID: "quota-exceeded", Severity: validation.SeverityError, Class: validation.ClassConflict,
 		Title: "Every step must fit the namespace's ResourceQuotas",
 		Why: "The API server refuses the step's pods, and the rollout stalls there. " +
-			"It is a warning for a rollback, and where the same change may free the room.",
+			"It is a warning for a rollback, and where the same change may free enough room.",
 	}
 	quotaNoRoom = &validation.Rule{
 		ID: "quota-no-room-for-update", Severity: validation.SeverityWarning, Class: validation.ClassConflict,
@@ -55,10 +53,11 @@ type shortfall struct {
 func checkRoom(change *pipeline.Change, report *pipeline.Report, o *stores.Object, pod *podspec.Pod) {
 	workload, predicted := change.Rendering.Workload, change.Prediction.Plan
 	quota := stores.ValueOf[corev1.ResourceQuota](o)
-	budgets := budgetsOf(quota, runningUsage(change, quota), pod.Usage(), predicted.StartPods)
+	newPod := pod.Usage()
+	budgets := budgetsOf(quota, runningUsage(change, quota), newPod, predicted.StartPods)
 	creates := pods.Created(change) || predicted.Trigger == plan.TriggerRollback
 	if slices.ContainsFunc(budgets, func(b budget) bool { return b.estimated }) {
-		usage := neighbourUsage(change, quota)
+		usage := neighbourUsage(change, o, newPod)
 		for i := range budgets {
 			if budgets[i].estimated {
 				budgets[i].others = usage[budgets[i].name]
@@ -69,9 +68,11 @@ func checkRoom(change *pipeline.Change, report *pipeline.Report, o *stores.Objec
 		}
 	}
 	if creates {
-		if s := firstShortfall(budgets, demands(predicted, workload.MaxUnavailable)); s != nil {
-			entry := s.report(change, report, quotaExceeded, o.Key, "the rollout stalls")
-			if !pods.Blocks(change) || (s.need.Cmp(s.hard) <= 0 && (s.estimated || mayFreeRoom(change))) {
+		needed := demands(predicted, workload.MaxUnavailable)
+		if first := firstShortfall(budgets, needed, nil); first != nil {
+			// A shortfall that is in doubt must not hide a later one that is not.
+			certain := certainShortfall(change, o, budgets, needed)
+			if entry := cmp.Or(certain, first).report(change, report, quotaExceeded, o.Key, "the rollout stalls"); certain == nil {
 				entry.Warning()
 			}
 			return
@@ -82,10 +83,37 @@ func checkRoom(change *pipeline.Change, report *pipeline.Report, o *stores.Objec
 		for i := range budgets {
 			budgets[i].oldPod = budgets[i].newPod
 		}
-		if s := firstShortfall(budgets, demands(full, workload.MaxUnavailable)); s != nil {
+		if s := firstShortfall(budgets, demands(full, workload.MaxUnavailable), nil); s != nil {
 			s.report(change, report, quotaNoRoom, o.Key, "the next update will stall")
 		}
 	}
+}
+
+// certainShortfall returns the first shortfall that is a reason to deny the change.
+func certainShortfall(change *pipeline.Change, quota *stores.Object, budgets []budget, needed []demand) *shortfall {
+	if !pods.Blocks(change) {
+		return nil
+	}
+	stepsExcused := scalesStalledUpdate(change, budgets)
+	return firstShortfall(budgets, needed, func(s *shortfall) bool {
+		switch {
+		case s.step != nil && stepsExcused:
+			return false
+		case exceeds(s.need, s.hard):
+			return true
+		}
+		return !s.estimated && !takesOverPods(change) && exceeds(s.short, freedByOthers(change, quota, s.name))
+	})
+}
+
+// scalesStalledUpdate reports whether the change scales a Rollout whose steps did not fit
+// before either. That old fault blocks no scale; only a count that does not fit does.
+func scalesStalledUpdate(change *pipeline.Change, budgets []budget) bool {
+	if !pods.Scales(change) {
+		return false
+	}
+	old, known := rendered(change.Previous())
+	return known && firstShortfall(budgets, demands(old.Plan, old.Workload.MaxUnavailable), nil) != nil
 }
 
 // runningUsage is what each of the Rollout's present pods is charged.
@@ -98,11 +126,7 @@ func runningUsage(change *pipeline.Change, quota *corev1.ResourceQuota) corev1.R
 		}
 		template = old.Template
 	}
-	pod, _ := podspec.NewPod(template, field.NewPath("template"), limitRangesIn(change.Before, change.New.Key.Namespace))
-	if !pod.CountsAgainst(quota) {
-		return nil
-	}
-	return pod.Usage()
+	return podUsage(template, limitRangesIn(change.Before, change.New.Key.Namespace), quota)
 }
 
 func budgetsOf(quota *corev1.ResourceQuota, oldPod, newPod corev1.ResourceList, running int64) []budget {
@@ -114,8 +138,7 @@ func budgetsOf(quota *corev1.ResourceQuota, oldPod, newPod corev1.ResourceList, 
 			continue
 		}
 		used, counted := quota.Status.Used[name]
-		b.others, b.estimated = used.DeepCopy(), !counted
-		b.others.Sub(times(b.oldPod, running))
+		b.others, b.estimated = minus(used, times(b.oldPod, running)), !counted
 		if b.others.Sign() < 0 {
 			b.others = resource.Quantity{}
 		}
@@ -124,26 +147,21 @@ func budgetsOf(quota *corev1.ResourceQuota, oldPod, newPod corev1.ResourceList, 
 	return budgets
 }
 
-func firstShortfall(budgets []budget, list []demand) *shortfall {
+// firstShortfall returns the first that counts; all do if counts is nil.
+func firstShortfall(budgets []budget, list []demand, counts func(*shortfall) bool) *shortfall {
 	for _, d := range list {
 		for _, b := range budgets {
-			need := times(b.newPod, d.new)
-			need.Add(times(b.oldPod, d.old))
-			short := need.DeepCopy()
-			short.Add(b.others)
-			short.Sub(b.hard)
-			if (d.new > 0 || d.grows) && short.Sign() > 0 {
-				return &shortfall{b, d, need, short}
+			need := plus(times(b.newPod, d.new), times(b.oldPod, d.old))
+			short := minus(plus(need, b.others), b.hard)
+			if d.new == 0 && !d.grows || short.Sign() <= 0 {
+				continue
+			}
+			if s := (&shortfall{b, d, need, short}); counts == nil || counts(s) {
+				return s
 			}
 		}
 	}
 	return nil
-}
-
-func times(q resource.Quantity, n int64) resource.Quantity {
-	product := q.DeepCopy()
-	product.Mul(n) // falls back to big decimals by itself
-	return product
 }
 
 func (s *shortfall) report(change *pipeline.Change, report *pipeline.Report, rule *validation.Rule, quota stores.Key, outcome string) *pipeline.Entry {
@@ -160,18 +178,4 @@ func (s *shortfall) report(change *pipeline.Change, report *pipeline.Report, rul
 		outcome, s.demand, &s.short, s.name, s.old+s.new, &s.need, used, quota, &s.hard).
 		Related(quota, "spec.hard."+string(s.name)).
 		Fix("raise %s in the quota, or run fewer or smaller pods at once", s.name)
-}
-
-// mayFreeRoom reports whether the change also deletes or edits another workload
-// of the namespace, or replaces the Deployment whose template it borrows.
-func mayFreeRoom(change *pipeline.Change) bool {
-	self, workload := change.New.Key, change.Rendering.Workload
-	if change.Old == nil && workload.TemplateIn != self && workload.Replaces == nil {
-		return true
-	}
-	workloads := slices.Concat(change.Before.Users(stores.NamespaceKey(self.Namespace)), change.Before.List(kube.Deployments.GroupKind(), self.Namespace))
-	return slices.ContainsFunc(workloads, func(old *stores.Object) bool {
-		now, _ := change.After.Get(old.Key)
-		return old.Key != self && old.Key != workload.TemplateIn && (now == nil || now.Digest != old.Digest)
-	})
 }

@@ -20,7 +20,13 @@ var applications = &stores.Kind{
 		document, problems := decode.Into[struct {
 			Spec application `json:"spec"`
 		}](raw.JSON, false)
-		return &document.Spec, problems
+		app := &document.Spec
+		app.ignoring = map[string][]*ignoreRule{}
+		for i := range app.IgnoreDifferences {
+			rule := &app.IgnoreDifferences[i]
+			app.ignoring[rule.Name] = append(app.ignoring[rule.Name], rule)
+		}
+		return app, problems
 	},
 	Links: func(o *stores.Object) (uses, affects []stores.Key) {
 		return nil, []stores.Key{kube.ApplicationKey(o.Key.Name), kube.ApplicationKey(o.Key.Namespace + "_" + o.Key.Name)}
@@ -40,6 +46,9 @@ type application struct {
 		SyncOptions []string `json:"syncOptions"`
 	} `json:"syncPolicy"`
 	IgnoreDifferences []ignoreRule `json:"ignoreDifferences"`
+	// ignoring holds those rules by the name of their object, "" for any. An
+	// Application of many Rollouts may have one for each.
+	ignoring map[string][]*ignoreRule
 }
 
 type ignoreRule struct {
@@ -71,8 +80,8 @@ func (a *application) respectsIgnored() bool {
 // coverage returns how well the Application ignores a field of an object.
 func (a *application) coverage(key stores.Key, field string) coverage {
 	best := notCovered
-	for i := range a.IgnoreDifferences {
-		if rule := &a.IgnoreDifferences[i]; rule.appliesTo(key) {
+	for _, rule := range slices.Concat(a.ignoring[""], a.ignoring[key.Name]) {
+		if rule.appliesTo(key) {
 			best = max(best, rule.coverage(parseField(field)))
 		}
 	}
@@ -80,8 +89,7 @@ func (a *application) coverage(key stores.Key, field string) coverage {
 }
 
 func (r *ignoreRule) appliesTo(key stores.Key) bool {
-	return matches(r.Group, key.Group) && matches(r.Kind, key.Kind) &&
-		(r.Name == "" || r.Name == key.Name) && (r.Namespace == "" || r.Namespace == key.Namespace)
+	return matches(r.Group, key.Group) && matches(r.Kind, key.Kind) && (r.Namespace == "" || r.Namespace == key.Namespace)
 }
 
 // matches takes a malformed glob for one that matches nothing, as Argo CD does.

@@ -6,6 +6,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/utils/ptr"
 
+	"github.com/preroll-dev/preroll/pipeline"
 	"github.com/preroll-dev/preroll/stores"
 )
 
@@ -15,6 +16,8 @@ type Deployment struct {
 	Replicas *int32
 	Selector *metav1.LabelSelector
 	Template corev1.PodTemplateSpec
+	// RevisionHistoryLimit is nil if the manifest leaves it out.
+	RevisionHistoryLimit *int32
 }
 
 // Pods returns the count that the spec asks for.
@@ -26,11 +29,12 @@ func (d *Deployment) Serves(selector map[string]string) bool {
 }
 
 // Deployments holds *Deployment values. A Deployment uses its pods' links, and
-// so passes them on to a Rollout that borrows its template.
+// so passes them on to a Rollout that borrows its template. It is found by
+// its own labels and by its selector too.
 var Deployments = &stores.Kind{
 	Group: "apps", Kind: "Deployment", Resource: "deployments", Versions: []string{"v1"},
 	Decode: Decoder(func(d *appsv1.Deployment) *Deployment {
-		return &Deployment{Replicas: d.Spec.Replicas, Selector: d.Spec.Selector, Template: d.Spec.Template}
+		return &Deployment{Replicas: d.Spec.Replicas, Selector: d.Spec.Selector, Template: d.Spec.Template, RevisionHistoryLimit: d.Spec.RevisionHistoryLimit}
 	}),
 	Merge: func(live, merged *stores.Object) {
 		if d := *stores.ValueOf[Deployment](merged); d.Replicas == nil && live.ForeignReplicas {
@@ -39,8 +43,27 @@ var Deployments = &stores.Kind{
 		}
 	},
 	Links: func(o *stores.Object) (uses, affects []stores.Key) {
-		return PodLinks(o.Key.Namespace, &stores.ValueOf[Deployment](o).Template), nil
+		d, namespace := stores.ValueOf[Deployment](o), o.Key.Namespace
+		uses = append(PodLinks(namespace, &d.Template), stores.LabelsKey(o.Key.Kind, namespace, o.Labels))
+		if d.Selector != nil && len(d.Selector.MatchLabels) > 0 {
+			uses = append(uses, SelectorKey(namespace, d.Selector.MatchLabels))
+		}
+		return uses, nil
 	},
+}
+
+// DeploymentServing returns a Deployment from which a Service with this selector gets
+// pods after a change, or nil.
+func DeploymentServing(change *pipeline.Change, namespace string, selector map[string]string) *stores.Object {
+	type serving struct{ stores.Key }
+	return pipeline.Once(change, serving{PodLabelsKey(namespace, selector)}, func() *stores.Object {
+		for _, o := range Selected(change, namespace, selector) {
+			if d := stores.ValueOf[Deployment](o); d != nil && d.Serves(selector) {
+				return o
+			}
+		}
+		return nil
+	})
 }
 
 // DeploymentsSelecting returns the Deployments whose selector takes in pods with these
@@ -50,7 +73,7 @@ func DeploymentsSelecting(view *stores.Snapshot, namespace string, labels map[st
 		return nil
 	}
 	var found []*stores.Object
-	for _, o := range view.Users(SelectorKey(namespace, labels)) {
+	for _, o := range view.Users(PodLabelsKey(namespace, labels)) {
 		if d := stores.ValueOf[Deployment](o); d != nil && !o.Terminating && d.Selector != nil && Selects(d.Selector.MatchLabels, labels) {
 			found = append(found, o)
 		}

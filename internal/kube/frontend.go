@@ -2,7 +2,7 @@ package kube
 
 import (
 	"bytes"
-	"slices"
+	"iter"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
@@ -33,12 +33,15 @@ func FrontendLinks(o *stores.Object) (uses, affects []stores.Key) {
 	return applicationLinks(o), affects
 }
 
-// Frontends returns the objects that send requests to a Service, in key order.
-func Frontends(view *stores.Snapshot, service stores.Key) []*stores.Object {
-	return slices.DeleteFunc(view.Affecting(service), func(o *stores.Object) bool {
-		_, ok := o.Value.(Frontend)
-		return !ok
-	})
+// Frontends yields the objects that send requests to a Service, in key order.
+func Frontends(view *stores.Snapshot, service stores.Key) iter.Seq[*stores.Object] {
+	return func(yield func(*stores.Object) bool) {
+		for o := range view.EachAffecting(service) {
+			if _, ok := o.Value.(Frontend); ok && !yield(o) {
+				return
+			}
+		}
+	}
 }
 
 // ServiceOfHost returns the Service that a host name stands for when it is

@@ -1,7 +1,6 @@
 package kube
 
 import (
-	"slices"
 	"strings"
 
 	networkingv1 "k8s.io/api/networking/v1"
@@ -25,8 +24,10 @@ type Ingress struct {
 	defaultBackend *networkingv1.IngressBackend
 	// Annotated is true if it has any annotation, kubectl's own included.
 	Annotated bool
-	// actions are the ALB action annotations that its manifest sets.
-	actions []string
+	// actions are the ALB action annotations that its manifest sets, by their fields.
+	actions map[string]bool
+	// intercepted holds the names of the backends that stand for an action.
+	intercepted map[string]bool
 }
 
 // Ingresses holds *Ingress values. An Ingress affects its backends.
@@ -43,6 +44,11 @@ var Ingresses = &stores.Kind{
 func decodeIngress(raw stores.Raw) (any, []validation.Finding) {
 	full, problems := decode.Into[networkingv1.Ingress](raw.JSON, raw.Strict)
 	kept := &Ingress{Rules: full.Spec.Rules, defaultBackend: full.Spec.DefaultBackend, Annotated: len(full.Annotations) > 0}
+	for _, service := range kept.services() {
+		if service.Port.Name == UseAnnotation {
+			kept.intercepted = with(kept.intercepted, service.Name)
+		}
+	}
 	// Once the controller has written its actions, only last-applied can tell the
 	// user's from them.
 	if _, steered := full.Annotations[ManagedALBAnnotation]; steered && !hasLastApplied(raw.JSON) {
@@ -50,10 +56,19 @@ func decodeIngress(raw stores.Raw) (any, []validation.Finding) {
 	}
 	for key := range full.Annotations {
 		if IsALBAction(key) && ManifestHasKey(raw.JSON, key) {
-			kept.actions = append(kept.actions, key)
+			kept.actions = with(kept.actions, AnnotationField(key))
 		}
 	}
 	return kept, problems
+}
+
+// with adds to a set, which most Ingresses never need.
+func with(set map[string]bool, member string) map[string]bool {
+	if set == nil {
+		set = map[string]bool{}
+	}
+	set[member] = true
+	return set
 }
 
 // IsALBAction reports whether an annotation holds an action of the AWS load balancer controller.
@@ -63,9 +78,7 @@ func IsALBAction(key string) bool { return strings.Contains(key, "/actions.") }
 func AnnotationField(key string) string { return `metadata.annotations["` + key + `"]` }
 
 // Declares implements Frontend.
-func (i *Ingress) Declares(field string) bool {
-	return slices.ContainsFunc(i.actions, func(key string) bool { return AnnotationField(key) == field })
-}
+func (i *Ingress) Declares(field string) bool { return i.actions[field] }
 
 // Backends implements Frontend.
 func (i *Ingress) Backends(namespace string) []stores.Key {
@@ -80,9 +93,7 @@ func (i *Ingress) Backends(namespace string) []stores.Key {
 
 // Intercepts implements Interceptor.
 func (i *Ingress) Intercepts(namespace string, service stores.Key) bool {
-	return namespace == service.Namespace && slices.ContainsFunc(i.services(), func(s *networkingv1.IngressServiceBackend) bool {
-		return s.Name == service.Name && s.Port.Name == UseAnnotation
-	})
+	return namespace == service.Namespace && i.intercepted[service.Name]
 }
 
 func (i *Ingress) services() []*networkingv1.IngressServiceBackend {

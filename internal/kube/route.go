@@ -29,12 +29,6 @@ var (
 	TLSRoutes  = routeKind("TLSRoute", "tlsroutes", decodeOtherRoute, "v1alpha2", "v1alpha3", "v1")
 )
 
-// AnyRouteKey is affected by every route of a kind in a namespace, for those
-// who find their routes by label.
-func AnyRouteKey(kind *stores.Kind, namespace string) stores.Key {
-	return stores.Key{Kind: "any " + kind.Kind, Namespace: namespace}
-}
-
 func routeKind(name, resource string, read func([]byte) (*Route, []validation.Finding), versions ...string) *stores.Kind {
 	return &stores.Kind{
 		Group: gatewayv1.GroupName, Kind: name, Resource: resource, Versions: versions,
@@ -45,7 +39,8 @@ func routeKind(name, resource string, read func([]byte) (*Route, []validation.Fi
 		},
 		Links: func(o *stores.Object) (uses, affects []stores.Key) {
 			uses, affects = FrontendLinks(o)
-			return uses, append(affects, AnyRouteKey(o.Kind, o.Key.Namespace))
+			// Some Rollouts find their routes by label.
+			return uses, append(affects, stores.LabelsKey(name, o.Key.Namespace, o.Labels))
 		},
 	}
 }

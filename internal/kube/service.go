@@ -29,7 +29,8 @@ type Service struct {
 	Ports     []corev1.ServicePort
 }
 
-// Services holds *Service values. A Service affects the pods that it selects.
+// Services holds *Service values. A Service affects the pods that it selects, unless
+// a Rollout has claimed it.
 var Services = &stores.Kind{
 	Kind: "Service", Resource: "services", Versions: []string{"v1"},
 	ValidName: apivalidation.NameIsDNSLabel,
@@ -47,11 +48,25 @@ var Services = &stores.Kind{
 		merged.Value = &service
 	},
 	Links: func(o *stores.Object) (uses, affects []stores.Key) {
-		if selector := stores.ValueOf[Service](o).Selector; len(selector) > 0 {
-			affects = []stores.Key{SelectorKey(o.Key.Namespace, selector)}
+		if service := stores.ValueOf[Service](o); len(service.Selector) > 0 && service.ManagedBy == "" {
+			affects = []stores.Key{SelectorKey(o.Key.Namespace, service.Selector)}
 		}
 		return nil, affects
 	},
+}
+
+// SteeringKey is used by each Rollout that pins a Service to pods of its own.
+func SteeringKey(namespace, service string) stores.Key {
+	return stores.Key{Kind: "steering", Namespace: namespace, Name: service}
+}
+
+func steered(view *stores.Snapshot, service stores.Key) bool {
+	for rollout := range view.EachUser(SteeringKey(service.Namespace, service.Name)) {
+		if !rollout.Terminating {
+			return true
+		}
+	}
+	return false
 }
 
 // ServiceMissing is the rule behind RequireService.

@@ -75,11 +75,9 @@ func (s *side) liveWorkload(view *stores.Snapshot) (*stores.Object, stores.Prese
 		return view.Get(key)
 	}
 	// Without the component's revision name, only labels lead to its Deployment.
-	// The scan covers one namespace, and happens only when a rollout starts.
-	for _, o := range view.List(s.component.Kind, namespace) {
-		if o.Labels[componentLabel] == s.component.Name && o.Labels[appRevisionLabel] == s.key.Name {
-			return o, stores.Present
-		}
+	wanted := map[string]string{componentLabel: s.component.Name, appRevisionLabel: s.key.Name}
+	for o := range view.EachUser(stores.SelectorKey(s.component.Kind.Kind, namespace, wanted)) {
+		return o, stores.Present
 	}
 	if view.Knows(s.component.Kind, namespace) {
 		return nil, stores.Absent

@@ -11,14 +11,26 @@ import (
 )
 
 var (
-	configMaps      = neededKind("ConfigMap")
-	serviceAccounts = neededKind("ServiceAccount")
-	claims          = neededKind("PersistentVolumeClaim")
+	configMaps      = neededKind("ConfigMap", generatedLinks)
+	serviceAccounts = neededKind("ServiceAccount", nil)
+	claims          = neededKind("PersistentVolumeClaim", nil)
 )
 
 // neededKind is one of which only the existence matters.
-func neededKind(name string) *stores.Kind {
-	return &stores.Kind{Kind: name, Resource: strings.ToLower(name) + "s", Versions: []string{"v1"}, MetadataOnly: true, PerDecision: true}
+func neededKind(name string, links func(*stores.Object) (uses, affects []stores.Key)) *stores.Kind {
+	return &stores.Kind{Kind: name, Resource: strings.ToLower(name) + "s", Versions: []string{"v1"}, MetadataOnly: true, PerDecision: true, Links: links}
+}
+
+// generatedLinks lets a ConfigMap whose name ends in a hash be found by the rest of it.
+func generatedLinks(o *stores.Object) (uses, affects []stores.Key) {
+	if dash := strings.LastIndexByte(o.Key.Name, '-'); dash > 0 && strings.ContainsAny(o.Key.Name[dash:], "0123456789") {
+		uses = []stores.Key{generatedFrom(o.Key.Namespace, o.Key.Name[:dash])}
+	}
+	return uses, nil
+}
+
+func generatedFrom(namespace, name string) stores.Key {
+	return stores.Key{Kind: "generated", Namespace: namespace, Name: name}
 }
 
 var (
@@ -54,10 +66,8 @@ func checkNeeds(change *pipeline.Change, report *pipeline.Report) {
 // which kustomize does only for kinds that it has been told about.
 func missingFix(view *stores.Snapshot, key stores.Key) string {
 	if key.Kind == configMaps.Kind {
-		for _, o := range view.List(key.GroupKind(), key.Namespace) {
-			if suffix, found := strings.CutPrefix(o.Key.Name, key.Name+"-"); found && !strings.Contains(suffix, "-") && strings.ContainsAny(suffix, "0123456789") {
-				return "did you mean " + o.Key.Name + "? kustomize rewrites a generated name in a Rollout only with a nameReference configuration"
-			}
+		for o := range view.EachUser(generatedFrom(key.Namespace, key.Name)) {
+			return "did you mean " + o.Key.Name + "? kustomize rewrites a generated name in a Rollout only with a nameReference configuration"
 		}
 	}
 	return "add it to this change, or correct the name"

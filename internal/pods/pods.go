@@ -51,10 +51,24 @@ func Created(change *pipeline.Change) bool {
 	return p.Starts() && p.PeakPods > 0
 }
 
-// Blocks reports whether pods that the API server refuses are a reason to deny
-// the change. They never are for a rollback, with or without steps.
+// Blocks reports whether pods that the API server refuses are a reason to deny the
+// change. Of an operator's moves, they are only for a scale-up: the others ask for no
+// pod that the Rollout was not heading for, or are the way out of a bad release.
 func Blocks(change *pipeline.Change) bool {
-	return Created(change) && change.Prediction.Operation != pipeline.OperationRollback
+	switch moves := change.Prediction.Operation; {
+	case !Created(change):
+		return false
+	case Scales(change):
+		old, full := change.Previous().Plan, change.Rendering.Plan
+		return old == nil || full == nil || full.Unsized || full.FinalReplicas >= old.FinalReplicas
+	default:
+		return moves == pipeline.OperationEdit
+	}
+}
+
+// Scales reports whether the change moves the replica count, and starts no new release.
+func Scales(change *pipeline.Change) bool {
+	return change.Prediction.Operation.Has(pipeline.OperationScale) || change.Prediction.Plan.Trigger == plan.TriggerScale
 }
 
 // Refuse reports that the API server refuses the Rollout's pods: an error if

@@ -32,7 +32,7 @@ var budgets = &stores.Kind{
 	Decode: kube.Decoder(func(b *policyv1.PodDisruptionBudget) *budget { return &budget{b.Spec, b.Status.ExpectedPods} }),
 	Links: func(o *stores.Object) (uses, affects []stores.Key) {
 		if selector := stores.ValueOf[budget](o).Selector; selector != nil {
-			affects = []stores.Key{kube.SelectorKey(o.Key.Namespace, selector.MatchLabels)}
+			affects = kube.SelectorKeys(kube.PodLabels, o.Key.Namespace, selector)
 		}
 		return nil, affects
 	},
@@ -47,7 +47,7 @@ func checkRestart(change *pipeline.Change, report *pipeline.Report) {
 	if reason := change.After.WhyUnknown(budgets.GroupKind(), namespace); reason != "" {
 		report.NotChecked(workload.RestartField, "PodDisruptionBudgets in namespace %s: %s", namespace, reason)
 	}
-	covering := budgetsOver(change.After, namespace, workload.Template.Labels)
+	covering := budgetsOver(change, namespace, workload.Template.Labels)
 	if len(covering) > 1 {
 		report.Add(restartBlocked, workload.RestartField, "the restart never happens: %s and %s both cover these pods, and the API server evicts no pod that has two budgets", covering[0].Key, covering[1].Key).
 			Related(covering[0].Key, "spec.selector").Related(covering[1].Key, "spec.selector").Fix("narrow or remove one of them")
@@ -76,9 +76,8 @@ func restartPending(change *pipeline.Change) bool {
 	return old != nil && old.RestartAt != requested
 }
 
-func budgetsOver(view *stores.Snapshot, namespace string, podLabels map[string]string) []*stores.Object {
-	candidates := slices.Concat(kube.MaySelect(view, budgets, namespace, podLabels), kube.AffectingOfKind(view, stores.NamespaceKey(namespace), budgets))
-	return slices.DeleteFunc(candidates, func(o *stores.Object) bool {
+func budgetsOver(change *pipeline.Change, namespace string, podLabels map[string]string) []*stores.Object {
+	return slices.DeleteFunc(kube.MaySelect(change, budgets, namespace, podLabels), func(o *stores.Object) bool {
 		selector, err := metav1.LabelSelectorAsSelector(stores.ValueOf[budget](o).Selector)
 		return err != nil || !selector.Matches(labels.Set(podLabels))
 	})

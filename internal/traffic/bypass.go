@@ -57,7 +57,7 @@ func (in *inspection) seesRouting() bool {
 
 func (in *inspection) checkOtherRoutes() {
 	for _, service := range in.stableServices() {
-		for _, route := range kube.Frontends(in.view, service.key) {
+		for route := range kube.Frontends(in.view, service.key) {
 			if !in.steers(route) && !in.meshed(service.key, route) {
 				in.report.Add(routeBypasses, service.field, "%s leads to %s but the Rollout does not steer it, so its requests skip the canary and all move at promotion", route.Key, service.key).
 					Related(route.Key, "").Fix("name the %s under trafficRouting, or move its rules into an object that is named there", route.Key.Kind)
@@ -95,19 +95,19 @@ func (in *inspection) meshed(service stores.Key, route *stores.Object) bool {
 
 func (in *inspection) checkOtherServices() {
 	labels := in.workload.Template.Labels
-	for _, o := range kube.MaySelect(in.view, kube.Services, in.rollout.Key.Namespace, labels) {
+	for _, o := range kube.MaySelect(in.change, kube.Services, in.rollout.Key.Namespace, labels) {
 		service := stores.ValueOf[kube.Service](o)
 		named := slices.ContainsFunc(in.workload.Services, func(use pipeline.ServiceUse) bool { return use.Name == o.Key.Name })
-		if named || service.ManagedBy != "" || !kube.Selects(service.Selector, labels) {
+		if named || !kube.Selects(service.Selector, labels) {
 			continue
 		}
-		routes := slices.DeleteFunc(kube.Frontends(in.view, o.Key), func(route *stores.Object) bool {
+		unsteered := func(route *stores.Object) bool {
 			// What a steered mesh route sends to its own host is the dialect's to judge.
-			return in.meshed(o.Key, route) || (route == in.interceptor(o.Key) && route.Kind != kube.Ingresses)
-		})
-		if entrance, exposed := entranceOf(o.Key, service, routes); exposed {
+			return !in.meshed(o.Key, route) && (route != in.interceptor(o.Key) || route.Kind == kube.Ingresses)
+		}
+		if entrance, exposed := kube.EntranceOf(in.view, o, unsteered); exposed {
 			in.report.Add(serviceBypasses, in.labelsField(), "%s sends its requests to %s, which selects every revision, so the new pods get them as soon as they are ready, whatever the plan says", entrance, o.Key).
-				Related(o.Key, "spec.selector").Related(entrance.key, "").Fix("send those requests through a Service that the Rollout names")
+				Related(o.Key, "spec.selector").Related(entrance.Key, "").Fix("send those requests through a Service that the Rollout names")
 		} else if twin, found := in.twinOf(service); found && in.interceptor(o.Key) == nil {
 			in.report.Add(serviceBypasses, in.labelsField(), "%s serves the same port as %s but selects every revision, so its callers reach the new pods as soon as they are ready, whatever the plan says", o.Key, twin).
 				Related(o.Key, "spec.selector").Fix("point its callers at %s, and remove it", twin.Name)

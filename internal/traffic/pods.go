@@ -4,8 +4,6 @@ import (
 	"fmt"
 	"slices"
 
-	corev1 "k8s.io/api/core/v1"
-
 	"github.com/preroll-dev/preroll/internal/kube"
 	"github.com/preroll-dev/preroll/pkg/plan"
 	"github.com/preroll-dev/preroll/pkg/validation"
@@ -32,23 +30,14 @@ var (
 
 // checkStarved judges a canary whose traffic is meant to follow the pod counts.
 func (in *inspection) checkStarved() {
-	if in.plan.Strategy != plan.StrategyCanary || len(in.plan.Routers) > 0 {
+	fewest := in.fewestStable()
+	if !in.plan.StableOnly || fewest >= in.plan.FinalReplicas {
 		return
 	}
-	fewest := in.fewestStable()
 	for _, service := range in.stableServices() {
-		// Only a Service that the controller pins leaves the new pods out.
-		if fewest >= in.plan.FinalReplicas || !in.writes(service.key) {
-			continue
-		}
-		from, exposed := entranceOf(service.key, service.Service, kube.Frontends(in.view, service.key))
-		// With a router a node port may be only for the load balancer, but here there is none.
-		if !exposed && service.Type == corev1.ServiceTypeNodePort {
-			from, exposed = entrance{service.key, "a node port"}, true
-		}
-		if exposed {
+		if from, exposed := kube.UnroutedEntranceOf(in.view, service.key); exposed {
 			in.report.Add(stableStarved, service.field, "%s sends its requests to %s, whose pods shrink from %d to %d during an update while the new pods get none of them", from, service.key, in.plan.FinalReplicas, fewest).
-				Related(from.key, "").Fix("add trafficRouting, or send the requests to a Service that the Rollout does not name, which selects old and new pods")
+				Related(from.Key, "").Fix("add trafficRouting, or send the requests to a Service that the Rollout does not name, which selects old and new pods")
 		}
 	}
 }
@@ -108,36 +97,9 @@ func (in *inspection) checkDeserted() {
 }
 
 func (in *inspection) hasOtherPods(service stableService) bool {
-	return slices.ContainsFunc(in.view.Users(kube.SelectorKey(service.key.Namespace, service.Selector)), func(o *stores.Object) bool {
-		if d := stores.ValueOf[kube.Deployment](o); d != nil {
-			return d.Serves(service.Selector)
-		}
-		// A Rollout of any dialect uses the keys of its pods' labels.
-		for label, value := range service.Selector {
-			if !slices.Contains(o.Uses, kube.LabelKey(service.key.Namespace, label, value)) {
-				return false
-			}
-		}
-		return o.Kind.Rollout && !o.Terminating && o.Key != in.rollout.Key
-	})
-}
-
-// entrance is where requests for a Service come from.
-type entrance struct {
-	key   stores.Key
-	words string
-}
-
-func (e entrance) String() string { return e.words }
-
-// entranceOf returns false for a Service that is reached only from inside the
-// cluster, where nothing shows who calls it.
-func entranceOf(key stores.Key, service *kube.Service, frontends []*stores.Object) (entrance, bool) {
-	switch {
-	case len(frontends) > 0:
-		return entrance{frontends[0].Key, frontends[0].Key.String()}, true
-	case service.Type == corev1.ServiceTypeLoadBalancer:
-		return entrance{key, "a load balancer"}, true
-	}
-	return entrance{}, false
+	namespace := service.key.Namespace
+	return kube.DeploymentServing(in.change, namespace, service.Selector) != nil ||
+		slices.ContainsFunc(kube.Selected(in.change, namespace, service.Selector), func(o *stores.Object) bool {
+			return o.Kind.Rollout && !o.Terminating && o.Key != in.rollout.Key
+		})
 }

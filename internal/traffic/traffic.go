@@ -30,7 +30,7 @@ func (Check) Rules() []*validation.Rule {
 // change that brings it in as well as by the update that meets it.
 func (Check) Inspect(change *pipeline.Change, report *pipeline.Report) {
 	if change.New == nil {
-		if in := newInspection(change.Old, change.Previous(), change.After, report); in != nil {
+		if in := newInspection(change, change.Old, change.Previous(), report); in != nil {
 			in.checkDeserted()
 		}
 		return
@@ -41,7 +41,7 @@ func (Check) Inspect(change *pipeline.Change, report *pipeline.Report) {
 	if change.Invalid || predicted == nil || predicted.Trigger == plan.TriggerScale || predicted.Trigger == plan.TriggerRollback {
 		return
 	}
-	if in := newInspection(change.New, change.Rendering, change.After, report); in != nil && in.plan.FinalReplicas > 0 {
+	if in := newInspection(change, change.New, change.Rendering, report); in != nil && in.plan.FinalReplicas > 0 {
 		in.checkStarved()
 		in.checkStepsHavePods()
 		in.checkBypass()
@@ -53,6 +53,7 @@ func (Check) Inspect(change *pipeline.Change, report *pipeline.Report) {
 
 // inspection is one Rollout in the state after a change.
 type inspection struct {
+	change   *pipeline.Change
 	rollout  *stores.Object
 	plan     *plan.Plan
 	workload *pipeline.Workload
@@ -61,11 +62,11 @@ type inspection struct {
 }
 
 // newInspection returns nil for a Rollout whose plan or pods are not known.
-func newInspection(rollout *stores.Object, rendering pipeline.Rendering, view *stores.Snapshot, report *pipeline.Report) *inspection {
+func newInspection(change *pipeline.Change, rollout *stores.Object, rendering pipeline.Rendering, report *pipeline.Report) *inspection {
 	if rendering.Plan == nil || rendering.Workload == nil || rendering.Workload.Template == nil {
 		return nil
 	}
-	return &inspection{rollout: rollout, plan: rendering.Plan, workload: rendering.Workload, view: view, report: report}
+	return &inspection{change: change, rollout: rollout, plan: rendering.Plan, workload: rendering.Workload, view: change.After, report: report}
 }
 
 // sees reports whether the namespace's objects of these kinds are known, and

@@ -49,7 +49,7 @@ func Predict(old, ro *v1alpha1.Rollout, change *pipeline.Change, report *pipelin
 		return pipeline.Prediction{}
 	}
 	from := newHistory(old, ro, change)
-	prediction := pipeline.Prediction{Operation: from.operation()}
+	prediction := pipeline.Prediction{Operation: from.operation(), Held: ro.Spec.Paused}
 	s, ok := newStrategy(ro, from.replicas)
 	if !ok {
 		return prediction

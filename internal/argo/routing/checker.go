@@ -72,11 +72,13 @@ func (c *checker) requireFreeName(key stores.Key, field, rename string) {
 	}
 }
 
+// requireNoRival names one rival, or each of many would list all the others.
 func (c *checker) requireNoRival(key stores.Key, field, rename string) {
-	for _, rival := range c.view.Affecting(key) {
+	for rival := range c.view.EachAffecting(key) {
 		if rival.Kind.Rollout && !rival.Terminating && rival.Key.Name != c.Name {
 			c.report.Add(nameTaken, field, "%s wants to create %s too, and for the one that comes second %s", rival.Key, key, loops).
 				Related(rival.Key, "").Related(key, "").Fix("%s", rename)
+			return
 		}
 	}
 }

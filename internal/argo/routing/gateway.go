@@ -34,7 +34,7 @@ var gatewayAPI = router{
 			keys = append(keys, route.key)
 		}
 		for _, selector := range config.selectors {
-			keys = append(keys, kube.AnyRouteKey(selector.kind, config.namespace))
+			keys = append(keys, selector.keys...)
 		}
 		return keys
 	},

@@ -50,6 +50,8 @@ type gatewaySelector struct {
 	labels.Selector
 	kind  *stores.Kind
 	field string
+	// keys lead to the routes that it may match.
+	keys []stores.Key
 }
 
 func (r *rollout) gatewayConfig() (gatewayConfig, error) {
@@ -87,7 +89,7 @@ func (g *gatewayConfig) add(kind *stores.Kind, option, one string, many []listed
 	if err != nil {
 		return fmt.Errorf("%sSelector: %w", option, err)
 	}
-	g.selectors = append(g.selectors, gatewaySelector{parsed, kind, field + "Selector"})
+	g.selectors = append(g.selectors, gatewaySelector{parsed, kind, field + "Selector", kube.SelectorKeys(kind.Kind, g.namespace, selector)})
 	return nil
 }
 
@@ -99,7 +101,11 @@ func takesHeaderRoutes(kind *stores.Kind) bool {
 func (g *gatewayConfig) routes(view *stores.Snapshot) []gatewayRoute {
 	routes := slices.Clone(g.named)
 	for _, selector := range g.selectors {
-		for _, o := range view.Affecting(kube.AnyRouteKey(selector.kind, g.namespace)) {
+		var candidates []*stores.Object
+		for _, key := range selector.keys {
+			candidates = slices.AppendSeq(candidates, view.EachAffecting(key))
+		}
+		for _, o := range candidates {
 			named := slices.ContainsFunc(g.named, func(r gatewayRoute) bool { return r.key == o.Key })
 			if !named && selector.Matches(labels.Set(o.Labels)) {
 				routes = append(routes, gatewayRoute{kind: selector.kind, key: o.Key, field: selector.field})

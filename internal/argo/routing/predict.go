@@ -4,8 +4,8 @@ import (
 	"slices"
 
 	"github.com/argoproj/argo-rollouts/pkg/apis/rollouts/v1alpha1"
-	"k8s.io/apimachinery/pkg/util/intstr"
 
+	"github.com/preroll-dev/preroll/internal/argo/planner"
 	"github.com/preroll-dev/preroll/pipeline"
 	"github.com/preroll-dev/preroll/pkg/plan"
 	"github.com/preroll-dev/preroll/stores"
@@ -33,8 +33,8 @@ func (c *checker) checkSurge(update *plan.Plan) {
 	if c.canary.MaxSurge == nil || update == nil {
 		return
 	}
-	surge, err := intstr.GetScaledValueFromIntOrPercent(c.canary.MaxSurge, int(update.FinalReplicas), true)
-	if extra := update.PeakPods - update.FinalReplicas; err == nil && extra > int64(surge) {
+	surge, parsed := planner.MaxSurgeOf(c.canary).Pods(update.FinalReplicas)
+	if extra := update.PeakPods - update.FinalReplicas; parsed && extra > surge {
 		fix := "remove maxSurge and leave room for the peak"
 		if !c.canary.DynamicStableScale {
 			fix += "; dynamicStableScale with small steps lowers it"
