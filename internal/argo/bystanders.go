@@ -47,6 +47,9 @@ func checkBystanders(old, ro resolved, change *pipeline.Change, report *pipeline
 			}
 			entry = report.Add(serviceLosesPods, "spec", "%s is pinned to %s=%s, which nothing moves or removes, so %s", o.Key, kube.HashLabel, service.Hash, outcome).
 				Fix("remove %s from its selector", kube.HashLabel)
+			if ro.Rollout == nil {
+				entry.Urgent() // the pin is an old fault, but only now does it cost the Service its pods
+			}
 		case !served || next == nil || selectsOld == selectsNew || servedByOthers(change, self.Key, service.Selector):
 			continue
 		case selectsOld:

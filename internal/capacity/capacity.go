@@ -6,6 +6,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
+	"github.com/preroll-dev/preroll/internal/decode"
 	"github.com/preroll-dev/preroll/internal/kube"
 	"github.com/preroll-dev/preroll/internal/pods"
 	"github.com/preroll-dev/preroll/internal/podspec"
@@ -49,6 +50,7 @@ func (Check) Inspect(change *pipeline.Change, report *pipeline.Report) {
 	if len(found)+len(ranges) == 0 {
 		return
 	}
+	reportPartlyRead(change, report)
 	pod, breaches := podspec.NewPod(workload.Template, field.NewPath(workload.TemplateField), ranges)
 	for _, breach := range breaches {
 		key := limitRanges.Key(namespace, breach.LimitRange)
@@ -69,6 +71,19 @@ func (Check) Inspect(change *pipeline.Change, report *pipeline.Report) {
 		}
 		if len(omissions) == 0 {
 			checkRoom(change, report, o, pod)
+		}
+	}
+}
+
+// reportPartlyRead says which of the namespace's quotas and LimitRanges may refuse
+// the pods by a figure that was left unread.
+func reportPartlyRead(change *pipeline.Change, report *pipeline.Report) {
+	if !pods.Created(change) {
+		return
+	}
+	for o := range change.After.EachAffecting(stores.NamespaceKey(change.New.Key.Namespace)) {
+		if len(decode.PastLimit(o.Problems)) > 0 {
+			report.NotChecked("", "%s: a part of it is past preroll's limits", o.Key)
 		}
 	}
 }

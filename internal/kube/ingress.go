@@ -1,6 +1,7 @@
 package kube
 
 import (
+	"encoding/json"
 	"strings"
 
 	networkingv1 "k8s.io/api/networking/v1"
@@ -20,14 +21,26 @@ const (
 
 // Ingress is what is kept of an Ingress.
 type Ingress struct {
-	Rules          []networkingv1.IngressRule
-	defaultBackend *networkingv1.IngressBackend
+	// Paths holds those of all rules, and ByService finds them by their backend's name.
+	Paths     []IngressPath
+	ByService Positions
+	// ToResources lists the paths whose backend is no Service, and WithoutHTTP the rules without any.
+	ToResources, WithoutHTTP []int
+	defaultService           *networkingv1.IngressServiceBackend
+	// OwnersUnreadable is true if ManagedALBAnnotation is not as the controller writes it.
+	OwnersUnreadable bool
 	// Annotated is true if it has any annotation, kubectl's own included.
 	Annotated bool
 	// actions are the ALB action annotations that its manifest sets, by their fields.
 	actions map[string]bool
 	// intercepted holds the names of the backends that stand for an action.
 	intercepted map[string]bool
+}
+
+// IngressPath is one path of an Ingress. Service is nil for a resource backend.
+type IngressPath struct {
+	Rule, Index int
+	Service     *networkingv1.IngressServiceBackend
 }
 
 // Ingresses holds *Ingress values. An Ingress affects its backends.
@@ -43,7 +56,11 @@ var Ingresses = &stores.Kind{
 
 func decodeIngress(raw stores.Raw) (any, []validation.Finding) {
 	full, problems := decode.Into[networkingv1.Ingress](raw.JSON, raw.Strict)
-	kept := &Ingress{Rules: full.Spec.Rules, defaultBackend: full.Spec.DefaultBackend, Annotated: len(full.Annotations) > 0}
+	kept := &Ingress{Annotated: len(full.Annotations) > 0}
+	kept.readSpec(&full.Spec)
+	if owners := full.Annotations[ManagedALBAnnotation]; owners != "" {
+		kept.OwnersUnreadable = json.Unmarshal([]byte(owners), new(map[string][]string)) != nil
+	}
 	for _, service := range kept.services() {
 		if service.Port.Name == UseAnnotation {
 			kept.intercepted = with(kept.intercepted, service.Name)
@@ -60,6 +77,30 @@ func decodeIngress(raw stores.Raw) (any, []validation.Finding) {
 		}
 	}
 	return kept, problems
+}
+
+func (i *Ingress) readSpec(spec *networkingv1.IngressSpec) {
+	if spec.DefaultBackend != nil {
+		i.defaultService = spec.DefaultBackend.Service
+	}
+	for r, rule := range spec.Rules {
+		if rule.HTTP == nil {
+			i.WithoutHTTP = append(i.WithoutHTTP, r)
+			continue
+		}
+		for index, path := range rule.HTTP.Paths {
+			if path.Backend.Service == nil {
+				i.ToResources = append(i.ToResources, len(i.Paths))
+			}
+			i.Paths = append(i.Paths, IngressPath{r, index, path.Backend.Service})
+		}
+	}
+	i.ByService = PositionsOf(i.Paths, func(path *IngressPath) []string {
+		if path.Service == nil {
+			return nil
+		}
+		return []string{path.Service.Name}
+	})
 }
 
 // with adds to a set, which most Ingresses never need.
@@ -98,17 +139,12 @@ func (i *Ingress) Intercepts(namespace string, service stores.Key) bool {
 
 func (i *Ingress) services() []*networkingv1.IngressServiceBackend {
 	var services []*networkingv1.IngressServiceBackend
-	if i.defaultBackend != nil && i.defaultBackend.Service != nil {
-		services = append(services, i.defaultBackend.Service)
+	if i.defaultService != nil {
+		services = append(services, i.defaultService)
 	}
-	for _, rule := range i.Rules {
-		if rule.HTTP == nil {
-			continue
-		}
-		for _, path := range rule.HTTP.Paths {
-			if path.Backend.Service != nil {
-				services = append(services, path.Backend.Service)
-			}
+	for _, path := range i.Paths {
+		if path.Service != nil {
+			services = append(services, path.Service)
 		}
 	}
 	return services

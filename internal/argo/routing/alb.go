@@ -2,7 +2,6 @@ package routing
 
 import (
 	"cmp"
-	"encoding/json"
 	"slices"
 
 	"github.com/argoproj/argo-rollouts/pkg/apis/rollouts/v1alpha1"
@@ -126,29 +125,29 @@ func (c *checker) checkALBIngress(in ingress) {
 	if len(c.routing.ManagedRoutes) > 0 {
 		c.requireOnlyServices(in)
 	}
-	if owners := in.object.Annotations[kube.ManagedALBAnnotation]; owners != "" && json.Unmarshal([]byte(owners), new(map[string][]string)) != nil {
+	if in.OwnersUnreadable {
 		c.report.Add(objectUnusable, in.field, "the annotation %s of %s cannot be read, so %s", kube.ManagedALBAnnotation, key, loops).
 			Related(key, "metadata.annotations").Fix("remove the annotation, which the controller writes itself")
 	}
-	for path := range in.paths() {
-		if path.service != nil && path.service.Port.Name != kube.UseAnnotation {
+	for _, i := range in.ByService.Of(c.withManagedNames(action, c.canary.StableService)...) {
+		if path := in.Paths[i]; path.Service.Port.Name != kube.UseAnnotation {
 			c.checkPlainALBBackend(in, path, action)
 		}
 	}
 }
 
 // checkPlainALBBackend judges a path that leads straight to a Service.
-func (c *checker) checkPlainALBBackend(in ingress, path ingressPath, action string) {
-	switch key, name := in.object.Key, path.service.Name; {
+func (c *checker) checkPlainALBBackend(in ingress, path kube.IngressPath, action string) {
+	switch key, name := in.object.Key, path.Service.Name; {
 	case name == action:
 		c.report.Add(weightsIgnored, in.field, "a backend %q of %s has a port other than %s, so the load balancer ignores the weights while the steps pass", name, key, kube.UseAnnotation).
-			Related(key, path.field()+".service.port").Fix("write port: {name: %s} in that backend", kube.UseAnnotation)
+			Related(key, backendField(path)+".service.port").Fix("write port: {name: %s} in that backend", kube.UseAnnotation)
 	case c.manages(name):
 		c.report.Add(destinationDeleted, c.managedField(name), "the controller deletes the path of %s to the Service %q, since a managed route has that name", key, name).
-			Related(key, path.field()).Fix("give the managed route a name of its own")
+			Related(key, backendField(path)).Fix("give the managed route a name of its own")
 	case name == c.canary.StableService:
 		c.report.Add(routeNotSteered, in.field, "a path of %s leads straight to %q, so its requests skip the canary and all move at promotion", key, name).
-			Related(key, path.field()).Fix("point it at %q with port: {name: %s}", action, kube.UseAnnotation)
+			Related(key, backendField(path)).Fix("point it at %q with port: {name: %s}", action, kube.UseAnnotation)
 	}
 }
 

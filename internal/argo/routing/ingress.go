@@ -2,9 +2,7 @@ package routing
 
 import (
 	"fmt"
-	"iter"
-
-	networkingv1 "k8s.io/api/networking/v1"
+	"slices"
 
 	"github.com/preroll-dev/preroll/internal/kube"
 	"github.com/preroll-dev/preroll/stores"
@@ -18,14 +16,8 @@ type ingress struct {
 	field string
 }
 
-// ingressPath is one path of an Ingress. service is nil for a resource backend.
-type ingressPath struct {
-	rule, index int
-	service     *networkingv1.IngressServiceBackend
-}
-
-func (p ingressPath) field() string {
-	return fmt.Sprintf("spec.rules[%d].http.paths[%d].backend", p.rule, p.index)
+func backendField(path kube.IngressPath) string {
+	return fmt.Sprintf("spec.rules[%d].http.paths[%d].backend", path.Rule, path.Index)
 }
 
 // requireIngress returns false if the Ingress is absent or unknown.
@@ -34,35 +26,19 @@ func (c *checker) requireIngress(ref reference, outcome string) (ingress, bool) 
 	return ingress{Ingress: stores.ValueOf[kube.Ingress](o), object: o, field: ref.field}, o != nil
 }
 
-func (in ingress) paths() iter.Seq[ingressPath] {
-	return func(yield func(ingressPath) bool) {
-		for i, rule := range in.Rules {
-			if rule.HTTP == nil {
-				continue
-			}
-			for j := range rule.HTTP.Paths {
-				if !yield(ingressPath{rule: i, index: j, service: rule.HTTP.Paths[j].Backend.Service}) {
-					return
-				}
-			}
-		}
-	}
-}
-
 // requirePathTo checks that a rule leads to a Service; a default backend does
 // not count. The controller's search takes every path before it for a Service.
 func (c *checker) requirePathTo(in ingress, service, outcome string) {
-	var others []string
-	for path := range in.paths() {
-		switch {
-		case path.service == nil:
-			c.reportResourceBackend(in, path)
-		case path.service.Name == service:
-			return
-		case !c.manages(path.service.Name):
-			others = append(others, path.service.Name)
+	found := in.ByService.Of(service)
+	for _, i := range in.ToResources {
+		if len(found) == 0 || i < found[0] {
+			c.reportResourceBackend(in, in.Paths[i])
 		}
 	}
+	if len(found) > 0 {
+		return
+	}
+	others := slices.DeleteFunc(in.ByService.Near(service), c.manages)
 	c.report.Add(backendMissing, in.field, "no rule of %s has the backend %q, so %s", in.object.Key, service, outcome).
 		Related(in.object.Key, "spec.rules").Fix("add a path to %q under its rules%s", service, hint(service, others))
 }
@@ -70,22 +46,27 @@ func (c *checker) requirePathTo(in ingress, service, outcome string) {
 // requireOnlyServices checks an Ingress all of whose paths the controller goes
 // through.
 func (c *checker) requireOnlyServices(in ingress) {
-	for i, rule := range in.Rules {
-		if rule.HTTP == nil {
-			c.report.Add(objectUnusable, in.field, "%s has a rule without http, on which %s", in.object.Key, panics).
-				Related(in.object.Key, item("spec.rules", i)).Fix("give that rule a path, or move it to another Ingress")
-		}
+	for _, i := range in.WithoutHTTP {
+		c.report.Add(objectUnusable, in.field, "%s has a rule without http, on which %s", in.object.Key, panics).
+			Related(in.object.Key, item("spec.rules", i)).Fix("give that rule a path, or move it to another Ingress")
 	}
-	for path := range in.paths() {
-		if path.service == nil {
-			c.reportResourceBackend(in, path)
-		}
+	for _, i := range in.ToResources {
+		c.reportResourceBackend(in, in.Paths[i])
 	}
 }
 
-func (c *checker) reportResourceBackend(in ingress, path ingressPath) {
+func (c *checker) reportResourceBackend(in ingress, path kube.IngressPath) {
 	// The position of a path moves as header routes come and go; that of its rule
 	// does not.
 	c.report.Add(objectUnusable, in.field, "%s has a backend that is not a Service, on which %s", in.object.Key, panics).
-		Related(in.object.Key, item("spec.rules", path.rule)).Fix("move that path to another Ingress")
+		Related(in.object.Key, item("spec.rules", path.Rule)).Fix("move that path to another Ingress")
+}
+
+// withManagedNames returns names, followed by those in managedRoutes.
+func (r *rollout) withManagedNames(names ...string) []string {
+	all := slices.Clone(names)
+	for _, route := range r.routing.ManagedRoutes {
+		all = append(all, route.Name)
+	}
+	return all
 }

@@ -19,6 +19,7 @@ var (
 		Decode: func(raw stores.Raw) (any, []validation.Finding) {
 			spec, problems := decodeSpec[virtualService](raw)
 			spec.weighted = kube.ManifestHasKey(raw.JSON, "weight")
+			spec.index(raw.Key.Namespace)
 			return spec, problems
 		},
 	}
@@ -36,6 +37,29 @@ type virtualService struct {
 	TLS      []istioRoute `json:"tls"`
 	TCP      []istioRoute `json:"tcp"`
 	weighted bool
+	// byName and byService find the HTTP routes.
+	byName, byService kube.Positions
+	// intercepted holds the Services whose names it takes over.
+	intercepted map[stores.Key]bool
+}
+
+func (v *virtualService) index(namespace string) {
+	v.byName = kube.PositionsOf(v.HTTP, func(r *istioRoute) []string { return []string{r.Name} })
+	v.byService = kube.PositionsOf(v.HTTP, (*istioRoute).services)
+	hosts := slices.Clone(v.Hosts)
+	for _, route := range slices.Concat(v.HTTP, v.TLS, v.TCP) {
+		for _, to := range route.Route {
+			if to.Destination.Subset != "" {
+				hosts = append(hosts, to.Destination.Host)
+			}
+		}
+	}
+	v.intercepted = map[stores.Key]bool{}
+	for _, host := range hosts {
+		if key, inCluster := kube.ServiceOfHost(namespace, host); inCluster {
+			v.intercepted[key] = true
+		}
+	}
 }
 
 // istioRoute is an HTTP, TLS or TCP route.
@@ -67,6 +91,14 @@ type destination struct {
 func (d destination) service() string {
 	name, _, _ := strings.Cut(d.Host, ".")
 	return name
+}
+
+func (r *istioRoute) services() []string {
+	names := make([]string, len(r.Route))
+	for i, to := range r.Route {
+		names[i] = to.Destination.service()
+	}
+	return names
 }
 
 // optIn reports whether only requests that ask for it take the route, which is
@@ -106,15 +138,7 @@ func (v *virtualService) Backends(namespace string) []stores.Key {
 }
 
 // Intercepts implements kube.Interceptor.
-func (v *virtualService) Intercepts(namespace string, service stores.Key) bool {
-	is := func(host string) bool {
-		key, inCluster := kube.ServiceOfHost(namespace, host)
-		return inCluster && key == service
-	}
-	return slices.ContainsFunc(v.Hosts, is) || slices.ContainsFunc(slices.Concat(v.HTTP, v.TLS, v.TCP), func(r istioRoute) bool {
-		return slices.ContainsFunc(r.Route, func(to weighted) bool { return to.Destination.Subset != "" && is(to.Destination.Host) })
-	})
-}
+func (v *virtualService) Intercepts(_ string, service stores.Key) bool { return v.intercepted[service] }
 
 type destinationRule struct {
 	Subsets []struct {

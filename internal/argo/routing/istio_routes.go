@@ -82,14 +82,35 @@ func (c *istioChecker) checkHTTP() {
 	}
 }
 
-// ownRoutes returns the HTTP routes that are not managed. Their positions leave
+// concerning returns, in order, the positions of the HTTP routes that have a part in this
+// Rollout: the managed ones, those that it names, and the others to the same Services.
+func (c *istioChecker) concerning() []int {
+	managed := c.spec.byName.Of(c.withManagedNames()...)
+	positions := c.spec.byName.Of(c.ref.Routes...)
+	stable, canary := c.istioHosts()
+	services := []string{stable, canary}
+	for _, i := range positions {
+		services = append(services, c.spec.HTTP[i].services()...)
+	}
+	if len(c.ref.Routes) == 0 {
+		// It then steers the only route, and a second is enough to show that there are several.
+		for i := range min(len(managed)+2, len(c.spec.HTTP)) {
+			positions = append(positions, i)
+		}
+	}
+	positions = slices.Concat(positions, managed, c.spec.byService.Of(services...))
+	slices.Sort(positions)
+	return slices.Compact(positions)
+}
+
+// ownRoutes returns those of them that are not managed. Their positions leave
 // the managed ones out, which come and go.
 func (c *istioChecker) ownRoutes() []listedRoute {
 	var own []listedRoute
-	for i := range c.spec.HTTP {
-		route := &c.spec.HTTP[i]
+	for seen, i := range c.concerning() {
+		route, managedBefore := &c.spec.HTTP[i], seen-len(own)
 		if !c.manages(route.Name) {
-			own = append(own, listedRoute{route, item("spec.http", len(own))})
+			own = append(own, listedRoute{route, item("spec.http", i-managedBefore)})
 		} else if !c.looksManaged(route) && !slices.Contains(c.ref.Routes, route.Name) && len(c.spec.HTTP) > 1 {
 			c.report.Add(destinationDeleted, c.managedField(route.Name), "the controller deletes the route %q from %s, since managedRoutes lists it", route.Name, c.ref.key).
 				Related(c.ref.key, item("spec.http", i)).Fix("list only the routes that steps create")
@@ -115,7 +136,7 @@ func (c *istioChecker) checkNamedRoutes(own []listedRoute) {
 			c.reportManaged(ref.name)
 		case i < 0:
 			c.report.Add(routeMissing, ref.field, "%s has no http route named %q, so %s", c.ref.key, ref.name, refuses).
-				Related(c.ref.key, "spec.http").Fix("use the same name in both%s", hint(ref.name, names))
+				Related(c.ref.key, "spec.http").Fix("use the same name in both%s", hint(ref.name, slices.DeleteFunc(c.spec.byName.Near(ref.name), c.manages)))
 		default:
 			steered[i] = true
 			c.checkSteered(own[i], ref.field)
@@ -251,17 +272,17 @@ func (c *istioChecker) checkUnsteered(own []listedRoute, steered []bool, option 
 	stable, canary := c.istioHosts()
 	subsets := c.routing.Istio.DestinationRule
 	// Subset names repeat across applications, so the host must be a steered one.
-	var hosts []string
+	hosts := map[string]bool{}
 	for i, route := range own {
 		for _, to := range route.Route {
 			if steered[i] && subsets != nil && to.Destination.Subset == subsets.StableSubsetName {
-				hosts = append(hosts, to.Destination.Host)
+				hosts[to.Destination.Host] = true
 			}
 		}
 	}
 	toStable := func(to weighted) bool {
 		if subsets != nil {
-			return slices.Contains(hosts, to.Destination.Host) && (to.Destination.Subset == subsets.StableSubsetName || to.Destination.Subset == "")
+			return hosts[to.Destination.Host] && (to.Destination.Subset == subsets.StableSubsetName || to.Destination.Subset == "")
 		}
 		return to.Destination.service() == stable || (c.istioPingPong() && to.Destination.service() == canary)
 	}
