@@ -144,7 +144,7 @@ func decodeHPA(raw stores.Raw) (any, []validation.Finding) {
 
 func decodeScaledObject(raw stores.Raw) (any, []validation.Finding) {
 	const defaultMax = 100
-	doc, problems := decode.Into[document](raw.JSON, false)
+	doc, problems := decode.Custom[document](raw.JSON, false)
 	ref, annotations := doc.Spec.ScaleTargetRef, doc.Metadata.Annotations
 	ref.APIVersion, ref.Kind = cmp.Or(ref.APIVersion, "apps/v1"), cmp.Or(ref.Kind, "Deployment")
 	a := newAutoscaler(raw.Key, ref, doc.Spec.MinReplicaCount, ptr.Deref(doc.Spec.MaxReplicaCount, defaultMax))

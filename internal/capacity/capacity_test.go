@@ -1,6 +1,7 @@
 package capacity_test
 
 import (
+	"fmt"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -115,4 +116,9 @@ func TestQuotaBeyondTheRolloutsOwnPods(t *testing.T) {
 			Fails:  change{State: ruletest.Join(surging.YAML(), neighbours), Apply: uncounted("10")},
 			Passes: change{State: ruletest.Join(surging.YAML(), neighbours), Apply: uncounted("11")}},
 	})
+}
+
+func TestAQuotaThatIsPartlyUnreadIsNotPassedInSilence(t *testing.T) {
+	verdict := ruletest.Judge(t, update(rollout{Container: oneCPU}, quota("'1e-999999999'", "4")))
+	assert.Contains(t, fmt.Sprint(verdict.NotChecked), "ResourceQuota shop/budget: a part of it is past")
 }

@@ -46,7 +46,7 @@ func routeKind(name, resource string, read func([]byte) (*Route, []validation.Fi
 }
 
 func decodeHTTPRoute(document []byte) (*Route, []validation.Finding) {
-	route, problems := decode.Into[gatewayv1.HTTPRoute](document, false)
+	route, problems := decode.Custom[gatewayv1.HTTPRoute](document, false)
 	return &Route{Rules: route.Spec.Rules, parents: route.Spec.ParentRefs}, problems
 }
 
