@@ -36,6 +36,18 @@ func TestFaultsOfAnyKind(t *testing.T) {
 	})
 }
 
+func TestAMisspeltWaiverIsNamed(t *testing.T) {
+	waive := func(value string) ruletest.Change {
+		return ruletest.Change{Apply: rollout{Metadata: "annotations: {preroll.dev/waive: '" + value + "'}"}.YAML()}
+	}
+	good := waive("service-missing, team/elsewhere until 2999-01-01")
+	ruletest.Run(t, nil, []ruletest.Case{
+		{Rule: "waiver-invalid", Fails: waive("service-mising until 2999-01-01"), Passes: good, Mentions: `did you mean "service-missing"?`},
+		{Rule: "waiver-invalid", Name: "unknown", Fails: waive("everything until 2999-01-01"), Passes: good, Mentions: `no rule "everything"`},
+		{Rule: "waiver-invalid", Name: "no date", Fails: waive("service-missing"), Passes: good, Mentions: "until YYYY-MM-DD"},
+	})
+}
+
 func TestEveryMisfitIsReportedOnceAndNoEnvValueIsShown(t *testing.T) {
 	verdict := ruletest.Judge(t, ruletest.Change{Apply: rollout{
 		Canary: "steps: [{setWieght: 5}]", Container: "env: [{name: PIN, value: 271828}]", Spec: "paused: maybe",

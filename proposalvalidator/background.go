@@ -25,13 +25,41 @@ func (s *Service) validateBackground(ctx context.Context, overlays map[string]*s
 			return undecided(validation.PhaseSetup, errors.New("no state has been accepted yet"))
 		}
 	}
-	accepted := provider.Snapshot()
+	accepted := withStoredRollouts(provider.Snapshot(), s.config.BaseStoreProvider.Snapshot(), overlays)
 	d, err := s.newDecision(accepted, withContent(s.config.Pipeline.Catalog(), overlays, content), nil)
 	if err != nil {
 		return undecided(validation.PhaseSetup, err)
 	}
 	a, err := d.attempt(ctx, accepted, excuseNothing)
 	return d.conclude(ctx, a, err)
+}
+
+// withStoredRollouts puts the Rollouts that overlays replace back as they are stored.
+// Accepted inputs leave an invalid one out, so its pause or rollback would look like
+// a create and be denied for its old errors. The stored revision is only the old
+// side of the change, so no output is rendered from it.
+func withStoredRollouts(accepted, stored *stores.Snapshot, overlays map[string]*stores.StoreOverlay) *stores.Snapshot {
+	restored := map[stores.Key]*stores.Object{}
+	restore := func(key stores.Key) {
+		o, _ := stored.Get(key)
+		if standIn, _ := accepted.Get(key); o != nil && o.Kind.Rollout && o != standIn {
+			restored[key] = o
+		}
+	}
+	for _, overlay := range overlays {
+		if overlay == nil {
+			continue
+		}
+		for _, o := range slices.Concat(overlay.Additions, overlay.Modifications) {
+			if o != nil {
+				restore(o.Key)
+			}
+		}
+		for _, key := range overlay.Deletions {
+			restore(key)
+		}
+	}
+	return accepted.With(restored)
 }
 
 // withContent files the HTTP content under its aliases, beside the overlays.

@@ -55,7 +55,7 @@ func (Check) Inspect(change *pipeline.Change, report *pipeline.Report) {
 		// Asked whether the old object broke a rule already, "nothing starts" would
 		// always say no.
 		current = change.Rendering.Plan
-	} else if change.Prediction.Held && current.Trigger == plan.TriggerUpdate {
+	} else if change.Prediction.Held && (current.Trigger == plan.TriggerUpdate || current.Trigger == plan.TriggerScale) {
 		current = change.Rendering.Plan // what the resume will set off
 	}
 	full := change.Rendering.Plan

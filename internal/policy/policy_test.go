@@ -148,6 +148,38 @@ func TestWhomARuleBinds(t *testing.T) {
 	assert.True(t, judge(t, document("false", "waivable: true"), waived).Allowed)
 }
 
+func TestAWaiverThatMisspellsAPolicysRuleIsNamed(t *testing.T) {
+	verdict := judge(t, document("false", "waivable: true"), update(rollout{Metadata: "annotations: {preroll.dev/waive: team/rlue until 2999-01-01}"}))
+	assert.False(t, verdict.Allowed)
+	assert.Contains(t, ruletest.Findings(verdict, "waiver-invalid")[0].Fix, `"team/rule"`)
+}
+
+func TestOnlyARuleAboutTheNumberOfPodsDeniesAScale(t *testing.T) {
+	for expression, allowed := range map[string]bool{
+		"plan.peakPods <= 6":                   false,
+		"fullPlan.finalReplicas == 4":          false,
+		"object.spec.replicas < 5":             false,
+		`object.spec["replicas"] < 5`:          false,
+		"object.spec.?replicas.orValue(1) < 5": false,
+		// Half of 4 pods is 50%, and half of 9 rounds to 56%.
+		"fullPlan.steps[0].trafficPercent == 50 && fullPlan.steps[0].canaryReplicas == 2": true,
+	} {
+		for _, more := range []string{"", "admissionOnly: false"} {
+			for _, spec := range []string{"", "paused: true"} {
+				verdict := judge(t, document(expression, more), change{State: rollout{}.YAML(), Apply: rollout{Replicas: 9, Spec: spec}.YAML()})
+				assert.Equal(t, allowed, verdict.Allowed, "%s; %s; %s", expression, more, spec)
+				assert.NotEmpty(t, ruletest.Findings(verdict, "team/rule"), expression)
+			}
+		}
+	}
+}
+
+func TestAPauseHidesNoUpdateFromAPolicy(t *testing.T) {
+	paused := rollout{Spec: "paused: true"}
+	assert.False(t, judge(t, document("plan.peakPods <= 4", ""), update(paused)).Allowed)
+	assert.True(t, judge(t, document("plan.peakPods <= 5", ""), update(paused)).Allowed)
+}
+
 func TestARuleDoesNotRejectTheContentThatWithdrawsIt(t *testing.T) {
 	p := ruletest.Pipeline(t)
 	served := func(text string) []*stores.Object { return policy.InForce("git", ruletest.Objects(t, p, text)) }

@@ -53,7 +53,7 @@ type Location struct {
 	File   string `json:"file,omitempty"`
 	Line   int    `json:"line,omitempty"`
 	Column int    `json:"column,omitempty"`
-	// Source is the text of the line, with env values masked.
+	// Source is the text of the line, with all masked that is not known to be harmless.
 	Source string `json:"source,omitempty"`
 }
 

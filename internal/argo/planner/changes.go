@@ -13,6 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/intstr"
 
 	"github.com/preroll-dev/preroll/internal/podspec"
+	"github.com/preroll-dev/preroll/internal/redact"
 	"github.com/preroll-dev/preroll/pipeline"
 	"github.com/preroll-dev/preroll/pkg/plan"
 )
@@ -110,7 +111,7 @@ func imageChanges(before, after *corev1.PodSpec) []plan.Change {
 	for _, containers := range [...][]corev1.Container{after.Containers, after.InitContainers} {
 		for i := range containers {
 			if c := &containers[i]; c.Image != images[c.Name] {
-				changes = append(changes, plan.Change{Field: "image " + c.Name, Old: images[c.Name], New: c.Image})
+				changes = append(changes, plan.Change{Field: "image " + redact.Word(c.Name), Old: redact.Word(images[c.Name]), New: redact.Word(c.Image)})
 			}
 		}
 	}

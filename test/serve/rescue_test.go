@@ -1,0 +1,203 @@
+package serve
+
+import (
+	"encoding/json"
+	"fmt"
+	"net/http"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	admissionv1 "k8s.io/api/admission/v1"
+
+	"github.com/preroll-dev/preroll/internal/manifest"
+	"github.com/preroll-dev/preroll/internal/source"
+	"github.com/preroll-dev/preroll/internal/testcluster"
+	"github.com/preroll-dev/preroll/internal/testmanifest"
+	"github.com/preroll-dev/preroll/pkg/validation"
+)
+
+// trouble is one kind of error that a stored Rollout has. Its name is its namespace.
+type trouble struct {
+	name    string
+	rollout testmanifest.Rollout
+	beside  string
+}
+
+func troubles() []trouble {
+	type r = testmanifest.Rollout
+	return []trouble{
+		{"own-spec", r{Weight: 150}, ""},
+		{"reworded", r{Canary: "steps: [{setWeight: 50}, {setWeight: 20}, {pause: {}}], replicaProgressThreshold: {type: Pods, value: 5}"}, ""},
+		{"missing", r{Service: "ghost"}, ""},
+		{"conflict", r{Service: "live"}, testmanifest.Service("live", "other")},
+		{"template", r{Template: "shared"}, testmanifest.Template("shared", "often")},
+		{"raised-warning", r{Pod: "serviceAccountName: ghost"}, ""},
+		{"limit-range", r{}, "---\n{apiVersion: v1, kind: LimitRange, metadata: {name: l}, spec: {limits: [{type: Pod, max: {cpu: 1}}]}}\n"},
+		{"old-policy", r{}, ""},
+		{"stored-policy", r{}, ""},
+		{"new-policy", r{}, ""},
+	}
+}
+
+// Every Rollout breaks the first two already, and every edit breaks the third.
+const rescuePolicies = `
+{apiVersion: preroll.dev/v1, kind: Policy, metadata: {name: a}, spec: {namespaces: [old-policy], rules: [{name: r, expression: "fullPlan.peakPods < 2"}]}}
+---
+{apiVersion: preroll.dev/v1, kind: Policy, metadata: {name: b}, spec: {namespaces: [stored-policy], rules: [{name: r, expression: "false", admissionOnly: false}]}}
+---
+{apiVersion: preroll.dev/v1, kind: Policy, metadata: {name: c}, spec: {namespaces: [new-policy], rules: [{name: r, expression: "object.spec == oldObject.spec"}]}}
+`
+
+// stored is the Rollout at web:2 with 10 pods, before any move.
+func (tr trouble) stored(name string) testmanifest.Rollout {
+	r := tr.rollout.Next()
+	r.Name, r.Replicas, r.Metadata = name, 10, "namespace: "+tr.name
+	if name == "paused" {
+		r.Spec = "paused: true,"
+	}
+	return r
+}
+
+const healthyStatus = "status: {stableRS: v2, currentPodHash: v2, currentStepIndex: 9}\n"
+
+func (tr trouble) state() string {
+	text := strings.Replace(tr.beside, "metadata: {", "metadata: {namespace: "+tr.name+", ", 1)
+	for _, name := range []string{"running", "paused"} {
+		r := tr.stored(name)
+		text += r.YAML() + healthyStatus
+		for revision, pods := range []int{0, 10} {
+			text += fmt.Sprintf(`---
+apiVersion: apps/v1
+kind: ReplicaSet
+metadata: {name: %[1]s-v%[2]d, namespace: %[4]s, labels: {rollouts-pod-template-hash: v%[2]d}, annotations: {rollout.argoproj.io/revision: "%[2]d"},
+  ownerReferences: [{apiVersion: argoproj.io/v1alpha1, kind: Rollout, name: %[1]s, uid: "", controller: true}]}
+spec: {replicas: %[3]d, template: {metadata: {labels: {app: %[1]s}}, spec: {containers: [{name: web, image: "web:%[2]d"}], %[5]s}}}
+status: {replicas: %[3]d, availableReplicas: %[3]d}
+`, name, revision+1, pods, tr.name, r.Pod)
+		}
+	}
+	return text
+}
+
+// moved returns the Rollout before and after some moves, as the webhook gets them.
+func (tr trouble) moved(moves string) (before, after string) {
+	r := tr.stored("running")
+	if strings.Contains(moves, "resume") {
+		r = tr.stored("paused")
+	}
+	before, status := r.YAML()+healthyStatus, healthyStatus
+	for _, move := range strings.Split(moves, "+") {
+		switch move {
+		case "pause":
+			r.Spec += "paused: true,"
+		case "resume":
+			r.Spec = strings.Replace(r.Spec, "paused: true,", "", 1)
+		case "abort":
+			status = strings.Replace(status, "{", "{abort: true, ", 1)
+		case "rollback":
+			r.Image = "web:1"
+		case "restart":
+			r.Spec += "restartAt: '2020-01-01T00:00:00Z',"
+		case "scale":
+			r.Replicas = 6
+		case "finalizers":
+			r.Metadata += ", finalizers: [example.com/hold]"
+		case "edit":
+			r.Image = "web:3"
+		}
+	}
+	return before, r.YAML() + status
+}
+
+func movesAndPairs() (all []string) {
+	moves := []string{"pause", "resume", "abort", "rollback", "restart", "scale", "finalizers"}
+	for i, first := range moves {
+		all = append(all, first)
+		for _, second := range moves[i+1:] {
+			if first != "pause" || second != "resume" {
+				all = append(all, first+"+"+second)
+			}
+		}
+	}
+	return all
+}
+
+func TestNoErrorBlocksARescueOnAnyPath(t *testing.T) {
+	t.Parallel()
+	dir, stored := t.TempDir(), ""
+	for _, tr := range troubles() {
+		stored += tr.state()
+	}
+	flags := []string{
+		"--state", write(t, dir, "state.yaml", stored), "--policy", write(t, dir, "policies.yaml", rescuePolicies),
+		"--config", configFile(t, "rules: {pod-dependency-missing: error}\n"),
+	}
+	origin := newOrigin(t, testmanifest.Service("first", "none"))
+	server := start(t, withWebhook(t, append([]string{"--mode", "strict", "--source", "git=" + origin.url}, flags...)...)...)
+	webhook := newClient(t, server.URL(t, "webhook"))
+
+	for _, moves := range append(movesAndPairs(), "edit") {
+		var change string
+		var denied []string
+		for _, tr := range troubles() {
+			before, after := tr.moved(moves)
+			// A policy may forbid a restart that it did not forbid before.
+			blocked := moves == "edit" || tr.name == "new-policy" && (moves == "restart" || moves == "restart+finalizers")
+			answer := webhook.admitUpdate(before, after)
+			assert.Equal(t, !blocked, answer.Allowed, "the webhook, %s, %s: %v", moves, tr.name, answer.Result)
+			if moves == "abort+restart" && tr.name == "new-policy" {
+				blocked = true // without its status, the manifest only restarts
+			}
+			if blocked {
+				denied = append(denied, tr.name)
+			}
+			change += strings.Split(after, "status:")[0]
+		}
+		if moves == "abort" {
+			continue // it is no part of a manifest
+		}
+		local, _ := check(t, dir, append([]string{"-f", write(t, dir, "change.yaml", change)}, flags...)...)
+		assert.ElementsMatch(t, denied, deniedNamespaces(t, local), "check, %s", moves)
+		_, remote := server.send(http.MethodPost, "/proposals", strings.NewReader(change))
+		assert.ElementsMatch(t, denied, deniedNamespaces(t, remote), "/proposals, %s", moves)
+
+		if strings.Contains(moves, "abort") || len(denied) > 0 {
+			continue
+		}
+		earlier := server.awaitSource("git", source.StateAccepted, "").Accepted.Revision
+		origin.serve(change)
+		testcluster.Eventually(t, func(c *assert.CollectT) {
+			assert.NotContains(c, server.get("/sources"), earlier, "a source, %s", moves)
+		})
+	}
+}
+
+func deniedNamespaces(t *testing.T, document string) (namespaces []string) {
+	var verdict validation.Verdict
+	require.NoError(t, json.Unmarshal([]byte(document), &verdict), document)
+	for _, f := range verdict.Findings {
+		if f.IsError() && !slices.Contains(namespaces, f.Object.Namespace) {
+			namespaces = append(namespaces, f.Object.Namespace)
+		}
+	}
+	return namespaces
+}
+
+// admitUpdate asks a webhook about updating an Argo Rollout.
+func (c client) admitUpdate(before, after string) *admissionv1.AdmissionResponse {
+	c.t.Helper()
+	documents, err := manifest.Parse("rollouts", []byte(before+after))
+	require.NoError(c.t, err)
+	status, body := c.send(http.MethodPost, "/validate?timeout=30s", strings.NewReader(fmt.Sprintf(`{
+		"apiVersion": "admission.k8s.io/v1", "kind": "AdmissionReview", "request": {
+		"uid": "review-1", "operation": "UPDATE", "namespace": %q, "userInfo": {"username": "dev"},
+		"kind": {"group": "argoproj.io", "version": "v1alpha1", "kind": "Rollout"},
+		"oldObject": %s, "object": %s}}`, documents[0].Namespace, documents[0].JSON, documents[1].JSON)))
+	require.Equal(c.t, http.StatusOK, status, body)
+	var review admissionv1.AdmissionReview
+	require.NoError(c.t, json.Unmarshal([]byte(body), &review))
+	return review.Response
+}
