@@ -17,6 +17,7 @@ import (
 	"github.com/preroll-dev/preroll/internal/decode"
 	"github.com/preroll-dev/preroll/internal/digest"
 	"github.com/preroll-dev/preroll/internal/fault"
+	"github.com/preroll-dev/preroll/internal/manifest"
 	"github.com/preroll-dev/preroll/internal/redact"
 	"github.com/preroll-dev/preroll/pkg/validation"
 )
@@ -74,6 +75,7 @@ func (c *Catalog) Decode(document []byte, options DecodeOptions) (*Object, error
 		problems = append(problems, found...)
 	}
 	o.Problems = attribute(o, problems)
+	o.hideUnknownFields()
 	if kind.Digest == nil {
 		o.Digest = contentDigest(o, head)
 	}
@@ -188,14 +190,27 @@ func attribute(o *Object, problems []validation.Finding) []validation.Finding {
 	if len(problems) == 0 {
 		return nil
 	}
-	seen := map[fault.ID]bool{}
+	seen := map[fault.Statement]bool{}
 	var kept []validation.Finding
 	for _, p := range problems {
-		if id := fault.Of(p); !seen[id] {
+		if id := fault.StatementOf(p); !seen[id] {
 			seen[id] = true
-			p.Object = o.Ref()
+			p.Object, p.Message = o.Ref(), redact.Message(p.Message)
 			kept = append(kept, p)
 		}
 	}
 	return kept
+}
+
+// hideUnknownFields keeps what stands under them out of excerpts.
+func (o *Object) hideUnknownFields() {
+	var unknown []string
+	for _, p := range o.Problems {
+		if p.Rule == decode.FieldUnknown.ID {
+			unknown = append(unknown, p.Field)
+		}
+	}
+	if origin, ok := o.Origin.(*manifest.Origin); ok && origin != nil && len(unknown) > 0 {
+		o.Origin = origin.WithUnknown(unknown)
+	}
 }

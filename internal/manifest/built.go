@@ -24,7 +24,7 @@ func (o *Origin) BuiltFrom(sources []*Origin) *Origin {
 // nearest. The trail leads from the top of the built document to the field.
 func (o *Origin) locateSource(trail []place) (file string, line, column int, text string) {
 	want := trail[len(trail)-1]
-	file, line, column, text = o.file, 1, 1, want.excerpt()+builtNote
+	file, line, column, text = o.file, 1, 1, o.excerpt(want)+builtNote
 	deepest := -1
 	for _, source := range o.sources {
 		found, depth := follow(source.start(), trail)
@@ -33,10 +33,10 @@ func (o *Origin) locateSource(trail []place) (file string, line, column int, tex
 		if !exact && depth <= deepest {
 			continue
 		}
-		file, deepest, text = source.file, depth, want.excerpt()+builtNote
+		file, deepest, text = source.file, depth, o.excerpt(want)+builtNote
 		line, column = found.position()
 		if exact || complete && want.value.Kind != yaml.ScalarNode {
-			text = found.excerpt()
+			text = o.excerpt(found)
 		}
 	}
 	return file, line, column, text

@@ -23,6 +23,7 @@ type Origin struct {
 	// built marks a tool's output, which is in no file. See BuiltFrom.
 	built   bool
 	sources []*Origin
+	unknown *unknownFields
 }
 
 // File names the file that holds the document; a nil Origin has none.
@@ -45,21 +46,27 @@ func (o *Origin) Locate(field string) (file string, line, column int, text strin
 	if o == nil {
 		return "", 0, 0, ""
 	}
-	found := o.start()
-	trail := []place{found}
-	for field != "" {
-		position, value, rest := found.outline.child(found.value, strings.TrimPrefix(field, "."))
-		if position == nil {
-			break
-		}
-		found, field = place{found.outline, position, target(value)}, rest
-		trail = append(trail, found)
-	}
+	trail, _ := walk(o.start(), field)
 	if o.built {
 		return o.locateSource(trail)
 	}
+	found := trail[len(trail)-1]
 	line, column = found.position()
-	return o.file, line, column, found.excerpt()
+	return o.file, line, column, o.excerpt(found)
+}
+
+// walk returns the places on the way to a field, as far as they exist.
+func walk(from place, field string) (trail []place, complete bool) {
+	trail = []place{from}
+	for field != "" {
+		position, value, rest := from.outline.child(from.value, strings.TrimPrefix(field, "."))
+		if position == nil {
+			return trail, false
+		}
+		from, field = place{from.outline, position, target(value)}, rest
+		trail = append(trail, from)
+	}
+	return trail, true
 }
 
 // Renamed returns the Origin with other names for its files.
@@ -94,8 +101,6 @@ func (p place) position() (line, column int) {
 	}
 	return p.outline.chunk.line + p.at.Line - 1, column
 }
-
-func (p place) excerpt() string { return p.outline.excerpt(p.at) }
 
 func (c *chunk) outline() *outline {
 	if len(c.text) < cacheFromBytes {

@@ -98,3 +98,10 @@ func TestLocateInOneLongLine(t *testing.T) {
 		require.Less(t, len(text), 220)
 	}
 }
+
+func TestLocateMasksWhatIsUnderUnknownFields(t *testing.T) {
+	docs, err := Parse("in.yaml", []byte(header+"web: {method: GET, bdoy: {user: hunter2}, tries: 3}"))
+	require.NoError(t, err)
+	_, _, _, text := docs[0].Origin.WithUnknown([]string{"web.bdoy", "web.tries"}).Locate("web.method")
+	assert.Equal(t, "web: {method: GET, bdoy: {***: ***}, tries: 3}", text)
+}

@@ -92,7 +92,7 @@ func (o *outline) fields(node *yaml.Node) []field {
 }
 
 // excerpt returns the line around a node, with secrets masked.
-func (o *outline) excerpt(node *yaml.Node) string {
+func (o *outline) excerpt(node *yaml.Node, unknown []span) string {
 	text := o.chunk.text
 	index, _ := slices.BinarySearchFunc(o.marks, mark{line: node.Line, column: node.Column}, compareMarks)
 	at := o.marks[index].offset
@@ -108,12 +108,12 @@ func (o *outline) excerpt(node *yaml.Node) string {
 	} else if end < len(text) {
 		suffix = ellipsis
 	}
-	return prefix + strings.ToValidUTF8(o.masked(start, at, end), "") + suffix
+	return prefix + strings.ToValidUTF8(o.masked(start, at, end, unknown), "") + suffix
 }
 
 // masked puts a part of a line together from the nodes that may be shown and the
 // punctuation between them. Comments are left out: they quote old passwords.
-func (o *outline) masked(start, at, end int) string {
+func (o *outline) masked(start, at, end int, unknown []span) string {
 	text := o.chunk.text
 	var out strings.Builder
 	next := sort.Search(len(o.marks), func(i int) bool { return o.marks[i].offset > start })
@@ -128,7 +128,7 @@ func (o *outline) masked(start, at, end int) string {
 		own := m.offset + ownText(m.node, text[m.offset:stop])
 		from, to := max(m.offset, start), min(own, end)
 		switch {
-		case o.shows(m, text[m.offset:own], text[own:stop]):
+		case o.shows(m, text[m.offset:own], text[own:stop], unknown):
 			out.Write(text[min(from, to):to])
 		case from == m.offset && stop <= at: // The finding's column must still fit.
 			out.WriteString(strings.Repeat("*", utf8.RuneCount(text[from:to])))
@@ -142,11 +142,12 @@ func (o *outline) masked(start, at, end int) string {
 	return out.String()
 }
 
-func (o *outline) shows(m mark, own, following []byte) bool {
+func (o *outline) shows(m mark, own, following []byte, unknown []span) bool {
 	if m.node.Kind != yaml.ScalarNode {
 		return true
 	}
 	// In braces, a comma in a value makes the rest of it a key without a colon.
 	stray := m.isKey && !bytes.HasPrefix(bytes.TrimLeft(following, " \t"), []byte(":"))
-	return !o.hidden[m.node] && !stray && !bytes.ContainsAny(own, "\r\n")
+	return !o.hidden[m.node] && !stray && !bytes.ContainsAny(own, "\r\n") &&
+		!slices.ContainsFunc(unknown, func(s span) bool { return s.holds(m) })
 }

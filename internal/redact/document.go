@@ -1,7 +1,6 @@
 package redact
 
 import (
-	"bytes"
 	"encoding/json"
 	"fmt"
 	"strings"
@@ -13,52 +12,68 @@ const DigestPrefix = "masked:"
 // IsDigest reports whether a value came masked from a snapshot, so that its text is unknown.
 func IsDigest(value string) bool { return strings.Contains(value, DigestPrefix) }
 
-// Document returns a JSON document with Mask in place of each private value.
-func Document(document []byte) ([]byte, error) {
-	decoder := json.NewDecoder(bytes.NewReader(document))
-	decoder.UseNumber()
-	var tree any
-	if err := decoder.Decode(&tree); err != nil {
-		return nil, fmt.Errorf("masking a document: %w", err)
-	}
-	return json.Marshal(Rewrite(tree, func(string) string { return Mask }))
-}
-
 // Rewrite replaces each private value in JSON that was decoded with UseNumber,
 // in place. What validation reads is kept: keys, empty values, the scheme and
 // host of a URL, and an argument that is a small number or a duration.
 func Rewrite(tree any, replace func(value string) string) any {
-	return Place{}.rewrite(tree, replace)
+	asText := func(value any) string { return replace(fmt.Sprint(value)) }
+	return rewriter{asText, asText}.rewrite(Place{}, tree)
 }
 
-func (p Place) rewrite(node any, replace func(string) string) any {
+// Digest is Rewrite for a copy that will be judged. digest is given each string
+// or json.Number whose equality to another a verdict may rest on, and the other
+// private values become Mask.
+func Digest(tree any, digest func(value any) string) any {
+	return rewriter{digest, plainMask}.rewrite(Place{}, tree)
+}
+
+func plainMask(any) string { return Mask }
+
+type rewriter struct{ replace, replaceUncompared func(any) string }
+
+func (r rewriter) rewrite(at Place, node any) any {
 	switch node := node.(type) {
 	case []any:
 		for i, item := range node {
-			node[i] = p.Item().rewrite(item, replace)
+			node[i] = r.rewrite(at.Item(), item)
 		}
 	case map[string]any:
-		_, named := node["name"]
-		for key, value := range node {
-			field := p.Field(key)
-			if named && key == "value" && field.zone == ordinary { // An entry of a list that is not known by name.
-				field.zone = secret
-			}
-			if text, ok := value.(string); !ok || p.name != "args" || !amount.MatchString(text) {
-				node[key] = field.rewrite(value, replace)
-			}
-		}
+		r.rewriteFields(at, node)
 	case json.Number:
-		if p.zone == secret || p.zone == entry {
-			return replace(node.String())
+		if at.zone == secret || at.zone == entry {
+			return r.replace(node)
 		}
 	case string:
-		return p.rewriteText(node, replace)
+		return at.rewriteText(node, r.replace)
 	}
 	return node
 }
 
-func (p Place) rewriteText(text string, replace func(string) string) string {
+func (r rewriter) rewriteFields(at Place, mapping map[string]any) {
+	_, named := mapping["name"]
+	var stray string
+	for key, value := range mapping {
+		field := at.Field(key)
+		if named && key == "value" && field.zone == ordinary { // An entry of a list that is not known by name.
+			field.zone = secret
+		}
+		switch text, isText := value.(string); {
+		case isText && at.name == "args" && amount.MatchString(text):
+		case value == nil && (at.zone == entry || at.name == "value") && !at.ShowsKey(key): // A value that a slip has made a key.
+			delete(mapping, key)
+			stray = r.replaceUncompared(key)
+		case neverCompared(at, field):
+			mapping[key] = rewriter{r.replaceUncompared, r.replaceUncompared}.rewrite(field, value)
+		default:
+			mapping[key] = r.rewrite(field, value)
+		}
+	}
+	if stray != "" {
+		mapping[stray] = nil
+	}
+}
+
+func (p Place) rewriteText(text string, replace func(any) string) string {
 	switch {
 	case text == "":
 		return ""

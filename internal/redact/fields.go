@@ -2,7 +2,7 @@
 // known to be harmless.
 //
 // It answers two questions. A copy of a document, such as a snapshot, must still
-// be judged as the original is, so it loses only what is private: see Document.
+// be judged as the original is, so it loses only what is private: see Rewrite.
 // A report quotes the very lines that hold a mistake, where a value may stand
 // under any field, so it shows only what is known to be harmless: see Place.
 package redact
@@ -64,6 +64,10 @@ func zoneOf(parent, name string) zone {
 		if endsIn(parent, "webhooks", "triggers") { // KubeVela sends it to the hook; KEDA connects with it.
 			return variables
 		}
+	case "key":
+		if endsIn(parent, "expressions", "tolerations", "items", "ref") {
+			return entryName
+		}
 	case "limits", "requests", "hard", "used", "default", "defaultrequest", "min", "max", "overhead":
 		return labels
 	}
@@ -84,11 +88,22 @@ func zoneOf(parent, name string) zone {
 	return ordinary
 }
 
+// neverCompared picks the private fields that play no part in a verdict, so that
+// not even a digest of them need be kept.
+func neverCompared(parent, field Place) bool {
+	return parent.zone == payload && field.zone == secret ||
+		slices.Contains([]string{"stringdata", "binarydata", "helm", "kustomize", "jsonnet", "properties"}, field.name)
+}
+
 // zoneInEntry is the zone of an entry's field, and secret for one that entries lack.
-func zoneInEntry(name string) zone {
+func zoneInEntry(list, name string) zone {
 	switch name {
-	case "name", "key", "type", "prefix":
+	case "name", "type", "prefix":
 		return entryName
+	case "key":
+		if endsIn(list, "headers") { // A web metric names its headers so.
+			return entryName
+		}
 	case "valuefrom", "configmapref", "secretref":
 		return reference
 	}
@@ -107,7 +122,7 @@ func isHarmless(name string) bool {
 		"type", "policy", "strategy", "mode", "operator", "effect", "level", "direction", "aggregator", "medium", "propagation", "whenunsatisfiable", "scopes",
 		"paused", "enabled", "optional", "scope", "specref", "hashvalue", "topologykey", "labelkeys", "cpu", "memory", "storage", "resource", "divisor",
 		"user", "pointers", "options", "reason", "until", "severity", "/waive",
-	) || slices.Contains([]string{"key", "add", "drop", "values"}, name)
+	) || slices.Contains([]string{"add", "drop", "values"}, name)
 }
 
 // isFormula names the harmless fields that hold an expression rather than a word.

@@ -14,7 +14,10 @@ var (
 	// identifier is a name with nothing run into it, as PASS=x and "PASS value:x" have.
 	identifier = regexp.MustCompile(`^[\pL\w./-]*$`)
 	// runOn finds signs that a value has swallowed the next field or item, or is a URL with a user.
-	runOn = regexp.MustCompile(`[=\n]|\S\s+-|[\s,].*:|:.*[\s,]\S|://.*[@?]`)
+	runOn  = regexp.MustCompile(`[=\n]|\S\s+-|[\s,].*:|:.*[\s,]\S|://.*[@?]`)
+	quoted = regexp.MustCompile(`"([^"\\]|\\.)*"`)
+	// swallowed finds a word that is followed by a field, an item or a URL.
+	swallowed = regexp.MustCompile(`^("[^\s,]+[ ,])(.*(\w[=:]|\s- )|\s*- )`)
 	// fieldName is how the fields of Kubernetes objects are spelt, rightly or wrongly, and plugins named.
 	fieldName = regexp.MustCompile(`^([a-z]|[A-Za-z][a-z]+([-_ ]?[A-Za-z][a-z]+)*[A-Z]{0,4}s?|oauth2|sigv4|<<|[a-z]+([.-][a-z0-9]+)+/[\w.-]+)$`)
 )
@@ -61,7 +64,7 @@ func (p Place) Field(key string) Place {
 	case settings:
 		return Place{settings, name}
 	case entry:
-		return Place{zoneInEntry(name), name}
+		return Place{zoneInEntry(p.name, name), name}
 	case payload:
 		if name != "spec" && name != "metadata" {
 			return Place{secret, name}
@@ -117,7 +120,7 @@ func (p Place) Shows(value string) bool {
 		return true
 	case p.Private():
 		return false
-	case p.zone == entryName:
+	case p.zone == entryName, p.zone == reference && p.name == "key":
 		return identifier.MatchString(value)
 	case p.zone == address:
 		return value == origin(value) && !runOn.MatchString(value)
@@ -177,4 +180,19 @@ func Word(value string) string {
 		return word[:end+1] + Mask
 	}
 	return value
+}
+
+// Message cuts from the values that a message quotes what a slip has run into
+// them. YAML joins a line that is indented too far to the value above it, so any
+// field may end in a private one.
+func Message(text string) string {
+	if !strings.Contains(text, `"`) {
+		return text
+	}
+	return quoted.ReplaceAllStringFunc(text, func(value string) string {
+		if found := swallowed.FindStringSubmatch(value); found != nil {
+			return found[1] + Mask + `"`
+		}
+		return value
+	})
 }

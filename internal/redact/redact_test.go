@@ -1,6 +1,8 @@
 package redact
 
 import (
+	"encoding/json"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -52,14 +54,18 @@ func TestWhichKeysAReportNames(t *testing.T) {
 	}
 }
 
-func TestDocument(t *testing.T) {
-	masked, err := Document([]byte(`{"metadata": {"labels": {"env": "prod"}}, "data": {"a": "x", "spec": {"replicas": 3}},
-		"env": [{"name": "A", "value": 7}, {"name": "B", "value": ""}, {"name": "C", "valueFrom": {"secretKeyRef": {"name": "db", "key": "k"}}}],
+func TestRewrite(t *testing.T) {
+	decoder := json.NewDecoder(strings.NewReader(`{"metadata": {"labels": {"env": "prod"}}, "data": {"a": "x", "spec": {"replicas": 3}},
+		"env": [{"name": "A", "value": 7}, {"name": "B", "value": "", "value:x": null}, {"name": "C", "valueFrom": {"secretKeyRef": {"name": "db", "key": "k"}}}],
 		"args": ["5", {"name": "count", "value": "5"}, {"name": "token", "value": "x"}], "set": [{"name": "X-Key", "value": "x"}],
 		"volumes": [{"secret": {"secretName": "db"}}], "url": "https://u:x@host/x?x", "note": "see db://u:x@host", "target": {"value": "10"}}`))
+	decoder.UseNumber()
+	var tree any
+	require.NoError(t, decoder.Decode(&tree))
+	masked, err := json.Marshal(Rewrite(tree, func(string) string { return Mask }))
 	require.NoError(t, err)
 	assert.JSONEq(t, `{"metadata": {"labels": {"env": "prod"}}, "data": {"a": "***", "spec": {"replicas": 3}},
-		"env": [{"name": "A", "value": "***"}, {"name": "B", "value": ""}, {"name": "C", "valueFrom": {"secretKeyRef": {"name": "db", "key": "k"}}}],
+		"env": [{"name": "A", "value": "***"}, {"name": "B", "value": "", "***": null}, {"name": "C", "valueFrom": {"secretKeyRef": {"name": "db", "key": "k"}}}],
 		"args": ["***", {"name": "count", "value": "5"}, {"name": "token", "value": "***"}], "set": [{"name": "X-Key", "value": "***"}],
 		"volumes": [{"secret": {"secretName": "db"}}], "url": "https://host/***", "note": "***", "target": {"value": "10"}}`, string(masked))
 }
@@ -70,5 +76,15 @@ func TestURL(t *testing.T) {
 		"https://host/hooks/x": "https://host/***", "https://host?x": "https://host/***", "https://u:x/y@host": "https://host.invalid/***",
 	} {
 		assert.Equal(t, want, URL(text))
+	}
+}
+
+func TestMessage(t *testing.T) {
+	for text, want := range map[string]string{
+		`the method "POST url https://host/x" of "notify"`: `the method "POST ***" of "notify"`,
+		`image "cart:1 - x"`:                      `image "cart:1 ***"`,
+		`"my app" and "result[0] >= 1" and "a=b"`: `"my app" and "result[0] >= 1" and "a=b"`,
+	} {
+		assert.Equal(t, want, Message(text))
 	}
 }

@@ -10,9 +10,9 @@ var credentialInURL = regexp.MustCompile(`://[^\s/]*@|://\S*\?\S*=`)
 
 // URL returns the scheme and the host of a URL, and masks the rest: tokens are
 // put into the user, the path and the query alike. It need not parse.
-func URL(text string) string { return rewriteURL(text, func(string) string { return Mask }) }
+func URL(text string) string { return rewriteURL(text, plainMask) }
 
-func rewriteURL(text string, replace func(string) string) string {
+func rewriteURL(text string, replace func(any) string) string {
 	switch public := origin(text); public {
 	case text:
 		return text

@@ -9,21 +9,29 @@ import (
 	"fmt"
 	"regexp"
 	"strings"
+
+	"github.com/preroll-dev/preroll/internal/redact"
 )
 
-const maskPrefix = "masked:"
+var (
+	// placeholder matches what a controller fills in, and may fail to: {{args.x}}.
+	placeholder = regexp.MustCompile(`\{\{\s*(args|templates)\.[\w.-]+\s*\}\}`)
+	// maskedDigest finds the digest in a mask, which may follow the host of a URL.
+	maskedDigest = regexp.MustCompile(redact.DigestPrefix + `[0-9a-f]{32}`)
+)
 
-// placeholder matches what a controller fills in, and may fail to: {{args.x}}.
-var placeholder = regexp.MustCompile(`\{\{\s*(args|templates)\.[\w.-]+\s*\}\}`)
-
-// mask stands for a value: equal values get equal masks under one salt.
-func mask(salt, value string) string {
-	if value == "" { // Being empty matters to validation.
-		return ""
+// digest stands for a string or a json.Number: equal values get equal digests under one salt.
+func digest(salt string, value any) string {
+	if _, isNumber := value.(json.Number); isNumber {
+		salt += " number" // 3 is not "3".
 	}
-	digest := hmac.New(sha256.New, []byte(salt))
-	digest.Write([]byte(value))
-	return maskPrefix + hex.EncodeToString(digest.Sum(nil)[:16]) + strings.Join(placeholder.FindAllString(value, -1), "")
+	sum := hmac.New(sha256.New, []byte(salt))
+	sum.Write(fmt.Append(nil, value))
+	return redact.DigestPrefix + hex.EncodeToString(sum.Sum(nil)[:16])
+}
+
+func mask(salt string, value any) string {
+	return digest(salt, value) + strings.Join(placeholder.FindAllString(fmt.Sprint(value), -1), "")
 }
 
 func decodeObject(data []byte) (object map[string]any, err error) {
@@ -35,41 +43,21 @@ func decodeObject(data []byte) (object map[string]any, err error) {
 	return object, nil
 }
 
-// rewriteSecrets replaces each env value and header value in decoded JSON.
-func rewriteSecrets(node any, replace func(string) string) {
+// restore puts back, in decoded JSON, the values whose digests it is given.
+func restore(node any, values map[string]any) any {
 	switch node := node.(type) {
 	case []any:
-		for _, item := range node {
-			rewriteSecrets(item, replace)
+		for i, item := range node {
+			node[i] = restore(item, values)
 		}
 	case map[string]any:
 		for key, value := range node {
-			switch text, isText := value.(string); {
-			case key == "clientSecret" && isText:
-				node[key] = replace(text)
-			case key == "env", key == "headers":
-				rewriteVariables(value, replace)
-			default:
-				rewriteSecrets(value, replace)
-			}
+			node[key] = restore(value, values)
+		}
+	case string:
+		if value, found := values[maskedDigest.FindString(node)]; found {
+			return value
 		}
 	}
-}
-
-func rewriteVariables(variables any, replace func(string) string) {
-	switch variables := variables.(type) {
-	case []any:
-		for _, item := range variables {
-			entry, _ := item.(map[string]any)
-			if value, ok := entry["value"].(string); ok {
-				entry["value"] = replace(value)
-			}
-		}
-	case map[string]any: // KubeVela's env trait.
-		for name, item := range variables {
-			if value, ok := item.(string); ok {
-				variables[name] = replace(value)
-			}
-		}
-	}
+	return node
 }

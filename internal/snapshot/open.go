@@ -2,7 +2,6 @@ package snapshot
 
 import (
 	"bytes"
-	"cmp"
 	"encoding/json"
 	"fmt"
 	"slices"
@@ -11,12 +10,12 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/preroll-dev/preroll/internal/manifest"
-	"github.com/preroll-dev/preroll/pkg/validation"
+	"github.com/preroll-dev/preroll/internal/redact"
 	"github.com/preroll-dev/preroll/stores"
 )
 
 // Open prepares state documents for judging a change. It returns them with the
-// change's own env values unmasked, and says how much of the cluster they
+// change's own private values unmasked, and says how much of the cluster they
 // cover: all of it, unless they include snapshots that say otherwise.
 func Open(catalog *stores.Catalog, state, change []manifest.Document) ([]manifest.Document, map[stores.Scope]string, error) {
 	coverage := map[stores.Scope]string{}
@@ -61,8 +60,8 @@ func readHeader(doc manifest.Document, following []manifest.Document) (head head
 		file, line, _, _ := doc.Origin.Locate("")
 		return &manifest.Error{File: file, Line: line, Cause: cause, Fix: "take it again with preroll snapshot"}
 	}
-	if doc.APIVersion != validation.APIVersion {
-		return head, fault("this preroll reads only snapshots of apiVersion " + validation.APIVersion)
+	if doc.APIVersion != version && doc.APIVersion != firstVersion {
+		return head, fault("this preroll reads only snapshots of apiVersion " + firstVersion + " and " + version)
 	}
 	if json.Unmarshal(doc.JSON, &head) != nil || head.Salt == "" {
 		return head, fault("the snapshot's header is damaged")
@@ -78,30 +77,29 @@ func readHeader(doc manifest.Document, following []manifest.Document) (head head
 }
 
 func unmask(state, change []manifest.Document, salts []string) ([]manifest.Document, error) {
-	values := map[string]string{}
+	values := map[string]any{}
 	for _, doc := range change {
 		object, err := decodeObject(doc.JSON)
 		if err != nil {
 			return nil, err
 		}
-		rewriteSecrets(object, func(value string) string {
+		redact.Digest(object, func(value any) string {
 			for _, salt := range salts {
-				values[mask(salt, value)] = value
+				values[digest(salt, value)] = value
 			}
-			return value
+			return redact.Mask
 		})
 	}
 	state = slices.Clone(state)
 	for i, doc := range state {
-		if len(values) == 0 || !bytes.Contains(doc.JSON, []byte(maskPrefix)) {
+		if len(values) == 0 || !bytes.Contains(doc.JSON, []byte(redact.DigestPrefix)) {
 			continue
 		}
 		object, err := decodeObject(doc.JSON)
 		if err != nil {
 			return nil, err
 		}
-		rewriteSecrets(object, func(masked string) string { return cmp.Or(values[masked], masked) })
-		if state[i].JSON, err = json.Marshal(object); err != nil {
+		if state[i].JSON, err = json.Marshal(restore(object, values)); err != nil {
 			return nil, fmt.Errorf("unmasking %s %s: %w", doc.Kind, doc.Name, err)
 		}
 	}

@@ -1,7 +1,7 @@
 // Package snapshot saves a cluster's state without its secrets, for checks that
 // cannot reach the cluster.
 //
-// A snapshot is a YAML stream: a header, then the objects. Each env value is
+// A snapshot is a YAML stream: a header, then the objects. Each private value is
 // replaced by a salted digest. A check puts back the values that its own change
 // holds, so that an unchanged value compares as equal and a changed one does not.
 package snapshot
@@ -19,11 +19,15 @@ import (
 	"go.yaml.in/yaml/v2"
 
 	"github.com/preroll-dev/preroll/internal/parallel"
-	"github.com/preroll-dev/preroll/pkg/validation"
 	"github.com/preroll-dev/preroll/stores"
 )
 
-const headerKind = "Snapshot"
+const (
+	headerKind = "Snapshot"
+	// The first version masks fewer fields, and is read in the same way. A preroll
+	// that knows only that one would take the other masks for edits, so it must refuse them.
+	firstVersion, version = "preroll.dev/v1", "preroll.dev/v2"
+)
 
 type header struct {
 	APIVersion string    `json:"apiVersion"`
@@ -48,7 +52,7 @@ type scope struct {
 // Encode makes a snapshot of objects in JSON. coverage maps a scope to the
 // reason why it is unknown, or to "" if it was read in full.
 func Encode(ctx context.Context, catalog *stores.Catalog, objects [][]byte, coverage map[stores.Scope]string, now time.Time) ([]byte, error) {
-	head := header{APIVersion: validation.APIVersion, Kind: headerKind, TakenAt: now.UTC().Truncate(time.Second), Salt: rand.Text(), Objects: len(objects)}
+	head := header{APIVersion: version, Kind: headerKind, TakenAt: now.UTC().Truncate(time.Second), Salt: rand.Text(), Objects: len(objects)}
 	for _, kind := range catalog.Kinds() {
 		head.Kinds = append(head.Kinds, kind.GroupKind().String())
 	}
@@ -68,10 +72,10 @@ func Encode(ctx context.Context, catalog *stores.Catalog, objects [][]byte, cove
 		if err != nil {
 			return err
 		}
-		strip(object)
-		stripAnnotations(object)
-		rewriteSecrets(object, func(value string) string { return mask(head.Salt, value) })
-		// Version 2 quotes what kubectl would take for a boolean or a number.
+		if i > 0 {
+			hide(object, head.Salt)
+		}
+		// This version of the library quotes what kubectl would take for a boolean or a number.
 		documents[i], err = yaml.Marshal(object)
 		return err
 	})

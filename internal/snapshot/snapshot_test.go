@@ -53,6 +53,7 @@ func TestWhatLastAppliedDeclaresSurvives(t *testing.T) {
 
 func TestOpenRestoresOnlyTheValuesOfTheChange(t *testing.T) {
 	const object = `{"apiVersion": "v1", "kind": "Thing", "labels": {"on": "no", "y": "010", "z": "\u007f"}, "big": 9007199254740993,
+		"args": ["3", "--key=x"], "plugin": {"config": {"tries": 3}}, "url": "https://user:x@host/path",
 		"env": [{"name": "A", "value": "one"}, {"name": "B", "value": "two"}]}`
 	_, state := take(t, nil, object)
 	open := func(change string) string {
