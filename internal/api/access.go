@@ -69,15 +69,25 @@ func (c *call) firstUnseen(namespaces []string) (namespace string, found bool, e
 	defer cancel()
 	sight := c.sight(ctx)
 	i := slices.IndexFunc(namespaces, func(namespace string) bool { return !sight.Sees(namespace) })
-	if err := c.checked(sight); err != nil || i < 0 {
+	if err := c.checked(sight.Err()); err != nil || i < 0 {
 		return "", false, err
 	}
 	return namespaces[i], true, nil
 }
 
-// checked refuses the call if some question about its caller went unanswered.
-func (c *call) checked(sight *auth.Sight) error {
-	if err := sight.Err(); err != nil {
+func (c *call) mayReadSecrets() (bool, error) {
+	if c.caller == nil || c.caller.MayReadSecrets == nil {
+		return c.caller == nil, nil
+	}
+	ctx, cancel := context.WithTimeout(c.Context(), reviewTimeout)
+	defer cancel()
+	allowed, err := c.caller.MayReadSecrets(ctx)
+	return allowed, c.checked(err)
+}
+
+// checked refuses the call if a question about its caller has failed.
+func (c *call) checked(err error) error {
+	if err != nil {
 		c.log.Error("a caller's access cannot be checked", "error", err)
 		return refuse(http.StatusServiceUnavailable, "the caller's access cannot be checked now; try again")
 	}

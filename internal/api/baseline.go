@@ -35,7 +35,7 @@ func (h *handler) baseline(c *call) error {
 	if err != nil {
 		return refuse(http.StatusServiceUnavailable, "%v", err)
 	}
-	writeJSON(c.w, http.StatusOK, baselineDocument{
+	streamJSON(c.w, baselineDocument{
 		APIVersion: validation.APIVersion, Stale: report.Stale, Files: report.Files,
 		Invalid: orEmpty(report.Invalid), Rejected: orEmpty(report.Rejected),
 	})

@@ -75,15 +75,16 @@ paths:
   /sources/{name}/content:
     get:
       operationId: getSourceContent
-      summary: A source's last accepted content, byte for byte
+      summary: A source's last accepted content
       parameters:
         - {name: name, in: path, required: true, schema: {type: string}}
+        - {name: masked, in: query, description: 'With true, a copy whose private values are masked.', schema: {type: boolean}}
         - {name: If-None-Match, in: header, schema: {type: string}}
       responses:
         '200':
           description: The content.
           headers:
-            ETag: {required: true, description: 'The revision, quoted.', schema: {type: string}}
+            ETag: {required: true, description: 'The digest of the body, quoted. It is the revision unless the body is a reduced copy.', schema: {type: string}}
           content: {application/yaml: {}, application/json: {}, application/gzip: {}}
         '304': {description: The revision is still the one in If-None-Match.}
         '401': {$ref: '#/components/responses/Problem'}

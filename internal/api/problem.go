@@ -1,6 +1,7 @@
 package api
 
 import (
+	"encoding/json"
 	"fmt"
 	"io"
 	"net/http"
@@ -8,6 +9,8 @@ import (
 	jsonv2 "github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 	jsonv1 "github.com/go-json-experiment/json/v1"
+
+	"github.com/preroll-dev/preroll/internal/report"
 )
 
 // problem is an answer that is not a verdict.
@@ -30,13 +33,18 @@ func (p *problem) write(w http.ResponseWriter) {
 	case http.StatusTooManyRequests, http.StatusServiceUnavailable:
 		w.Header().Set("Retry-After", "1")
 	}
-	writeJSON(w, p.status, p)
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(p.status)
+	// A cause can quote a manifest, and ends up in the log of a CI job.
+	encoder := json.NewEncoder(report.LogWriter(w))
+	encoder.SetEscapeHTML(false)
+	_ = encoder.Encode(p) // It fails only when the client has gone.
 }
 
-func writeJSON(w http.ResponseWriter, status int, value any) {
+// streamJSON answers 200 without holding the encoded value.
+func streamJSON(w http.ResponseWriter, value any) {
 	w.Header().Set("Content-Type", "application/json")
-	w.WriteHeader(status)
-	// It is streamed, and fails only when the client has gone.
+	// It fails only when the client has gone.
 	_ = jsonv2.MarshalWrite(w, value, jsonv1.DefaultOptionsV1(), jsontext.EscapeForHTML(false))
 	_, _ = io.WriteString(w, "\n")
 }

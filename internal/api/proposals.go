@@ -153,7 +153,7 @@ func (h *handler) judge(ctx context.Context, c *call, change *proposal.Proposal)
 	if judged.Result.Undecided() {
 		return nil, judged.Result.Error
 	}
-	if err := c.checked(sight); err != nil {
+	if err := c.checked(sight.Err()); err != nil {
 		return nil, err
 	}
 	return change.Verdict(judged.Output, judged.Merged()), nil
@@ -164,18 +164,19 @@ func (h *handler) read(ctx context.Context, body []byte, namespace string) (*pro
 	if err != nil {
 		return nil, err
 	}
-	written, writtenErr := parse(p.Files)
-	deleted, deletedErr := parse(p.Deletions)
+	written, writtenErr := parse(ctx, p.Files)
+	deleted, deletedErr := parse(ctx, p.Deletions)
 	if err := errors.Join(writtenErr, deletedErr); err != nil {
 		return nil, err
 	}
 	return proposal.New(ctx, h.Pipeline.Catalog(), written, deleted, p.Namespace)
 }
 
-func parse(files []File) ([]manifest.Document, error) {
+func parse(ctx context.Context, files []File) ([]manifest.Document, error) {
 	streams := make([]manifest.File, len(files))
 	for i, f := range files {
 		streams[i] = manifest.File{Name: f.Name, Data: []byte(f.Content)}
 	}
-	return manifest.ParseAll(streams, manifest.Parse)
+	set, err := manifest.ParseFiles(ctx, streams)
+	return set.Documents, err
 }

@@ -67,9 +67,9 @@ func TestBodies(t *testing.T) {
 func TestAliasesShareOneAllowance(t *testing.T) {
 	file := File{Name: "a.yaml", Content: "{apiVersion: v1, kind: Secret, metadata: {name: a}, a: &a " + strings.Repeat("x", 4<<10) +
 		", b: [" + strings.Repeat("*a, ", 1<<10) + "]}"}
-	_, err := parse([]File{file})
+	_, err := parse(t.Context(), []File{file})
 	require.NoError(t, err)
-	_, err = parse([]File{file, file, file})
+	_, err = parse(t.Context(), []File{file, file, file})
 	assert.ErrorContains(t, err, "aliases")
 }
 

@@ -3,6 +3,7 @@ package api
 import (
 	"bytes"
 	"context"
+	"errors"
 	"net/http"
 	"slices"
 	"strconv"
@@ -40,10 +41,10 @@ func (h *handler) sources(c *call) error {
 	for i, status := range statuses {
 		statuses[i] = filterStatus(*status, sight)
 	}
-	if err := c.checked(sight); err != nil {
+	if err := c.checked(sight.Err()); err != nil {
 		return err
 	}
-	writeJSON(c.w, http.StatusOK, struct {
+	streamJSON(c.w, struct {
 		APIVersion string           `json:"apiVersion"`
 		Sources    []*source.Status `json:"sources"`
 	}{validation.APIVersion, statuses})
@@ -91,7 +92,17 @@ func (h *handler) content(c *call) error {
 	if status.Accepted == nil {
 		return refuse(http.StatusNotFound, "the source %s has no accepted content; GET /sources says why", status.Name)
 	}
-	content := status.Accepted.Content
+	mayReadPrivate, err := c.mayReadSecrets()
+	if err != nil {
+		return err
+	}
+	content, err := status.Accepted.ContentFor(mayReadPrivate, c.URL.Query().Get("masked") == "true")
+	if errors.Is(err, source.ErrPrivate) {
+		return refuse(http.StatusForbidden, "the content of the source %s %v, which go only to a caller who may get the Secrets of every namespace; "+
+			"add ?masked=true for a copy without them", status.Name, err)
+	} else if err != nil {
+		return refuse(http.StatusServiceUnavailable, "the content of the source %s %v", status.Name, err)
+	}
 	c.w.Header().Set("Content-Type", content.MediaType())
 	c.w.Header().Set("ETag", strconv.Quote(content.Revision))
 	http.ServeContent(c.w, c.Request, "", time.Time{}, bytes.NewReader(content.Body))

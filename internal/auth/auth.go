@@ -19,6 +19,9 @@ type Caller struct {
 	Name string
 	// MaySee tells whether the caller may be told about a namespace's objects.
 	MaySee func(ctx context.Context, namespace string) (bool, error)
+	// MayReadSecrets tells whether the caller may get every Secret in the cluster.
+	// It is nil where there is no cluster to ask, which means no.
+	MayReadSecrets func(ctx context.Context) (bool, error)
 	// reviewed is true if each question is put to the API server.
 	reviewed bool
 }

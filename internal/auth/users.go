@@ -49,18 +49,29 @@ func newUsers(access authorizationclient.SubjectAccessReviewInterface) *Users {
 
 // Caller returns the caller for a user whom the API server has authenticated.
 func (u *Users) Caller(user authenticationv1.UserInfo) *Caller {
-	if privileged := slices.Contains(user.Groups, privilegedGroup); privileged || u == nil {
-		return &Caller{Name: user.Username, MaySee: func(context.Context, string) (bool, error) { return privileged, nil }}
+	privileged := slices.Contains(user.Groups, privilegedGroup)
+	reviewed := u != nil && !privileged
+	may := func(ctx context.Context, what authorizationv1.ResourceAttributes) (bool, error) {
+		if !reviewed {
+			return privileged, nil
+		}
+		return u.review(ctx, user, what)
 	}
-	return &Caller{Name: user.Username, reviewed: true, MaySee: func(ctx context.Context, namespace string) (bool, error) {
-		return u.review(ctx, user, namespace)
-	}}
+	return &Caller{
+		Name: user.Username, reviewed: reviewed,
+		MaySee: func(ctx context.Context, namespace string) (bool, error) {
+			return may(ctx, authorizationv1.ResourceAttributes{Verb: "get", Group: "preroll.dev", Resource: "plans", Namespace: namespace})
+		},
+		MayReadSecrets: func(ctx context.Context) (bool, error) {
+			return may(ctx, authorizationv1.ResourceAttributes{Verb: "get", Resource: "secrets"})
+		},
+	}
 }
 
-func (u *Users) review(ctx context.Context, user authenticationv1.UserInfo, namespace string) (bool, error) {
+func (u *Users) review(ctx context.Context, user authenticationv1.UserInfo, what authorizationv1.ResourceAttributes) (bool, error) {
 	spec := authorizationv1.SubjectAccessReviewSpec{
 		User: user.Username, UID: user.UID, Groups: user.Groups, Extra: map[string]authorizationv1.ExtraValue{},
-		ResourceAttributes: &authorizationv1.ResourceAttributes{Verb: "get", Group: "preroll.dev", Resource: "plans", Namespace: namespace},
+		ResourceAttributes: &what,
 	}
 	for key, values := range user.Extra {
 		spec.Extra[key] = authorizationv1.ExtraValue(values)

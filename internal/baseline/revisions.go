@@ -6,7 +6,6 @@ import (
 	"slices"
 
 	"github.com/preroll-dev/preroll/internal/fault"
-	"github.com/preroll-dev/preroll/pkg/validation"
 	"github.com/preroll-dev/preroll/stores"
 )
 
@@ -100,16 +99,9 @@ func (p *pass) victimOf(change stores.Change) (stores.Key, bool) {
 			continue
 		}
 		p.next.renders++
-		if file := p.render(without, key); file != nil && hasOthers(invalid.Errors, file.Errors) {
+		if file := p.render(without, key); file != nil && fault.Added(invalid.Errors, file.Errors) {
 			return key, true
 		}
 	}
 	return stores.Key{}, false
-}
-
-// hasOthers reports whether errs holds a fault that known does not.
-func hasOthers(errs, known []validation.Finding) bool {
-	return slices.ContainsFunc(errs, func(f validation.Finding) bool {
-		return !slices.ContainsFunc(known, func(k validation.Finding) bool { return fault.Same(f, k) })
-	})
 }

@@ -12,6 +12,7 @@ import (
 	admissionv1 "k8s.io/api/admission/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/preroll-dev/preroll/internal/report"
 	"github.com/preroll-dev/preroll/internal/tenancy"
 	"github.com/preroll-dev/preroll/internal/waiver"
 	"github.com/preroll-dev/preroll/pkg/validation"
@@ -191,7 +192,7 @@ func warning(text string) string { return oneLine(text, maxWarningLength) }
 // oneLine cuts text to limit characters and blanks control characters, one of
 // which makes the API server drop a warning.
 func oneLine(text string, limit int) string {
-	runes := []rune(text)
+	runes := []rune(report.Printable(text))
 	if len(runes) > limit {
 		runes = append(runes[:limit-1], '…')
 	}
