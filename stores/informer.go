@@ -33,8 +33,8 @@ type InformerConfig struct {
 }
 
 // Informer keeps a Store equal to a cluster, for every kind of a catalog. A kind
-// that the cluster does not serve is absent and one that may not be watched is
-// unknown; both are looked for again every few seconds.
+// that the cluster does not serve is absent and one that may not or cannot be watched
+// is unknown; both are looked for again every few seconds.
 type Informer struct {
 	config InformerConfig
 	client *kubeapi.Client
@@ -96,6 +96,7 @@ func (i *Informer) Run(ctx context.Context) error {
 	for _, f := range i.feeds {
 		group.Go(func() { f.run(ctx) })
 	}
+	group.Go(func() { i.triage(ctx) })
 	for _, f := range i.feeds {
 		select {
 		case <-f.settled:

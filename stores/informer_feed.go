@@ -46,7 +46,11 @@ type feed struct {
 	version     string
 	interrupted time.Time // when changes last stopped arriving; zero after a list
 	resumed     time.Time // when a watch opened since then, if it is still open
-	complained  bool      // about this interruption
+	failed      time.Time // when a request last failed in this interruption
+	complained  bool      // since the kind was last followed
+	whyUnknown  string
+	// stopFollowing ends the present round of follow.
+	stopFollowing context.CancelFunc
 }
 
 func newFeed(i *Informer, kind *Kind, namespace string) *feed {
@@ -93,9 +97,16 @@ func (f *feed) follow(ctx context.Context) error {
 	}
 	from := f.collection(version)
 	following, end := context.WithCancel(ctx)
+	f.mu.Lock()
+	f.stopFollowing = end
+	f.mu.Unlock()
 	m := &mirror{feed: f, from: from, ended: func() bool { return following.Err() != nil }}
 	err = kubeapi.Follow[*Object](following, f.client, from, m)
+	givenUp := following.Err() != nil
 	end()
+	if givenUp {
+		return nil
+	}
 	if apierrors.IsForbidden(err) && doubt == nil && !m.connected.Load() {
 		f.become(feedUnreadable, version, "preroll may not list and watch "+from.String(), nil)
 		return nil
@@ -109,11 +120,17 @@ func (f *feed) follow(ctx context.Context) error {
 func (f *feed) become(state feedState, version, unknown string, objects []*Object) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	was := f.state
-	f.state, f.version = state, version
-	f.resumeLocked()
-	f.interrupted = time.Time{}
-	if state == was && state != feedWatching {
+	f.becomeLocked(state, version, unknown, objects)
+}
+
+func (f *feed) becomeLocked(state feedState, version, unknown string, objects []*Object) {
+	was, wasUnknown := f.state, f.whyUnknown
+	f.state, f.version, f.whyUnknown = state, version, unknown
+	if state != feedUnreadable {
+		f.resumeLocked()
+	}
+	f.interrupted, f.failed = time.Time{}, time.Time{}
+	if state == was && unknown == wasUnknown && state != feedWatching {
 		return
 	}
 	f.Store.Update(func(tx *Txn) {
@@ -154,16 +171,20 @@ func (f *feed) replace(tx *Txn, objects []*Object) {
 	}
 }
 
-// interrupt notes that changes have stopped arriving. The objects stay: old
-// state with a caveat serves better than none.
+// interrupt notes that changes have stopped arriving. The objects stay, unless
+// the triage finds that the fault is this kind's alone.
 func (f *feed) interrupt(cause error) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	if f.currentLocked() {
-		f.interrupted = time.Now()
+		f.interrupted, f.failed = time.Now(), time.Time{}
 	}
 	f.resumed = time.Time{}
-	if cause != nil && !f.complained && !apierrors.IsResourceExpired(cause) && !apierrors.IsNotFound(cause) {
+	if cause == nil || apierrors.IsResourceExpired(cause) {
+		return
+	}
+	f.failed = time.Now()
+	if !f.complained && !apierrors.IsNotFound(cause) {
 		f.complained = true
 		f.log.Warn("cannot watch a kind; trying again", "error", cause)
 	}
@@ -171,7 +192,7 @@ func (f *feed) interrupt(cause error) {
 
 func (f *feed) resumeLocked() {
 	if f.complained {
-		f.log.Info("in touch with the API server again", "after", time.Since(f.interrupted).Round(time.Millisecond))
+		f.log.Info("in touch with the API server again")
 	}
 	f.resumed, f.complained = time.Now(), false
 }

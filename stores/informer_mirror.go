@@ -28,29 +28,37 @@ func (m *mirror) Decode(document []byte) *Object { return m.feed.decode(m.from, 
 
 func (m *mirror) Replace(all []*Object) { m.listed, m.pending = all, true }
 
-func (m *mirror) Put(o *Object) { m.feed.Store.Update(func(tx *Txn) { tx.Put(o) }) }
+func (m *mirror) Put(o *Object) {
+	m.feed.Store.Update(func(tx *Txn) {
+		if !m.ended() { // The feed may have given the kind up, and emptied the store.
+			tx.Put(o)
+		}
+	})
+}
 
 func (m *mirror) Delete(o *Object) { m.feed.Store.Update(func(tx *Txn) { tx.Delete(o.Key) }) }
 
 func (m *mirror) Connected() {
 	m.connected.Store(true)
-	if m.pending {
-		m.feed.become(feedWatching, m.from.Version, "", m.listed)
-		m.listed, m.pending = nil, false
-		return
-	}
 	m.feed.mu.Lock()
 	defer m.feed.mu.Unlock()
-	m.feed.resumeLocked()
+	switch {
+	case m.ended():
+	case m.pending:
+		m.feed.becomeLocked(feedWatching, m.from.Version, "", m.listed)
+		m.listed, m.pending = nil, false
+	default:
+		m.feed.resumeLocked()
+	}
 }
 
 func (m *mirror) Interrupted(cause error) {
 	switch {
 	case m.ended():
 	case apierrors.IsInternalError(cause) && !m.feed.status().Known:
-		// One kind that the server cannot list, as when its conversion webhook is
-		// down, must not keep preroll from becoming ready for all the others.
-		m.feed.become(feedUnreadable, m.from.Version, "the API server fails to list "+m.from.String(), nil)
+		// There is no state to lose, so readiness need not wait for the triage.
+		m.feed.interrupt(cause)
+		m.feed.become(feedUnreadable, m.from.Version, m.feed.whyFailing(), nil)
 	default:
 		m.feed.interrupt(cause)
 	}

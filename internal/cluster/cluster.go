@@ -24,7 +24,7 @@ type State struct {
 }
 
 // Load reads the namespaces that overlays touch, and follows links from there.
-// A kind that may not be read is unknown. It fails if the cluster cannot be
+// A kind that may not or cannot be read is unknown. It fails if the cluster cannot be
 // reached, or if so little may be read that a verdict would mean nothing.
 func Load(ctx context.Context, config *rest.Config, p *pipeline.Pipeline, overlays map[string]*stores.StoreOverlay) (*State, error) {
 	r, err := connect(ctx, config, p.Catalog())

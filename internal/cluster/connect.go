@@ -22,20 +22,18 @@ const (
 	// well under a second. kubectl waits 30 s, several times over.
 	dialTimeout        = 5 * time.Second
 	firstAnswerTimeout = 10 * time.Second
-	// The API server itself gives up on a request after a minute. That also
-	// leaves time for a credential plugin that opens a browser.
-	requestTimeout = time.Minute
+	// A credential plugin may open a browser, and wait for a login there.
+	loginTimeout = time.Minute
 )
 
 func connect(ctx context.Context, config *rest.Config, catalog *stores.Catalog) (*reader, error) {
 	patience := firstAnswerTimeout
 	if config.ExecProvider != nil {
-		patience = requestTimeout
+		patience = loginTimeout
 	}
 	patience = cmp.Or(config.Timeout, patience)
 
 	config = rest.CopyConfig(config)
-	config.Timeout = cmp.Or(config.Timeout, requestTimeout)
 	if config.Dial == nil {
 		config.Dial = (&net.Dialer{Timeout: dialTimeout}).DialContext
 	}
@@ -65,7 +63,7 @@ func unreachable(host string, err error) error {
 		return fmt.Errorf("the cluster at %s does not accept your credentials: log in again, or check the kubeconfig's user", host)
 	case untrusted:
 		return fmt.Errorf("cannot trust the cluster at %s: %w; check the kubeconfig's certificate authority", host, err)
-	case errors.Is(err, context.DeadlineExceeded):
+	case errors.Is(err, context.DeadlineExceeded), errors.Is(err, kubeapi.ErrNoAnswer):
 		err = errors.New("it did not answer in time")
 	}
 	return fmt.Errorf("cannot reach the cluster at %s: %w; check the kubeconfig's context, or use --state or --offline", host, err)

@@ -2,9 +2,12 @@ package cluster
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"maps"
+	"net/http"
 	"slices"
+	"strings"
 	"sync"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -39,34 +42,70 @@ type reader struct {
 	wanted     map[list]bool
 
 	mu sync.Mutex
-	// forbidden has an entry for every list that was asked for.
-	forbidden map[list]bool
+	// unread has an entry for every list that was asked for: why it could not be
+	// read, or "" if it was.
+	unread map[list]string
+	// broken says why a kind is asked for no more: its discovery failed, or a list hung.
+	broken    map[*stores.Kind]string
 	documents map[stores.Key][]byte // nil unless they are to be kept
 }
 
 func newReader(client *kubeapi.Client, catalog *stores.Catalog) *reader {
 	return &reader{
 		client: client, catalog: catalog, store: stores.NewStore(), versions: map[*stores.Kind]string{},
-		namespaces: map[string]bool{}, wanted: map[list]bool{}, forbidden: map[list]bool{},
+		namespaces: map[string]bool{}, wanted: map[list]bool{}, unread: map[list]string{}, broken: map[*stores.Kind]string{},
 	}
 }
 
 func (r *reader) discover(ctx context.Context) error {
 	kinds := slices.DeleteFunc(r.catalog.Kinds(), func(kind *stores.Kind) bool { return kind.Resource == "" })
 	versions := make([]string, len(kinds))
-	err := parallel.Limited(ctx, len(kinds), readsAtOnce, func(i int) (err error) {
+	failures := make([]error, len(kinds))
+	// One round, or a group that hangs would be waited for in each.
+	err := parallel.Limited(ctx, len(kinds), len(kinds), func(i int) error {
 		resource := schema.GroupResource{Group: kinds[i].Group, Resource: kinds[i].Resource}
-		if versions[i], err = r.client.ServedVersion(ctx, resource, kinds[i].Versions); err != nil {
-			return fmt.Errorf("asking the cluster whether it has %s: %w", resource, err)
+		versions[i], failures[i] = r.client.ServedVersion(ctx, resource, kinds[i].Versions)
+		if failures[i] != nil && !r.concernsOneKind(ctx, failures[i]) {
+			return fmt.Errorf("asking the cluster whether it has %s: %w", resource, failures[i])
 		}
 		return nil
 	})
 	for i, kind := range kinds {
-		if versions[i] != "" {
+		if failures[i] != nil {
+			r.broken[kind] = fmt.Sprintf("the cluster does not say whether it has %s: %s", r.collection(list{kind: kind}).GroupResource(), brief(failures[i]))
+		}
+		if versions[i] != "" || failures[i] != nil {
 			r.served, r.versions[kind] = append(r.served, kind), versions[i]
 		}
 	}
 	return err
+}
+
+// concernsOneKind tells a failure that leaves a kind unknown from one that ends
+// the reading: the cluster is gone, or no longer accepts the credentials.
+func (r *reader) concernsOneKind(ctx context.Context, failure error) bool {
+	if ctx.Err() != nil || apierrors.IsUnauthorized(failure) {
+		return false
+	}
+	if _, answered := errors.AsType[*apierrors.StatusError](failure); answered {
+		return true
+	}
+	return r.client.Answers(ctx)
+}
+
+// brief leaves out the server's message, which can quote any object, since the
+// reason goes into reports and snapshots.
+func brief(failure error) string {
+	status, answered := errors.AsType[*apierrors.StatusError](failure)
+	switch {
+	case answered && strings.Contains(status.ErrStatus.Message, "conversion webhook"):
+		return "its conversion webhook fails"
+	case answered:
+		return fmt.Sprintf("the API server answers %d %s", status.ErrStatus.Code, http.StatusText(int(status.ErrStatus.Code)))
+	case errors.Is(failure, kubeapi.ErrNoAnswer):
+		return failure.Error()
+	}
+	return "the API server's answer cannot be read"
 }
 
 func (r *reader) wantsMore() bool { return len(r.wanted) > 0 }
@@ -94,11 +133,11 @@ func (r *reader) read(ctx context.Context) error {
 func (r *reader) fetch(ctx context.Context, l list) error {
 	var err error
 	r.mu.Lock()
-	covered := r.wasRead(list{l.kind, everywhere})
+	covered, why := r.wasRead(list{l.kind, everywhere}), r.broken[l.kind]
 	r.mu.Unlock()
 	from := r.collection(l)
 	switch {
-	case covered:
+	case covered, why != "":
 	case l.namespace != everywhere && !validNamespace(l.namespace):
 		// It cannot exist, and the object that names it has a finding of its own.
 	case isNamespace(l.kind) && l.namespace != everywhere:
@@ -109,18 +148,29 @@ func (r *reader) fetch(ctx context.Context, l list) error {
 	default:
 		_, err = r.client.List(ctx, from, r.keep)
 	}
-	if err != nil && !apierrors.IsForbidden(err) && !apierrors.IsNotFound(err) {
+	switch {
+	case err == nil, apierrors.IsNotFound(err):
+	case apierrors.IsForbidden(err) && isNamespace(l.kind):
+		why = forbidden + "read namespaces"
+	case apierrors.IsForbidden(err):
+		why = forbidden + "list " + from.String()
+	case r.concernsOneKind(ctx, err):
+		why = "cannot list " + from.String() + ": " + brief(err)
+	default:
 		return fmt.Errorf("cannot read %s: %w", from, err)
 	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	r.forbidden[l] = apierrors.IsForbidden(err)
+	r.unread[l] = why
+	if errors.Is(err, kubeapi.ErrNoAnswer) {
+		r.broken[l.kind] = why
+	}
 	return nil
 }
 
 func (r *reader) wasRead(l list) bool {
-	forbidden, asked := r.forbidden[l]
-	return asked && !forbidden
+	why, asked := r.unread[l]
+	return asked && why == ""
 }
 
 func (r *reader) keep(document []byte) {

@@ -3,6 +3,7 @@ package cluster
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/preroll-dev/preroll/pkg/validation"
 	"github.com/preroll-dev/preroll/stores"
@@ -17,20 +18,20 @@ func (r *reader) coverage() map[stores.Scope]string {
 	}
 	for _, kind := range r.catalog.Kinds() {
 		// Namespaces are read by name, so each that matters was asked for.
-		if r.versions[kind] == "" || isNamespace(kind) {
+		if !r.isServed(kind) || isNamespace(kind) {
 			coverage[stores.Scope{Kind: kind.GroupKind()}] = ""
 		}
 	}
-	for l, forbidden := range r.forbidden {
+	for l, why := range r.unread {
 		scope := stores.Scope{Kind: l.kind.GroupKind(), Namespace: r.collection(l).Namespace}
 		switch {
 		case isNamespace(l.kind):
-			if forbidden && (l.namespace != everywhere || len(r.namespaces) == 1) {
-				coverage[scope] = "you may not read namespaces"
+			if why != "" && (l.namespace != everywhere || len(r.namespaces) == 1) {
+				coverage[scope] = why
 			}
-		case forbidden && !r.wasRead(list{l.kind, everywhere}):
-			coverage[scope] = "you may not list " + r.collection(l).String()
-		case l.namespace == everywhere, !r.namespaces[l.namespace], r.forbidden[list{l.kind, everywhere}]:
+		case why != "" && !r.wasRead(list{l.kind, everywhere}):
+			coverage[scope] = why
+		case l.namespace == everywhere, !r.namespaces[l.namespace], r.unread[list{l.kind, everywhere}] != "":
 			coverage[scope] = ""
 		}
 	}
@@ -47,8 +48,8 @@ func (r *reader) enoughRights(changed []stores.Key) error {
 			continue
 		}
 		seen[l] = true
-		if l.kind.Rollout && r.forbidden[l] {
-			return missingRight(r.collection(l).String())
+		if why := r.unread[l]; l.kind.Rollout && why != "" {
+			return tooLittle(why)
 		}
 		if err := r.anyRights(l.namespace); err != nil {
 			return err
@@ -58,27 +59,39 @@ func (r *reader) enoughRights(changed []stores.Key) error {
 }
 
 func (r *reader) anyRights(namespace string) error {
-	switch {
-	case slices.ContainsFunc(r.served, func(kind *stores.Kind) bool { return r.wasRead(list{kind, namespace}) }):
-		return nil
-	case namespace == everywhere:
-		return missingRight("anything across the cluster")
+	why := "you may not list anything in namespace " + namespace
+	if namespace == everywhere {
+		why = "you may not list anything across the cluster"
 	}
-	return missingRight("anything in namespace " + namespace)
+	for _, kind := range r.served {
+		if r.wasRead(list{kind, namespace}) {
+			return nil
+		}
+		if failure := r.unread[list{kind, namespace}]; failure != "" && !strings.HasPrefix(failure, forbidden) {
+			why = failure
+		}
+	}
+	return tooLittle(why)
 }
 
-func missingRight(what string) error {
-	return fmt.Errorf("you may not list %s; ask for get and list there, or use --state or --offline", what)
+// forbidden starts every reason that is a missing right.
+const forbidden = "you may not "
+
+func tooLittle(why string) error {
+	if strings.HasPrefix(why, forbidden) {
+		return fmt.Errorf("%s; ask for get and list there, or use --state or --offline", why)
+	}
+	return fmt.Errorf("%s; try again once that is repaired, or use --state or --offline", why)
 }
 
 // unseenUsers reports changed objects that Rollouts in unread namespaces may
 // use. The pipeline does so for cluster-scoped ones, but not for these.
 func (r *reader) unseenUsers(changed []stores.Key) []validation.Gap {
-	i := slices.IndexFunc(r.served, func(kind *stores.Kind) bool { return kind.Rollout && r.forbidden[list{kind, everywhere}] })
+	i := slices.IndexFunc(r.served, func(kind *stores.Kind) bool { return kind.Rollout && r.unread[list{kind, everywhere}] != "" })
 	if i < 0 {
 		return nil
 	}
-	reason := "Rollouts in other namespaces that use it: you may not list " + r.collection(list{r.served[i], everywhere}).String()
+	reason := "Rollouts in other namespaces that use it: " + r.unread[list{r.served[i], everywhere}]
 	var gaps []validation.Gap
 	for _, key := range changed {
 		if kind := r.catalog.Kind(key.GroupKind()); usedFromAfar(kind) && !kind.ClusterScoped {

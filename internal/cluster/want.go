@@ -83,9 +83,15 @@ func (r *reader) wantNamespace(namespace string) {
 
 func (r *reader) want(kind *stores.Kind, namespace string) {
 	l := list{kind, namespace}
-	if _, asked := r.forbidden[l]; !asked && r.versions[kind] != "" {
+	if _, asked := r.unread[l]; !asked && r.isServed(kind) {
 		r.wanted[l] = true
 	}
+}
+
+// isServed is true also of a kind whose discovery failed, which has no version.
+func (r *reader) isServed(kind *stores.Kind) bool {
+	_, served := r.versions[kind]
+	return served
 }
 
 // wantLinked asks for the namespace of every Rollout among roots, and for

@@ -5,10 +5,12 @@
 package kubeapi
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
 	"strconv"
+	"time"
 
 	metascheme "k8s.io/apimachinery/pkg/apis/meta/internalversion/scheme"
 	"k8s.io/client-go/rest"
@@ -23,6 +25,8 @@ const pageSize = 500
 type Client struct {
 	rest      *rest.RESTClient
 	discovery discovery
+	// patience bounds the wait for an answer to begin, and timeout a whole read.
+	patience, timeout time.Duration
 }
 
 // New returns a client. It does not contact the server.
@@ -43,12 +47,12 @@ func New(config *rest.Config) (*Client, error) {
 	if err != nil {
 		return nil, fmt.Errorf("configuring the Kubernetes client: %w", err)
 	}
-	return &Client{rest: client}, nil
+	return &Client{rest: client, patience: cmp.Or(config.Timeout, defaultPatience), timeout: cmp.Or(config.Timeout, defaultTimeout)}, nil
 }
 
 // Get returns one object as it is now.
 func (c *Client) Get(ctx context.Context, from Collection, name string) ([]byte, error) {
-	object, err := body(c.request(from, "PartialObjectMetadata").Name(name).Do(ctx))
+	object, err := c.read(ctx, c.request(from, "PartialObjectMetadata").Name(name), c.patience)
 	if err != nil {
 		return nil, err
 	}
@@ -65,7 +69,7 @@ func (c *Client) Create(ctx context.Context, in Collection, object []byte) error
 func (c *Client) List(ctx context.Context, from Collection, each func(object []byte)) (resourceVersion string, err error) {
 	request := c.page(from)
 	for {
-		data, err := body(request.Do(ctx))
+		data, err := c.read(ctx, request, c.patience)
 		if err != nil {
 			return "", err
 		}
@@ -99,12 +103,4 @@ func (c *Client) request(from Collection, metadataKind string) *rest.Request {
 		request.SetHeader("Accept", "application/json;as="+metadataKind+";g=meta.k8s.io;v=v1")
 	}
 	return request
-}
-
-// body prefers Error to the error of Raw, which lacks the server's message.
-func body(result rest.Result) ([]byte, error) {
-	if err := result.Error(); err != nil {
-		return nil, err
-	}
-	return result.Raw()
 }

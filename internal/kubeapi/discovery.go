@@ -42,7 +42,7 @@ func (c *Client) ServedVersion(ctx context.Context, resource schema.GroupResourc
 			continue
 		}
 		var list metav1.APIResourceList
-		if err := c.getJSON(ctx, versionPath(gv), &list); err != nil && !apierrors.IsNotFound(err) {
+		if err := c.getJSON(ctx, versionPath(gv), c.patience, &list); err != nil && !apierrors.IsNotFound(err) {
 			return "", err
 		}
 		if slices.ContainsFunc(list.APIResources, func(r metav1.APIResource) bool { return r.Name == resource.Resource }) {
@@ -58,9 +58,18 @@ func (c *Client) Ping(ctx context.Context) error {
 	return err
 }
 
+// Answers reports whether the server answers a request just now, and accepts our
+// credentials. Ping may go by an answer of a moment ago.
+func (c *Client) Answers(ctx context.Context) bool {
+	_, err := c.read(ctx, c.rest.Get().AbsPath("/api"), c.patience)
+	return err == nil
+}
+
 // Unready returns an error if the server says that it is not ready. A proxy
 // that hides /readyz says no such thing.
 func (c *Client) Unready(ctx context.Context) error {
+	ctx, cancel := context.WithTimeout(ctx, c.patience)
+	defer cancel()
 	var status int
 	c.rest.Get().AbsPath("/readyz").Do(ctx).StatusCode(&status)
 	if status >= http.StatusInternalServerError {
@@ -77,7 +86,8 @@ func (c *Client) groupVersions(ctx context.Context) (map[string]bool, error) {
 		return d.served, nil
 	}
 	var list metav1.APIGroupList
-	if err := c.getJSON(ctx, "/apis", &list); err != nil {
+	// The first request may wait for a credential plugin, so it gets all the time.
+	if err := c.getJSON(ctx, "/apis", c.timeout, &list); err != nil {
 		return nil, err
 	}
 	if len(list.Groups) == 0 {
@@ -93,8 +103,8 @@ func (c *Client) groupVersions(ctx context.Context) (map[string]bool, error) {
 	return d.served, nil
 }
 
-func (c *Client) getJSON(ctx context.Context, path string, into any) error {
-	data, err := body(c.rest.Get().AbsPath(path).Do(ctx))
+func (c *Client) getJSON(ctx context.Context, path string, patience time.Duration, into any) error {
+	data, err := c.read(ctx, c.rest.Get().AbsPath(path), patience)
 	if err != nil {
 		return err
 	}

@@ -92,18 +92,20 @@ func (f *follower[T]) ListWithContext(ctx context.Context, _ metav1.ListOptions)
 }
 
 func (f *follower[T]) WatchWithContext(ctx context.Context, options metav1.ListOptions) (watch.Interface, error) {
-	stream, err := f.client.request(f.from, "PartialObjectMetadata").
+	ctx, hangUp := unlessSilent(ctx, f.client.patience)
+	// The reflector tries again by itself, and the mirror must hear of each refusal.
+	stream, err := f.client.request(f.from, "PartialObjectMetadata").MaxRetries(0).
 		Param("watch", "true").Param("allowWatchBookmarks", "true").
 		Param("resourceVersion", options.ResourceVersion).
 		Param("timeoutSeconds", strconv.FormatInt(*options.TimeoutSeconds, 10)).
 		Stream(ctx)
 	if err != nil {
-		return nil, f.failed(err)
+		defer hangUp()
+		return nil, f.failed(explain(ctx, err))
 	}
 	f.mirror.Connected()
 	events := make(chan watch.Event)
 	watcher := watch.NewProxyWatcher(events)
-	ctx, hangUp := context.WithCancel(ctx)
 	go func() {
 		defer close(events)
 		defer hangUp()
