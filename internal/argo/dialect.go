@@ -10,11 +10,14 @@ import (
 	"slices"
 	"time"
 
+	"github.com/argoproj/argo-rollouts/pkg/apis/rollouts/v1alpha1"
+
 	"github.com/preroll-dev/preroll/internal/argo/analysis"
 	"github.com/preroll-dev/preroll/internal/argo/crd"
 	"github.com/preroll-dev/preroll/internal/argo/migration"
 	"github.com/preroll-dev/preroll/internal/argo/planner"
 	"github.com/preroll-dev/preroll/internal/argo/routing"
+	"github.com/preroll-dev/preroll/internal/decode"
 	"github.com/preroll-dev/preroll/internal/kube"
 	"github.com/preroll-dev/preroll/pipeline"
 	"github.com/preroll-dev/preroll/pkg/plan"
@@ -29,9 +32,10 @@ type Dialect struct{ accepted *acceptedPods }
 func New() Dialect { return Dialect{newAcceptedPods()} }
 
 // Kinds lists the Rollout and everything that it can refer to.
-func (Dialect) Kinds() []*stores.Kind {
+func (d Dialect) Kinds() []*stores.Kind {
 	return slices.Concat(
 		[]*stores.Kind{Rollouts, kube.Services, kube.Deployments, kube.ReplicaSets, podTemplates},
+		d.StandaloneKinds(),
 		analysis.Kinds(),
 		routing.Kinds(),
 	)
@@ -56,7 +60,8 @@ func (d Dialect) Render(rollout *stores.Object, view *stores.Snapshot, report *p
 	checkSpec(ro.Rollout, report)
 	d.accepted.check(rollout.Key, ro, view, report)
 	rendering := pipeline.Rendering{Workload: describe(ro)}
-	if !checkStrategy(ro, report) {
+	unread := ro.Spec.Strategy == v1alpha1.RolloutStrategy{} && len(decode.PastLimit(rollout.Problems)) > 0
+	if unread || !checkStrategy(ro, rollout.Spec, report) {
 		return rendering
 	}
 	checkServices(ro, view, report)

@@ -48,8 +48,11 @@ var Rollouts = &stores.Kind{
 var rolloutSchema = sync.OnceValue(crd.For[v1alpha1.RolloutSpec])
 
 func decodeRollout(raw stores.Raw) (any, []validation.Finding) {
-	ro, problems := decode.Into[storedRollout](raw.JSON, raw.Strict)
-	problems = rolloutSchema().Revise(problems, &ro.Spec, raw)
+	ro, problems := decode.Custom[storedRollout](raw.JSON, raw.Strict)
+	problems = rolloutSchema().Revise(append(problems, limitStrategy(&ro.Spec.Strategy)...), &ro.Spec, raw)
+	if raw.Strict {
+		ro.Status = v1alpha1.RolloutStatus{} // the API server drops it from a write
+	}
 	ro.restartApplied = ro.Spec.RestartAt != nil && appliedRestart(&ro.ObjectMeta)
 	ro.Namespace, ro.Name, ro.ManagedFields = raw.Key.Namespace, raw.Key.Name, nil
 	delete(ro.Annotations, corev1.LastAppliedConfigAnnotation)

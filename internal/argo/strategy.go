@@ -1,9 +1,12 @@
 package argo
 
 import (
+	"encoding/json"
+
 	"github.com/argoproj/argo-rollouts/pkg/apis/rollouts/v1alpha1"
 	"k8s.io/utils/ptr"
 
+	"github.com/preroll-dev/preroll/internal/decode"
 	"github.com/preroll-dev/preroll/pipeline"
 )
 
@@ -14,11 +17,11 @@ const (
 )
 
 // checkStrategy returns false if there is not exactly one strategy to go on with.
-func checkStrategy(ro resolved, report *pipeline.Report) bool {
+// spec is the text of the spec.
+func checkStrategy(ro resolved, spec []byte, report *pipeline.Report) bool {
 	switch strategy := ro.Spec.Strategy; {
 	case strategy.Canary == nil && strategy.BlueGreen == nil:
-		report.Add(strategyInvalid, "spec.strategy", "there is no strategy, %s", refuses).
-			Fix("set strategy.canary or strategy.blueGreen; canary: {} is a plain rolling update")
+		reportNoStrategy(spec, report)
 		return false
 	case strategy.Canary != nil && strategy.BlueGreen != nil:
 		report.Add(strategyInvalid, "spec.strategy", "both canary and blueGreen are set, %s", refuses).
@@ -30,6 +33,25 @@ func checkStrategy(ro resolved, report *pipeline.Report) bool {
 		checkBlueGreen(ro.Rollout, report)
 	}
 	return true
+}
+
+// reportNoStrategy looks for a key with nothing under it, as a chart prints when
+// its values are not set.
+func reportNoStrategy(spec []byte, report *pipeline.Report) {
+	var written struct {
+		Strategy map[string]json.RawMessage `json:"strategy"`
+	}
+	_ = decode.Unmarshal(spec, &written) // A strategy of the wrong type has been reported, and has no keys.
+	const dropped = "%s has nothing under it, and the API server drops a null, which leaves no strategy, %s"
+	switch {
+	case written.Strategy["blueGreen"] != nil:
+		report.Add(strategyInvalid, blueGreenField, dropped, "blueGreen", refuses).Fix("set activeService under blueGreen, and check its indentation")
+	case written.Strategy["canary"] != nil:
+		report.Add(strategyInvalid, canaryField, dropped, "canary", refuses).Fix("put steps under canary, or write canary: {} for a plain rolling update")
+	default:
+		report.Add(strategyInvalid, "spec.strategy", "there is no strategy, %s", refuses).
+			Fix("set strategy.canary or strategy.blueGreen; canary: {} is a plain rolling update")
+	}
 }
 
 func checkBlueGreen(ro *v1alpha1.Rollout, report *pipeline.Report) {

@@ -19,9 +19,9 @@ const (
 	// object, at 15 bytes each. An empty container is 3 bytes of JSON and over 400
 	// of memory, so the size of the text is no bound.
 	maxValues = 100_000
-	// maxEntries is several times the routes of a large gateway, or the env of a
+	// MaxEntries is several times the routes of a large gateway, or the env of a
 	// large pod.
-	maxEntries = 10_000
+	MaxEntries = 10_000
 	// maxPodEntries is for the lists that are compared entry by entry with a pod's
 	// containers or with themselves. A large pod has a few dozen containers.
 	maxPodEntries = 250
@@ -39,7 +39,7 @@ func mostEntries(item reflect.Type) int {
 	case reflect.TypeFor[corev1.ServicePort]():
 		return maxValues // a Service has no port ranges, so a media server lists tens of thousands
 	}
-	return maxEntries
+	return MaxEntries
 }
 
 var errPastLimit = errors.New("the document is past one of preroll's limits on size")

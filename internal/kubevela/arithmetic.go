@@ -7,11 +7,13 @@ import (
 	"strings"
 
 	"k8s.io/apimachinery/pkg/util/intstr"
+
+	"github.com/preroll-dev/preroll/internal/decode"
 )
 
-// mostBatches is how many fit in one stored object: etcd takes 1.5 MiB, and the
-// shortest batch, `{"replicas":0},`, takes 15 bytes.
-const mostBatches = 3 << 19 / 15
+// mostBatches is as many as can be listed. numBatches makes them from one number,
+// and each becomes a step of the plan.
+const mostBatches = decode.MaxEntries
 
 // evenBatches shares size among count batches; the last ones take the remainder.
 func evenBatches(size, count int32) []batch {

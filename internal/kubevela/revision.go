@@ -18,8 +18,8 @@ import (
 	"github.com/preroll-dev/preroll/stores"
 )
 
-// Revisions are KubeVela's own objects, so they are read and never judged. Both
-// kinds hold *revision values.
+// Revisions are KubeVela's own objects, so their only problems are those past a
+// limit. Both kinds hold *revision values.
 var (
 	appRevisions = &stores.Kind{
 		Group: "core.oam.dev", Kind: "ApplicationRevision", Resource: "applicationrevisions", Versions: []string{"v1beta1", "v1alpha2"},
@@ -29,6 +29,14 @@ var (
 		Group: "apps", Kind: "ControllerRevision", Resource: "controllerrevisions", Versions: []string{"v1"},
 		Decode: decodeControllerRevision, Links: revisionLinks, Digest: revisionDigest,
 	}
+)
+
+const (
+	// maxComponents is for each list of a revision. A large application has a few dozen.
+	maxComponents = 250
+	// maxPodEntries is for all its pod templates, which are decoded one by one. It
+	// is 200 for each component.
+	maxPodEntries = 50_000
 )
 
 // revision is what is kept of either kind of revision.
@@ -113,11 +121,12 @@ type renderedComponent struct {
 	} `json:"spec"`
 }
 
-// into fills in what the rendered workload says. field is the Component's path.
-func (rendered *renderedComponent) into(c *component, field string) {
+// into fills in what the rendered workload says, and returns what is past a limit
+// in it. field is the Component's path.
+func (rendered *renderedComponent) into(c *component, field string) []validation.Finding {
 	workload := rendered.Spec.Workload
 	if workload == nil {
-		return
+		return nil
 	}
 	c.Kind = cmp.Or(workload.GroupVersionKind().GroupKind(), c.Kind)
 	pods, problems := decode.Into[struct {
@@ -126,21 +135,38 @@ func (rendered *renderedComponent) into(c *component, field string) {
 	if len(problems) == 0 {
 		c.Template, c.TemplateField = pods.Template, field+".spec.workload.spec.template"
 	}
+	excess := decode.PastLimit(problems)
+	for i := range excess {
+		excess[i].Field = field + ".spec.workload.spec." + excess[i].Field
+	}
+	return excess
 }
 
 func decodeAppRevision(raw stores.Raw) (any, []validation.Finding) {
 	doc, problems := decode.Into[appRevisionDocument](raw.JSON, false)
+	problems = slices.Concat(problems,
+		decode.LimitList(&doc.Spec.Application.Spec.Components, "spec.application.spec.components", maxComponents),
+		decode.LimitList(&doc.Spec.Components, "spec.components", maxComponents),
+		decode.LimitList(&doc.Spec.Configuration.Spec.Components, "spec.applicationConfiguration.spec.components", maxComponents))
 	r := &revision{}
-	if len(problems) > 0 {
-		r.unreadable = cmp.Or(problems[0].Field, "spec")
-	}
 	for _, c := range doc.Spec.Application.Spec.Components {
 		definition := doc.Spec.Definitions[c.Type].Spec.Workload.Definition
 		r.named(c.Name).Kind = definition.GroupVersionKind().GroupKind()
 	}
+	entries := 0
 	for i, c := range doc.Spec.Components {
-		if name := c.Raw.Metadata.Name; name != "" {
-			c.Raw.into(r.named(name), fmt.Sprintf("spec.components[%d].raw", i))
+		if c.Raw.Metadata.Name == "" {
+			continue
+		}
+		kept := r.named(c.Raw.Metadata.Name)
+		if excess := c.Raw.into(kept, fmt.Sprintf("spec.components[%d].raw", i)); len(excess) > 0 {
+			problems = append(problems, excess...)
+			break
+		}
+		if entries += decode.SizeOf(kept.Template).Entries; entries > maxPodEntries {
+			problems = append(problems, decode.Exceeded("spec.components",
+				fmt.Sprintf("the pod templates have more than the limit of %d list entries together", maxPodEntries), "split the application"))
+			break
 		}
 	}
 	for _, c := range doc.Spec.Configuration.Spec.Components {
@@ -149,7 +175,10 @@ func decodeAppRevision(raw stores.Raw) (any, []validation.Finding) {
 			r.named(c.RevisionName[:dash]).Revision = c.RevisionName
 		}
 	}
-	return r.sealed(), nil
+	if len(problems) > 0 {
+		r.unreadable = cmp.Or(problems[0].Field, "spec")
+	}
+	return r.sealed(), decode.PastLimit(problems)
 }
 
 // decodeControllerRevision keeps next to nothing of the many that belong to
@@ -165,8 +194,8 @@ func decodeControllerRevision(raw stores.Raw) (any, []validation.Finding) {
 	}
 	c := r.named(doc.Data.Metadata.Name)
 	c.Revision = raw.Key.Name
-	doc.Data.into(c, "data")
-	return r.sealed(), nil
+	excess := doc.Data.into(c, "data")
+	return r.sealed(), excess
 }
 
 func (r *revision) sealed() *revision {

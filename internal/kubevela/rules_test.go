@@ -80,7 +80,7 @@ func planCases() []ruletest.Case {
 		pair("vela-num-batches-invalid", inPlan+"numBatches", full, "numBatches: 3", "numBatches: 2"),
 		pair("vela-num-batches-invalid", inPlan+"numBatches", filled, "Batches: 10", "Batches: 0"),
 		pair("vela-num-batches-invalid", inPlan+"numBatches", filled, "Batches: 10", "Batches: -1"),
-		pair("vela-num-batches-invalid", inPlan+"numBatches", filled, "Batches: 10", "Batches: 2000000000"),
+		pair("limit-exceeded", inPlan+"numBatches", filled, "Batches: 10", "Batches: 10001"),
 		pair("vela-batch-idle", inPlan+"numBatches", filled, "Batches: 10", "Batches: 11"),
 		pair("vela-partition-negative", inPlan+"batchPartition", full, "Partition: 2", "Partition: -1"),
 		pair("vela-partition-past-end", inPlan+"batchPartition", full, "Partition: 2", "Partition: 3"),

@@ -6,6 +6,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/intstr"
 
+	"github.com/preroll-dev/preroll/internal/decode"
 	"github.com/preroll-dev/preroll/pipeline"
 	"github.com/preroll-dev/preroll/pkg/validation"
 )
@@ -117,7 +118,7 @@ func (c specCheck) count() {
 	case *n < 1:
 		c.refuse(numBatchesInvalid, at, "a plan cannot have %d batches", *n).Fix("write 1 or more, or remove numBatches")
 	case c.fills():
-		c.refuse(numBatchesInvalid, at, "%d batches do not fit in one stored object", *n).
+		c.report.Add(decode.LimitExceeded, at, "%d batches are more than the limit of %d, so preroll cannot judge them", *n, mostBatches).
 			Fix("write at most %d", min(max(*p.TargetSize, 1), mostBatches))
 	case int(*n) != len(p.Batches):
 		c.refuse(numBatchesInvalid, at, "numBatches is %d, but the plan lists %d", *n, len(p.Batches)).

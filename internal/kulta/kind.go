@@ -13,6 +13,9 @@ import (
 
 const storedVersion = "kulta.io/v1beta1"
 
+// maxSteps is ten for every percent of the traffic.
+const maxSteps = 1000
+
 var rollouts = &stores.Kind{
 	Group: "kulta.io", Kind: "Rollout", Resource: "rollouts", Versions: []string{"v1beta1", "v1alpha1"}, Rollout: true,
 	Decode: decodeRollout, Merge: merge, Links: links,
@@ -21,12 +24,15 @@ var rollouts = &stores.Kind{
 
 func decodeRollout(raw stores.Raw) (any, []validation.Finding) {
 	doc, problems := decode.Into[document](raw.JSON, raw.Strict)
+	if c := doc.Spec.Strategy.Canary; c != nil {
+		problems = append(problems, decode.LimitList(&c.Steps, "spec.strategy.canary.steps", maxSteps)...)
+	}
 	r := &rollout{spec: doc.Spec}
 	if len(doc.Status) > 0 {
 		read, _ := decode.Into[status](doc.Status, false)
 		r.status = *read
 	}
-	if raw.Strict {
+	if raw.Strict && len(decode.PastLimit(problems)) == 0 {
 		problems = append(problems, schemaProblems(raw)...)
 	}
 	return r, problems

@@ -20,6 +20,10 @@ type Breach struct {
 	Fix     string
 }
 
+// maxBreaches ends the search in one LimitRange, which would otherwise be as long as
+// its bounds times the containers. One breach is enough to refuse the pod.
+const maxBreaches = 100
+
 // applyDefaults fills in what the containers leave out. A default limit can
 // land below a stated request, and the pod is then invalid.
 func (p *Pod) applyDefaults(limitRange *corev1.LimitRange) []Breach {
@@ -33,7 +37,7 @@ func (p *Pod) applyDefaults(limitRange *corev1.LimitRange) []Breach {
 			resources := &container.Resources
 			fill(&resources.Requests, item.DefaultRequest)
 			for _, name := range fill(&resources.Limits, item.Default) {
-				if request, limit := resources.Requests[name], resources.Limits[name]; request.Cmp(limit) > 0 {
+				if request, limit := resources.Requests[name], resources.Limits[name]; request.Cmp(limit) > 0 && len(breaches) < maxBreaches {
 					breaches = append(breaches, Breach{
 						limitRange.Name, path(),
 						fmt.Sprintf("container %s: %s request %s is above the default limit of %s", container.Name, name, &request, &limit),
@@ -65,6 +69,9 @@ func (p *Pod) breaches(limitRange *corev1.LimitRange) []Breach {
 	var breaches []Breach
 	for _, item := range limitRange.Spec.Limits {
 		check := func(resources corev1.ResourceRequirements, subject string, path func() string) {
+			if len(breaches) >= maxBreaches {
+				return
+			}
 			outOfRange(&item, resources, func(problem, fix string) {
 				breaches = append(breaches, Breach{limitRange.Name, path(), subject + ": " + problem, fix})
 			})

@@ -8,7 +8,6 @@ package podspec
 import (
 	"bytes"
 	"reflect"
-	"slices"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
@@ -58,13 +57,14 @@ func imagesDiffer(a, b []corev1.Container) bool {
 // is there with no space around it. Each container takes one blank, so if that lands
 // on another field, its image stays in the text.
 func BlankImages(document []byte, template *corev1.PodTemplateSpec) []byte {
+	blanked := make([]byte, 0, len(document))
 	for i := range template.Spec.Containers {
 		if image := template.Spec.Containers[i].Image; image != "" && image == strings.TrimSpace(image) {
 			// A search that starts with a quote would stop at every string.
 			if before, after, found := bytes.Cut(document, []byte(`image":"`+image+`"`)); found {
-				document = slices.Concat(before, []byte{0}, after) // No JSON has that byte.
+				blanked, document = append(append(blanked, before...), 0), after // No JSON has that byte.
 			}
 		}
 	}
-	return document
+	return append(blanked, document...)
 }

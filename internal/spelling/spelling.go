@@ -3,13 +3,21 @@ package spelling
 
 import "strings"
 
+// maxCells bounds one search, which costs the word's length times that of all the
+// candidates. It is a name of 40 letters among 150 like it, and under a millisecond.
+const maxCells = 250_000
+
 // Nearest returns the candidate that word most likely misspells, or "".
 func Nearest(word string, candidates []string) string {
 	// One slip in three letters is the most that still reads as the same word.
 	best, bestDistance := "", max(1, len(word)/3)+1
+	cells := 0
 	for _, candidate := range candidates {
 		if gap := len(word) - len(candidate); gap >= bestDistance || -gap >= bestDistance {
 			continue
+		}
+		if cells += (len(word) + 1) * (len(candidate) + 1); cells > maxCells {
+			break
 		}
 		if d := distance(strings.ToLower(word), strings.ToLower(candidate)); d < bestDistance {
 			best, bestDistance = candidate, d

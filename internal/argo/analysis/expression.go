@@ -2,6 +2,7 @@ package analysis
 
 import (
 	"fmt"
+	"regexp"
 	"regexp/syntax"
 	"strings"
 	"unicode"
@@ -117,12 +118,14 @@ func (s *termSum) Visit(node *ast.Node) {
 	}
 }
 
+var classIgnoringCase = regexp.MustCompile(`(?s)\(\?[msU]*i.*\[`)
+
 // regexpTerms counts the parts of a regular expression with its repetitions written out.
 func regexpTerms(text string) int {
 	// Ignoring case, the parser goes through a range one character at a time, and a
 	// range can span all of Unicode.
 	wide := strings.Contains(text, `\x{`) || strings.ContainsFunc(text, func(r rune) bool { return r > unicode.MaxASCII })
-	if wide && strings.Contains(text, "(?") && strings.Contains(text, "[") {
+	if wide && classIgnoringCase.MatchString(text) {
 		return maxPatternTerms + 1
 	}
 	parsed, err := syntax.Parse(text, syntax.Perl)
@@ -134,6 +137,9 @@ func regexpTerms(text string) int {
 
 func writtenOut(re *syntax.Regexp) int {
 	terms := 1 + len(re.Rune)
+	if re.Op == syntax.OpCharClass {
+		terms = 1 + len(re.Rune)/50 // its ranges are only copied
+	}
 	for _, sub := range re.Sub {
 		terms += writtenOut(sub)
 	}

@@ -28,7 +28,7 @@ func Generated(object metav1.Object) bool {
 }
 
 func decodeRun(raw stores.Raw) (any, []validation.Finding) {
-	decoded, problems := decode.Custom[v1alpha1.AnalysisRun](raw.JSON, raw.Strict)
+	decoded, problems := decode.Into[v1alpha1.AnalysisRun](raw.JSON, raw.Strict)
 	if Generated(decoded) {
 		return nil, nil
 	}

@@ -175,14 +175,10 @@ func (c *checker) checkSubsetLabels(key stores.Key, at, name string, labels map[
 // isExperimentService reports whether the controller may have added a host or a
 // subset of this name for a weighted experiment.
 func (r *rollout) isExperimentService(name string) bool {
-	for i := range r.canary.Steps {
-		experiment := r.canary.Steps[i].Experiment
-		if experiment != nil && slices.ContainsFunc(experiment.Templates, func(t v1alpha1.RolloutExperimentTemplate) bool {
-			generated := strings.HasPrefix(name, r.Name+"-") && strings.HasSuffix(name, "-"+t.Name)
-			return t.Weight != nil && (generated || (t.Service != nil && t.Service.Name == name))
-		}) {
-			return true
-		}
-	}
-	return false
+	rest, generated := strings.CutPrefix(name, r.Name)
+	generated = generated && strings.HasPrefix(rest, "-")
+	return slices.ContainsFunc(r.weighted, func(t *v1alpha1.RolloutExperimentTemplate) bool {
+		start, named := strings.CutSuffix(rest, t.Name)
+		return generated && named && strings.HasSuffix(start, "-") || t.Service != nil && t.Service.Name == name
+	})
 }

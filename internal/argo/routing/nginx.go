@@ -8,7 +8,9 @@ import (
 
 	"github.com/argoproj/argo-rollouts/pkg/apis/rollouts/v1alpha1"
 
+	"github.com/preroll-dev/preroll/internal/decode"
 	"github.com/preroll-dev/preroll/internal/kube"
+	"github.com/preroll-dev/preroll/internal/redact"
 	"github.com/preroll-dev/preroll/stores"
 )
 
@@ -72,12 +74,22 @@ func (c *checker) checkNginxAnnotations() {
 	}
 	prefix := cmp.Or(spec.AnnotationPrefix, "nginx.ingress.kubernetes.io")
 	for _, key := range slices.Sorted(maps.Keys(spec.AdditionalIngressAnnotations)) {
+		at := decode.Entry(nginxField+".additionalIngressAnnotations", key)
 		if !strings.HasPrefix(key, prefix) {
 			key = prefix + "/" + key
 		}
-		c.requireAnnotationKey(key, nginxField+".additionalIngressAnnotations", "correct the key; one with a prefix of its own belongs under canaryIngressAnnotations")
+		c.requireAnnotationKey(withoutValue(key), at, "correct the key; one with a prefix of its own belongs under canaryIngressAnnotations")
 	}
 	for _, key := range slices.Sorted(maps.Keys(spec.CanaryIngressAnnotations)) {
-		c.requireAnnotationKey(key, nginxField+".canaryIngressAnnotations", "correct the key")
+		c.requireAnnotationKey(withoutValue(key), decode.Entry(nginxField+".canaryIngressAnnotations", key), "correct the key")
 	}
+}
+
+// withoutValue masks what a missing space has run into a key, which may be a
+// header's value. Such a key is not valid either way.
+func withoutValue(key string) string {
+	if end := strings.IndexAny(key, ":= ,"); end >= 0 {
+		return key[:end+1] + redact.Mask
+	}
+	return key
 }

@@ -22,6 +22,8 @@ type rollout struct {
 	canary  *v1alpha1.CanaryStrategy
 	routing *v1alpha1.RolloutTrafficRouting
 	routers []*router
+	// weighted holds the templates of its experiments that get traffic.
+	weighted []*v1alpha1.RolloutExperimentTemplate
 }
 
 func newRollout(ro *v1alpha1.Rollout) *rollout {
@@ -33,6 +35,13 @@ func newRollout(ro *v1alpha1.Rollout) *rollout {
 	for _, router := range routers {
 		if r.routing != nil && router.used(r.routing) {
 			r.routers = append(r.routers, router)
+		}
+	}
+	for _, step := range r.canary.Steps {
+		for i := 0; step.Experiment != nil && i < len(step.Experiment.Templates); i++ {
+			if t := &step.Experiment.Templates[i]; t.Weight != nil {
+				r.weighted = append(r.weighted, t)
+			}
 		}
 	}
 	return r

@@ -5,6 +5,8 @@ import (
 	"slices"
 
 	"github.com/argoproj/argo-rollouts/pkg/apis/rollouts/v1alpha1"
+
+	"github.com/preroll-dev/preroll/internal/decode"
 )
 
 // checkSteps judges the steps that need a router.
@@ -64,7 +66,7 @@ func (c *checker) checkMirrorRoute(route *v1alpha1.SetMirrorRoute, field string)
 		// The controller leaves headers to Istio's schema, which allows an empty match.
 		for _, name := range slices.Sorted(maps.Keys(match.Headers)) {
 			if header := match.Headers[name]; matchers(&header) > 1 {
-				c.report.Add(matchInvalid, at+".headers", "the API server refuses a route with several matchers for the header %q, so %s", name, loops).
+				c.report.Add(matchInvalid, decode.Entry(at+".headers", name), "the API server refuses a route with several matchers for the header %s, so %s", decode.Quote("name", name), loops).
 					Fix("keep one of exact, prefix and regex")
 			}
 		}
