@@ -5,6 +5,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/preroll-dev/preroll/internal/argo/migration"
+	"github.com/preroll-dev/preroll/internal/decode"
 	"github.com/preroll-dev/preroll/internal/digest"
 	"github.com/preroll-dev/preroll/internal/kube"
 	"github.com/preroll-dev/preroll/internal/podspec"
@@ -71,6 +72,8 @@ func resolve(o *stores.Object, view *stores.Snapshot) resolved {
 	template := stores.ValueOf[corev1.PodTemplateSpec](target)
 	deployment := stores.ValueOf[kube.Deployment](target)
 	switch {
+	case target != nil && len(decode.PastLimit(target.Problems)) > 0:
+		return ro
 	case deployment != nil:
 		template = &deployment.Template
 	case template != nil:
