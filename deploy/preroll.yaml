@@ -4,6 +4,24 @@ kind: Namespace
 metadata:
   name: preroll
 ---
+apiVersion: networking.k8s.io/v1
+kind: NetworkPolicy
+metadata:
+  name: preroll
+  namespace: preroll
+  labels:
+    app.kubernetes.io/name: preroll
+    app.kubernetes.io/instance: preroll
+spec:
+  podSelector:
+    matchLabels:
+      app.kubernetes.io/name: preroll
+      app.kubernetes.io/instance: preroll
+  policyTypes: [Ingress]
+  ingress:
+    - ports: [{protocol: TCP, port: 10250}]
+    - ports: [{protocol: TCP, port: 8080}]
+---
 apiVersion: policy/v1
 kind: PodDisruptionBudget
 metadata:
@@ -150,6 +168,7 @@ rules:
   - apiGroups: [authorization.k8s.io]
     resources: [subjectaccessreviews]
     verbs: [create]
+  # For the webhook's secret path, and the CA of a certificate that preroll makes.
   - apiGroups: [admissionregistration.k8s.io]
     resources: [validatingwebhookconfigurations]
     resourceNames: [preroll]
@@ -223,7 +242,9 @@ spec:
     app.kubernetes.io/name: preroll
     app.kubernetes.io/instance: preroll
   ports:
-    - {name: webhook, port: 443, targetPort: webhook}
+    # Only pods that have a port of this name are called, and all of those know
+    # the secret path. Give it a new name if old pods cannot answer new calls.
+    - {name: webhook, port: 443, targetPort: admission}
     - {name: api, port: 8080, targetPort: api}
 ---
 apiVersion: apps/v1
@@ -267,10 +288,16 @@ spec:
         - name: preroll
           image: preroll:dev
           imagePullPolicy: IfNotPresent
+          resources: {"limits":{"memory":"1Gi"},"requests":{"cpu":"250m","memory":"512Mi"}}
+          securityContext:
+            allowPrivilegeEscalation: false
+            readOnlyRootFilesystem: true
+            capabilities: {drop: [ALL]}
           args:
             - serve
             - --listen=:8080
-            - --webhook-listen=:8443
+            - --webhook-listen=:10250
+            - --webhook-configuration=preroll
             - --api-tls
             - --config=/etc/preroll/config/config.yaml
             - --data-dir=/var/lib/preroll
@@ -278,7 +305,6 @@ spec:
             - --drain-delay=5s
             - --tls-secret=preroll/preroll-tls
             - --tls-service=preroll
-            - --webhook-configuration=preroll
           env:
             # The collector works harder near the limit, instead of the kernel killing us.
             - name: GOMEMLIMIT
@@ -286,7 +312,7 @@ spec:
                 resourceFieldRef: {resource: limits.memory, divisor: "1"}
           ports:
             - {name: api, containerPort: 8080}
-            - {name: webhook, containerPort: 8443}
+            - {name: admission, containerPort: 10250}
           readinessProbe:
             httpGet: {path: /readyz, port: api, scheme: HTTPS}
             periodSeconds: 2
@@ -298,11 +324,6 @@ spec:
           livenessProbe:
             httpGet: {path: /healthz, port: api, scheme: HTTPS}
             timeoutSeconds: 5
-          resources: {"limits":{"memory":"1Gi"},"requests":{"cpu":"250m","memory":"512Mi"}}
-          securityContext:
-            allowPrivilegeEscalation: false
-            readOnlyRootFilesystem: true
-            capabilities: {drop: [ALL]}
           volumeMounts:
             - {name: config, mountPath: /etc/preroll/config, readOnly: true}
             - {name: data, mountPath: /var/lib/preroll}
@@ -316,6 +337,8 @@ apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingWebhookConfiguration
 metadata:
   name: preroll
+  # AKS would otherwise edit the namespaceSelector, and Helm's next upgrade would conflict with it.
+  annotations: {"admissions.enforcer/disabled":"true"}
 webhooks:
   - name: validate.preroll.dev
     admissionReviewVersions: [v1]
@@ -323,13 +346,15 @@ webhooks:
     failurePolicy: Ignore
     timeoutSeconds: 3
     clientConfig:
-      service: {namespace: preroll, name: preroll, path: /validate}
+      # preroll writes a secret path here. One set in this file would fight with it.
+      service: {namespace: preroll, name: preroll}
     # The exemptions stand here, where they hold even while preroll is down.
     namespaceSelector:
       matchExpressions:
         - key: kubernetes.io/metadata.name
           operator: NotIn
           values: ["preroll","kube-system","argo-rollouts","kulta-system","vela-system","argocd","flux-system"]
+        - {"key":"kubernetes.azure.com/managedby","operator":"NotIn","values":["aks"]}
     matchConditions:
       - name: not-a-rollout-controller
         expression: '!(request.userInfo.username in ["system:serviceaccount:argo-rollouts:argo-rollouts","system:serviceaccount:kulta-system:kulta-controller","system:serviceaccount:vela-system:kubevela-vela-core"])'

@@ -13,6 +13,7 @@ import (
 	"k8s.io/klog/v2"
 
 	"github.com/preroll-dev/preroll/internal/config"
+	"github.com/preroll-dev/preroll/internal/report"
 	"github.com/preroll-dev/preroll/internal/server"
 )
 
@@ -23,6 +24,7 @@ const serveGCPercent = 35
 type serveFlags struct {
 	server.Options
 	sources             []string
+	checkConfig         bool
 	logFormat, logLevel string
 	kubeconfig          *kubeconfigFlags
 }
@@ -35,13 +37,19 @@ func newServeCommand() *cobra.Command {
 		Long: `Follows a cluster, or the files in --state, and judges changes against it: as an
 admission webhook, at POST /proposals, and for the content of sources.
 
-The webhook needs a certificate, from --tls-dir or --tls-secret. Without one it is off.`,
+The webhook needs a certificate, from --tls-dir or --tls-secret. Without one it is off.
+Off loopback it answers only at a secret path, from --webhook-configuration or
+--webhook-key-file.`,
 		Example: `  preroll serve --state cluster/
-  preroll serve --listen :8080 --webhook-listen :8443 --tls-dir /tls --mode warn`,
+  preroll serve --listen :8080 --webhook-listen :8443 --tls-dir /tls --webhook-configuration preroll
+  preroll serve --check-config --config config.yaml --policy policies/`,
 		Args: cobra.NoArgs,
 		RunE: func(command *cobra.Command, _ []string) error {
 			if err := f.complete(command); err != nil {
 				return usageError(command, err)
+			}
+			if f.checkConfig {
+				return server.Check(command.Context(), f.Options)
 			}
 			klog.SetSlogLogger(f.Logger) // client-go logs through it.
 			if os.Getenv("GOGC") == "" {
@@ -67,7 +75,9 @@ The webhook needs a certificate, from --tls-dir or --tls-secret. Without one it 
 	flags.StringVar(&f.TLS.Dir, "tls-dir", "", "a `DIR` with tls.crt and tls.key, reloaded when they change")
 	flags.StringVar(&f.TLS.Secret, "tls-secret", "", "make and renew a certificate in the Secret `NAMESPACE/NAME`")
 	flags.StringVar(&f.TLS.Service, "tls-service", "", "with --tls-secret: the `NAME` of the Service that the certificate is for")
-	flags.StringVar(&f.TLS.WebhookConfiguration, "webhook-configuration", "", "with --tls-secret: the `NAME` of the ValidatingWebhookConfiguration that gets the CA")
+	flags.StringVar(&f.TLS.WebhookConfiguration, "webhook-configuration", "", "the `NAME` of the ValidatingWebhookConfiguration that gets the webhook's secret path and, with --tls-secret, the CA")
+	flags.StringVar(&f.WebhookKeyFile, "webhook-key-file", "", "answer the webhook only at /validate/KEY, for the keys in this `FILE`, reloaded when it changes")
+	flags.BoolVar(&f.checkConfig, "check-config", false, "load the configuration, the policies and the token file, and exit")
 	flags.DurationVar(&f.DrainDelay, "drain-delay", 0, "how long to keep serving after SIGTERM, while no longer ready")
 	flags.StringVar(&f.logFormat, "log-format", "text", "`text|json`")
 	flags.StringVar(&f.logLevel, "log-level", "info", "`debug|info|warn|error`")
@@ -81,7 +91,7 @@ func (f *serveFlags) complete(command *cobra.Command) (err error) {
 	switch {
 	case len(f.State) > 0 && (given("kubeconfig") || given("context")):
 		return errors.New("the state is either --state or a cluster; give one of them")
-	case given("webhook-listen") && !f.TLS.Enabled():
+	case (given("webhook-listen") || given("webhook-key-file")) && !f.TLS.Enabled():
 		return errors.New("the webhook needs a certificate: add --tls-dir or --tls-secret")
 	case f.Refresh <= 0:
 		return errors.New("--refresh must be positive, like 1m")
@@ -99,7 +109,7 @@ func (f *serveFlags) complete(command *cobra.Command) (err error) {
 		f.Sources = append(f.Sources, source)
 	}
 	f.Version = currentVersion()
-	if f.Logger, err = newLogger(command.ErrOrStderr(), f.logFormat, f.logLevel); err != nil || len(f.State) > 0 {
+	if f.Logger, err = newLogger(command.ErrOrStderr(), f.logFormat, f.logLevel); err != nil || len(f.State) > 0 || f.checkConfig {
 		return err
 	}
 	if f.Cluster, _, err = f.kubeconfig.load(); err == nil && f.Cluster == nil {
@@ -109,6 +119,7 @@ func (f *serveFlags) complete(command *cobra.Command) (err error) {
 }
 
 func newLogger(w io.Writer, format, levelName string) (*slog.Logger, error) {
+	w = report.LogWriter(w)
 	// Nothing below debug is on offer: there client-go logs bodies, and so tokens.
 	level, known := map[string]slog.Level{"debug": slog.LevelDebug, "info": slog.LevelInfo, "warn": slog.LevelWarn, "error": slog.LevelError}[levelName]
 	if !known {

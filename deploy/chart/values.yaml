@@ -18,6 +18,9 @@ config: {}
 policies: {}
 
 webhook:
+  # The pods' port. A private GKE cluster's control plane reaches only 443 and
+  # 10250. On EKS Fargate the kubelet has 10250, so choose another there.
+  port: 10250
   # Ignore lets writes through while preroll is down.
   failurePolicy: Ignore
   timeoutSeconds: 3
@@ -30,6 +33,15 @@ webhook:
     - system:serviceaccount:kulta-system:kulta-controller
     - system:serviceaccount:vela-system:kubevela-vela-core
   annotations: {}
+
+networkPolicy:
+  enabled: true
+  # NetworkPolicy peers that may reach each port; anybody, when empty. The
+  # API server's address differs by cluster, so the chart cannot name it.
+  webhookFrom: []
+  apiFrom: []
+  # Further ingress rules, such as for the ports of a mesh's proxy.
+  extraIngress: []
 
 tls:
   # The name of a kubernetes.io/tls Secret, such as cert-manager's. When empty,

@@ -21,7 +21,7 @@ import (
 )
 
 // The webhooks have no rules, so the API server never calls them.
-func registration(names ...string) string {
+func configuration(names ...string) string {
 	text := "apiVersion: admissionregistration.k8s.io/v1\nkind: ValidatingWebhookConfiguration\nmetadata: {name: preroll}\nwebhooks:\n"
 	for _, name := range names {
 		text += fmt.Sprintf("- {name: %s, admissionReviewVersions: [v1], sideEffects: None, clientConfig: {url: 'https://127.0.0.1/'}}\n", name)
@@ -38,7 +38,7 @@ type rig struct {
 func newRig(t *testing.T) *rig {
 	cluster := testcluster.Start(t)
 	namespace := cluster.Namespace(t, nil)
-	cluster.Apply(t, namespace, registration("other.example.com", "b.preroll.dev", "a.preroll.dev"))
+	cluster.Apply(t, namespace, configuration("other.example.com", "b.preroll.dev", "a.preroll.dev"))
 	return &rig{cluster, t, SelfManaged(Config{
 		Client: cluster.Client, Namespace: namespace, Secret: "preroll-tls", Service: "preroll", Webhook: "preroll",
 		Logger: slog.New(slog.DiscardHandler), Interval: 200 * time.Millisecond,
@@ -59,11 +59,11 @@ func (r *rig) leaf() *x509.Certificate {
 
 // trusted reports whether both our webhooks trust leaf.
 func (r *rig) trusted(leaf *x509.Certificate) bool {
-	configuration, err := r.Client.AdmissionregistrationV1().ValidatingWebhookConfigurations().Get(r.t.Context(), "preroll", metav1.GetOptions{})
+	stored, err := r.Client.AdmissionregistrationV1().ValidatingWebhookConfigurations().Get(r.t.Context(), "preroll", metav1.GetOptions{})
 	require.NoError(r.t, err)
-	require.Equal(r.t, "other.example.com", configuration.Webhooks[0].Name)
-	require.Empty(r.t, configuration.Webhooks[0].ClientConfig.CABundle, "that webhook is not ours")
-	for _, webhook := range configuration.Webhooks[1:] {
+	require.Equal(r.t, "other.example.com", stored.Webhooks[0].Name)
+	require.Empty(r.t, stored.Webhooks[0].ClientConfig.CABundle, "that webhook is not ours")
+	for _, webhook := range stored.Webhooks[1:] {
 		roots := x509.NewCertPool()
 		roots.AppendCertsFromPEM(webhook.ClientConfig.CABundle)
 		if _, err := leaf.Verify(x509.VerifyOptions{Roots: roots, DNSName: "preroll." + r.config.Namespace + ".svc"}); err != nil {

@@ -12,6 +12,7 @@ import (
 	"github.com/preroll-dev/preroll/internal/api"
 	"github.com/preroll-dev/preroll/internal/auth"
 	"github.com/preroll-dev/preroll/internal/config"
+	"github.com/preroll-dev/preroll/internal/secretpath"
 	"github.com/preroll-dev/preroll/internal/webhook"
 )
 
@@ -77,12 +78,29 @@ func (s *server) listenWebhook() (*listener, error) {
 	if err != nil {
 		return nil, fmt.Errorf("--webhook-listen takes HOST:PORT: %w", err)
 	}
-	mux := http.NewServeMux()
-	mux.Handle("/validate", webhook.New(webhook.Config{
+	if !address.IP.IsLoopback() && s.webhookKeys == nil {
+		return nil, fmt.Errorf("--webhook-listen %s is not loopback, so any caller could learn of objects in every namespace: "+
+			"add --webhook-configuration NAME or --webhook-key-file FILE, or listen on 127.0.0.1", s.WebhookListen)
+	}
+	users, err := auth.NewUsers(s.Cluster)
+	if err != nil {
+		return nil, err
+	}
+	admit := webhook.New(webhook.Config{
 		Catalog: s.live.Pipeline.Catalog(), Validator: s.live.Admissions, State: s.live.Store, Fresh: s.live.Fresh,
-		Settings: s.config.get, Publish: s.live.Bus.Publish, Logger: s.Logger,
-	}))
-	return listen("webhook", address, s.closeWhileDraining(mux), s.certificates, s.Logger)
+		Settings: s.config.get, Users: users, Publish: s.live.Bus.Publish, Logger: s.Logger,
+	})
+	return listen("webhook", address, s.closeWhileDraining(s.routeWebhook(admit)), s.certificates, s.Logger)
+}
+
+// routeWebhook serves admit at the secret path if there is one, and at /validate otherwise.
+func (s *server) routeWebhook(admit http.Handler) http.Handler {
+	if s.webhookKeys != nil {
+		return secretpath.Guard(s.webhookKeys, admit, s.Logger)
+	}
+	mux := http.NewServeMux()
+	mux.Handle("/validate", admit)
+	return mux
 }
 
 // closeWhileDraining moves clients to another replica after an answer. Closing

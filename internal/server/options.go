@@ -2,6 +2,7 @@ package server
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -41,6 +42,12 @@ type Options struct {
 	Logger     *slog.Logger
 }
 
+// Check loads the configuration, the policies and the token file as Run would.
+// It needs neither a state nor a cluster.
+func Check(ctx context.Context, o Options) error {
+	return (&server{Options: o}).loadFiles(ctx)
+}
+
 // loadConfig returns the file's settings with the flags laid over them.
 func (o *Options) loadConfig(builtIn []validation.Rule) (*config.Config, error) {
 	c := config.Default()
@@ -63,7 +70,7 @@ func (o *Options) loadConfig(builtIn []validation.Rule) (*config.Config, error) 
 	return c, nil
 }
 
-func (o *Options) canAuthenticate() bool { return o.Cluster != nil || o.TokenFile != "" }
+func (o *Options) canAuthenticate() bool { return len(o.State) == 0 || o.TokenFile != "" }
 
 // files lists a file that may not be given.
 func files(path string) []string {

@@ -13,6 +13,7 @@ import (
 )
 
 // TLS says where the serving certificate comes from: Dir, or the other three.
+// WebhookConfiguration also gets the secret path, so it may go with Dir too.
 type TLS struct {
 	Dir string
 	// Secret is NAMESPACE/NAME.
@@ -37,10 +38,10 @@ func newCertificates(o *Options) (certificates, error) {
 		return nil, errors.New("--api-tls needs a certificate: add --tls-dir or --tls-secret")
 	case !t.Enabled():
 		return nil, nil
-	case t == TLS{Dir: t.Dir}:
+	case t.Dir != "" && t.Secret == "" && t.Service == "":
 		return certs.FromFiles(t.Dir, o.Logger)
 	case t.Dir != "":
-		return nil, errors.New("--tls-dir is for a certificate of your own; leave out --tls-secret, --tls-service and --webhook-configuration")
+		return nil, errors.New("--tls-dir is for a certificate of your own; leave out --tls-secret and --tls-service")
 	case namespace == "" || secret == "" || t.Service == "" || t.WebhookConfiguration == "":
 		return nil, errors.New("a self-managed certificate needs all of --tls-secret NAMESPACE/NAME, --tls-service NAME and --webhook-configuration NAME")
 	case o.Cluster == nil:

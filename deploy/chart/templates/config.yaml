@@ -1,12 +1,10 @@
-{{- $accounts := concat .Values.webhook.controllerAccounts (.Values.config.controllerAccounts | default list) | uniq }}
-{{- $own := dict "apiVersion" "preroll.dev/v1" "kind" "Config" "controllerAccounts" $accounts }}
 apiVersion: v1
 kind: ConfigMap
 metadata:
   {{- include "preroll.metadata" . | nindent 2 }}
 data:
   config.yaml: |
-    {{- merge $own .Values.config (dict "mode" .Values.mode) | toYaml | nindent 4 }}
+    {{- include "preroll.config" . | nindent 4 }}
 {{- range $name, $_ := .Values.policies }}
 {{- if not (regexMatch `^[^.].*\.(yaml|yml|json)$` $name) }}
 {{- fail (printf "policies: preroll would not read a file named %q; end its name in .yaml, and do not start it with a dot" $name) }}

@@ -23,12 +23,7 @@ spec:
       {{- end }}
     spec:
       serviceAccountName: {{ .Release.Name }}
-      securityContext:
-        runAsNonRoot: true
-        runAsUser: 65532
-        runAsGroup: 65532
-        fsGroup: 65532
-        seccompProfile: {type: RuntimeDefault}
+      {{- include "preroll.pod" . | nindent 6 }}
       topologySpreadConstraints:
         - maxSkew: 1
           topologyKey: kubernetes.io/hostname
@@ -36,19 +31,14 @@ spec:
           labelSelector:
             matchLabels:
               {{- include "preroll.selector" . | nindent 14 }}
-      {{- range $key, $value := pick .Values "imagePullSecrets" "priorityClassName" "nodeSelector" "tolerations" }}
-      {{- if $value }}
-      {{ $key }}: {{ toJson $value }}
-      {{- end }}
-      {{- end }}
       containers:
         - name: preroll
-          image: {{ .Values.image.repository }}:{{ .Values.image.tag | default .Chart.AppVersion }}
-          imagePullPolicy: {{ .Values.image.pullPolicy }}
+          {{- include "preroll.container" . | nindent 10 }}
           args:
             - serve
             - --listen=:8080
-            - --webhook-listen=:8443
+            - --webhook-listen=:{{ include "preroll.webhookPort" . }}
+            - --webhook-configuration={{ .Release.Name }}
             - --api-tls
             - --config=/etc/preroll/config/config.yaml
             - --data-dir=/var/lib/preroll
@@ -62,7 +52,6 @@ spec:
             {{- else }}
             - --tls-secret={{ .Release.Namespace }}/{{ .Release.Name }}-tls
             - --tls-service={{ .Release.Name }}
-            - --webhook-configuration={{ .Release.Name }}
             {{- end }}
           {{- if dig "limits" "memory" "" .Values.resources }}
           env:
@@ -73,7 +62,7 @@ spec:
           {{- end }}
           ports:
             - {name: api, containerPort: 8080}
-            - {name: webhook, containerPort: 8443}
+            - {name: admission, containerPort: {{ include "preroll.webhookPort" . }}}
           readinessProbe:
             httpGet: {path: /readyz, port: api, scheme: HTTPS}
             periodSeconds: 2
@@ -85,11 +74,6 @@ spec:
           livenessProbe:
             httpGet: {path: /healthz, port: api, scheme: HTTPS}
             timeoutSeconds: 5
-          resources: {{ toJson .Values.resources }}
-          securityContext:
-            allowPrivilegeEscalation: false
-            readOnlyRootFilesystem: true
-            capabilities: {drop: [ALL]}
           volumeMounts:
             - {name: config, mountPath: /etc/preroll/config, readOnly: true}
             - {name: data, mountPath: /var/lib/preroll}
@@ -127,7 +111,9 @@ spec:
   selector:
     {{- include "preroll.selector" . | nindent 4 }}
   ports:
-    - {name: webhook, port: 443, targetPort: webhook}
+    # Only pods that have a port of this name are called, and all of those know
+    # the secret path. Give it a new name if old pods cannot answer new calls.
+    - {name: webhook, port: 443, targetPort: admission}
     - {name: api, port: 8080, targetPort: api}
 ---
 apiVersion: policy/v1

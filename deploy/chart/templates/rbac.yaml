@@ -39,12 +39,11 @@ rules:
   - apiGroups: [authorization.k8s.io]
     resources: [subjectaccessreviews]
     verbs: [create]
-  {{- if not .Values.tls.secretName }}
+  # For the webhook's secret path, and the CA of a certificate that preroll makes.
   - apiGroups: [admissionregistration.k8s.io]
     resources: [validatingwebhookconfigurations]
     resourceNames: [{{ .Release.Name }}]
     verbs: [get, patch]
-  {{- end }}
 {{- range list .Release.Name (print .Release.Name "-reader") }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1

@@ -1,11 +1,9 @@
-{{- $accounts := concat .Values.webhook.controllerAccounts (.Values.config.controllerAccounts | default list) | uniq }}
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingWebhookConfiguration
 metadata:
   name: {{ .Release.Name }}
-  {{- with .Values.webhook.annotations }}
-  annotations: {{ toJson . }}
-  {{- end }}
+  # AKS would otherwise edit the namespaceSelector, and Helm's next upgrade would conflict with it.
+  annotations: {{ merge (dict) (.Values.webhook.annotations | default dict) (dict "admissions.enforcer/disabled" "true") | toJson }}
 webhooks:
   - name: validate.preroll.dev
     admissionReviewVersions: [v1]
@@ -13,7 +11,8 @@ webhooks:
     failurePolicy: {{ .Values.webhook.failurePolicy }}
     timeoutSeconds: {{ .Values.webhook.timeoutSeconds }}
     clientConfig:
-      service: {namespace: {{ .Release.Namespace }}, name: {{ .Release.Name }}, path: /validate}
+      # preroll writes a secret path here. One set in this file would fight with it.
+      service: {namespace: {{ .Release.Namespace }}, name: {{ .Release.Name }}}
       {{- with .Values.tls.caBundle }}
       caBundle: {{ . }}
       {{- end }}
@@ -28,7 +27,10 @@ webhooks:
           operator: In
           values: {{ toJson . }}
         {{- end }}
-    {{- with $accounts }}
+        {{- range include "preroll.aksExemptions" . | fromJsonArray }}
+        - {{ toJson . }}
+        {{- end }}
+    {{- with include "preroll.controllerAccounts" . | fromJsonArray }}
     matchConditions:
       - name: not-a-rollout-controller
         expression: '!(request.userInfo.username in {{ toJson . }})'

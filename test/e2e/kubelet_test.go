@@ -1,0 +1,90 @@
+package e2e
+
+import (
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	batchv1 "k8s.io/api/batch/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/preroll-dev/preroll/internal/testbinary"
+	"github.com/preroll-dev/preroll/internal/testcluster"
+	"github.com/preroll-dev/preroll/internal/testserve"
+)
+
+// command stands in for a kubelet: it lays the pod's volumes out in a folder,
+// and returns the built binary with the container's arguments, pointed there.
+func (r *release) command(t *testing.T, pod corev1.PodSpec) *exec.Cmd {
+	t.Helper()
+	root, container := t.TempDir(), pod.Containers[0]
+	for _, mount := range container.VolumeMounts {
+		dir := filepath.Join(root, mount.MountPath)
+		switch volume := pod.Volumes[slices.IndexFunc(pod.Volumes, func(v corev1.Volume) bool { return v.Name == mount.Name })]; {
+		case volume.ConfigMap != nil:
+			configMap, err := r.Client.CoreV1().ConfigMaps(r.name).Get(t.Context(), volume.ConfigMap.Name, metav1.GetOptions{})
+			require.NoError(t, err)
+			for name, content := range configMap.Data {
+				writeFile(t, dir, name, content)
+			}
+		case volume.Secret != nil:
+			secret, err := r.Client.CoreV1().Secrets(r.name).Get(t.Context(), volume.Secret.SecretName, metav1.GetOptions{})
+			require.NoError(t, err)
+			for name, content := range secret.Data {
+				writeFile(t, dir, name, string(content))
+			}
+		}
+	}
+	command := exec.Command(testbinary.Path(t))
+	for _, arg := range container.Args {
+		command.Args = append(command.Args, strings.Replace(arg, "=/", "="+root+"/", 1))
+	}
+	return command
+}
+
+// startPod runs one pod of the release's Deployment, on loopback.
+func (r *release) startPod(t *testing.T) *replica {
+	t.Helper()
+	deployment, err := r.Client.AppsV1().Deployments(r.name).Get(t.Context(), r.name, metav1.GetOptions{})
+	require.NoError(t, err)
+	pod := deployment.Spec.Template.Spec
+	command := r.command(t, pod)
+	command.Args = append(command.Args, "--listen=127.0.0.1:0", "--webhook-listen=127.0.0.1:0", "--drain-delay=0s", "--log-level=debug",
+		"--kubeconfig="+r.KubeconfigFor(t, r.name, pod.ServiceAccountName))
+	p := testserve.Start(t, command)
+	p.DrainAtEnd(t)
+	return &replica{Process: p, api: p.URL(t, "api"), webhook: p.URL(t, "webhook")}
+}
+
+// runCheck waits for the chart's hook, runs it, and ends the Job as its
+// controller would. It returns what the container printed.
+func (r *release) runCheck(t *testing.T) string {
+	t.Helper()
+	jobs := r.Client.BatchV1().Jobs(r.name)
+	var job *batchv1.Job
+	testcluster.Eventually(t, func(c *assert.CollectT) {
+		var err error
+		job, err = jobs.Get(t.Context(), r.name+"-check", metav1.GetOptions{})
+		require.NoError(c, err)
+		assert.Nil(c, job.Status.StartTime, "this is the Job of the upgrade before")
+	})
+	output, err := r.command(t, job.Spec.Template.Spec).CombinedOutput()
+	now := metav1.Now()
+	job.Status = batchv1.JobStatus{StartTime: &now, CompletionTime: &now, Succeeded: 1}
+	conditions := []batchv1.JobConditionType{batchv1.JobSuccessCriteriaMet, batchv1.JobComplete}
+	if err != nil {
+		job.Status = batchv1.JobStatus{StartTime: &now, Failed: 1}
+		conditions = []batchv1.JobConditionType{batchv1.JobFailureTarget, batchv1.JobFailed}
+	}
+	for _, condition := range conditions {
+		job.Status.Conditions = append(job.Status.Conditions, batchv1.JobCondition{Type: condition, Status: corev1.ConditionTrue})
+	}
+	_, err = jobs.UpdateStatus(t.Context(), job, metav1.UpdateOptions{})
+	require.NoError(t, err)
+	return string(output)
+}
