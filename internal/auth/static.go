@@ -4,8 +4,10 @@ import (
 	"context"
 	"crypto/sha256"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
+	"unicode"
 
 	"k8s.io/apimachinery/pkg/util/validation"
 
@@ -16,6 +18,8 @@ import (
 // time a lookup takes says nothing about a token.
 type Tokens map[[sha256.Size]byte]*Caller
 
+var lineEnd = regexp.MustCompile(`\r\n?|\n`)
+
 // LoadTokens reads a file with one token on each line, followed by the
 // namespaces it may see: all, if there are none. A file without tokens lets
 // nobody in, so that the last one can be revoked.
@@ -25,12 +29,15 @@ func LoadTokens(path string) (Tokens, error) {
 		return nil, fmt.Errorf("read the token file: %w", err)
 	}
 	tokens := Tokens{}
-	for i, line := range strings.Split(string(data), "\n") {
+	for i, line := range lineEnd.Split(string(data), -1) {
 		fields := strings.Fields(line)
 		if len(fields) == 0 || strings.HasPrefix(fields[0], "#") {
 			continue
 		}
 		// No message quotes the line: any word of it may be a token.
+		if strings.ContainsFunc(fields[0], func(char rune) bool { return !unicode.IsPrint(char) || char == unicode.ReplacementChar }) {
+			return nil, fmt.Errorf("%s:%d: the token has an invisible or unreadable character; type it again, and save the file as UTF-8", path, i+1)
+		}
 		digest, namespaces := sha256.Sum256([]byte(fields[0])), fields[1:]
 		if tokens[digest] != nil {
 			return nil, fmt.Errorf("%s:%d: this token is listed twice; put all its namespaces on one line", path, i+1)

@@ -56,6 +56,7 @@ func TestErrorsNameFileLineAndFix(t *testing.T) {
 		header + "mode: [":                                                              "c.yaml:3: ",
 		header + "---\nmode: warn":                                                      "c.yaml:3: a second document",
 		header + "mode: warn\nmode: strict":                                             `c.yaml:4: mapping key "mode" already defined`,
+		header + "api:\n\ttimeout: 1s":                                                  "c.yaml:4: invalid YAML: found character that cannot start any token\n  fix: indent with spaces",
 		header + "mode: deny":                                                           `c.yaml:3: unknown mode "deny"; write warn, enforce or strict`,
 		header + "api:\n  timeOut: 1s":                                                  `c.yaml:4: unknown field "timeOut"; the fields here are maxBodySize, maxConcurrent, timeout`,
 		header + "api:\n  timeout: 30":                                                  "c.yaml:4: cannot read the int as a duration; write one like 30s",

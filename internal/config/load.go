@@ -62,7 +62,7 @@ func parse(file string, text []byte, builtIn []string) (*Config, error) {
 }
 
 // quotedValue matches where the YAML library repeats a value, which may be a secret.
-var quotedValue = regexp.MustCompile("(?s) `.*`|'.*' (referenced)")
+var quotedValue = regexp.MustCompile("(?s) `.*`")
 
 // locate rewrites the YAML library's "line N: text" as "file:N: text".
 func locate(file string, err error) error {
@@ -71,6 +71,7 @@ func locate(file string, err error) error {
 		messages = typeErr.Errors
 	}
 	plain := strings.NewReplacer("cannot unmarshal !!", "cannot read the ", "into time.Duration", "as a duration; write one like 30s",
+		"into int", "as a whole number; write digits, without quotes",
 		"into []string", "as a list of names", "into []config.Source", "as a list of sources", "into config.", "as a map of settings for the ")
 	located := make([]error, len(messages))
 	for i, message := range messages {
@@ -78,7 +79,7 @@ func locate(file string, err error) error {
 		if rest, ok := strings.CutPrefix(message, "line "); ok {
 			message, separator = rest, ":"
 		}
-		located[i] = errors.New(file + separator + plain.Replace(quotedValue.ReplaceAllString(message, "$1")))
+		located[i] = errors.New(file + separator + plain.Replace(quotedValue.ReplaceAllString(message, "")))
 	}
 	return errors.Join(located...)
 }

@@ -8,6 +8,8 @@ import (
 	"slices"
 
 	"go.yaml.in/yaml/v3"
+
+	"github.com/preroll-dev/preroll/internal/manifest"
 )
 
 // onlyDocument parses the file. Empty documents around the one do not count.
@@ -22,7 +24,7 @@ func onlyDocument(file string, text []byte) (*yaml.Node, error) {
 			dropEqualRepeats(root)
 			return root, nil
 		case err != nil:
-			return nil, locate(file, err)
+			return nil, manifest.SyntaxError(file, text, err)
 		case document.Content[0].Tag == "!!null":
 		case root != nil:
 			return nil, fmt.Errorf("%s:%d: a second document; the configuration is one", file, document.Line)

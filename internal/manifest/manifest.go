@@ -120,28 +120,6 @@ func parseEach(ctx context.Context, files []File, how reach) (Set, []parsed, err
 	return set, results, nil
 }
 
-// ParseAll reads files with parse, which is Parse or ParseFound, and bounds what
-// they come to in all: each has an allowance for aliases, and there may be thousands.
-func ParseAll(files []File, parse func(string, []byte) ([]Document, error)) ([]Document, error) {
-	var documents []Document
-	room := aliasAllowance
-	for _, f := range files {
-		found, err := parse(f.Name, f.Data)
-		if err != nil {
-			return nil, err
-		}
-		room += aliasFactor * len(f.Data)
-		for _, document := range found {
-			room -= len(document.JSON)
-		}
-		if room < 0 {
-			return nil, &Error{File: f.Name, Cause: "YAML aliases make the files too large", Fix: "write the values out", Explosive: true}
-		}
-		documents = append(documents, found...)
-	}
-	return documents, nil
-}
-
 // aliasBudget bounds the expansion of files that are read together, since each
 // has an allowance and there may be thousands. One that uses its own up is
 // reported by line, and so leaves room for the others.

@@ -105,6 +105,12 @@ func yamlTree(ctx context.Context, text []byte) (root *yaml.Node, err error) {
 	}
 }
 
+// SyntaxError explains an error of the YAML parser in a file that is no manifest,
+// such as the configuration.
+func SyntaxError(name string, text []byte, err error) *Error {
+	return (&chunk{file: name, text: text, line: 1}).syntaxFault(context.Background(), err)
+}
+
 func (c *chunk) syntaxFault(ctx context.Context, err error) *Error {
 	if fault := c.templateFault(); fault != nil {
 		return fault
