@@ -140,6 +140,14 @@ func whyDoubtful(set manifest.Set) string {
 	if len(set.Documents) == 0 {
 		return "the state files hold no objects, so the cluster is taken to be empty"
 	}
+	if len(set.Unlisted) > 0 {
+		return "the state file " + set.Unlisted[0] + " is left out, since its folder's kustomization does not list it"
+	}
+	for _, doc := range set.Documents {
+		if line := doc.SwallowedLine(); line > 0 {
+			return fmt.Sprintf("a later key replaces the one at %s:%d, so a --- line may be missing", doc.Origin.File(), line)
+		}
+	}
 	return ""
 }
 

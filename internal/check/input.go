@@ -42,7 +42,6 @@ func (r Request) read(ctx context.Context, catalog *stores.Catalog) (*input, err
 	}
 	in.noteUnread("the change", written)
 	in.noteUnread("the deletions", deleted)
-	in.noteSwallowed(deleted.Documents)
 	in.noteState(r.State, state)
 	return in, nil
 }

@@ -15,6 +15,7 @@ import (
 // state returns what the change is laid over. What a cluster would not show is
 // added to the input's gaps.
 func (r Request) state(ctx context.Context, rules *pipeline.Pipeline, in *input, change *proposal.Proposal) (*stores.Snapshot, error) {
+	change.MarkOldRepeats(slices.Concat(in.state, in.base), r.Namespace)
 	switch {
 	case len(r.State) > 0:
 		docs, coverage, err := snapshot.Open(rules.Catalog(), in.state, in.written)

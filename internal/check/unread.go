@@ -3,7 +3,6 @@ package check
 import (
 	"errors"
 	"fmt"
-	"slices"
 
 	"github.com/preroll-dev/preroll/internal/manifest"
 	"github.com/preroll-dev/preroll/internal/proposal"
@@ -41,14 +40,8 @@ func (in *input) noteState(paths []string, set manifest.Set) {
 	in.noteSwallowed(set.Documents)
 }
 
-// noteSwallowed is for documents that are not judged, and so get no finding for
-// a repeated key.
 func (in *input) noteSwallowed(documents []manifest.Document) {
-	for _, doc := range documents {
-		if at := slices.IndexFunc(doc.Repeats, func(r manifest.Repeat) bool { return r.TopLevel }); at >= 0 {
-			in.gap("what stands at %s:%d: a later key replaces it, so a --- line may be missing", doc.Origin.File(), doc.Repeats[at].EarlierLine)
-		}
-	}
+	in.gaps = append(in.gaps, proposal.Swallowed(documents)...)
 }
 
 func (in *input) gap(format string, args ...any) {

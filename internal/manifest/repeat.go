@@ -26,6 +26,15 @@ type Repeat struct {
 // InSpec reports whether the key is the object's spec, or lies in it.
 func (r Repeat) InSpec() bool { return r.Field == "spec" || strings.HasPrefix(r.Field, "spec.") }
 
+// SwallowedLine returns the line of the first top-level key that a later one
+// replaces, or 0.
+func (d Document) SwallowedLine() int {
+	if at := slices.IndexFunc(d.Repeats, func(r Repeat) bool { return r.TopLevel }); at >= 0 {
+		return d.Repeats[at].EarlierLine
+	}
+	return 0
+}
+
 // step leads from a value to one inside it: by key or, without one, by index.
 type step struct {
 	key   string

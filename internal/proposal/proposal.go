@@ -50,7 +50,7 @@ func New(ctx context.Context, catalog *stores.Catalog, written, deleted []manife
 	if err != nil {
 		return nil, err
 	}
-	p := &Proposal{Overlays: map[string]*stores.StoreOverlay{}, gaps: gaps}
+	p := &Proposal{Overlays: map[string]*stores.StoreOverlay{}, gaps: append(gaps, Swallowed(deleted)...)}
 	p.Input.Ignored = len(written) - len(readable)
 	if err := p.write(objects, readable); err != nil {
 		return nil, err

@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"slices"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
 	"github.com/preroll-dev/preroll/internal/decode"
 	"github.com/preroll-dev/preroll/internal/manifest"
 	"github.com/preroll-dev/preroll/pkg/plan"
@@ -53,6 +55,33 @@ func (p *Proposal) noteRepeats(document manifest.Document, o *stores.Object) {
 	}
 }
 
+// MarkOldRepeats marks as preexisting the repeated keys that the documents of the
+// state have too. namespace is for those that name none.
+func (p *Proposal) MarkOldRepeats(state []manifest.Document, namespace string) {
+	type repeat struct{ kind, namespace, name, field string }
+	namespace = cmp.Or(namespace, metav1.NamespaceDefault)
+	old := map[repeat]bool{}
+	for _, doc := range state {
+		for _, r := range doc.Repeats {
+			old[repeat{doc.Kind, cmp.Or(doc.Namespace, namespace), doc.Name, r.Field}] = true
+		}
+	}
+	for i, f := range p.repeats {
+		p.repeats[i].Preexisting = old[repeat{f.Object.Kind, cmp.Or(f.Object.Namespace, namespace), f.Object.Name, f.Field}]
+	}
+}
+
+// Swallowed tells of the objects that a missing --- line may have lost, among
+// documents that are not judged and so get no finding.
+func Swallowed(documents []manifest.Document) (gaps []validation.Gap) {
+	for _, doc := range documents {
+		if line := doc.SwallowedLine(); line > 0 {
+			gaps = append(gaps, validation.Gap{Reason: fmt.Sprintf("what stands at %s:%d: a later key replaces it, so a --- line may be missing", doc.Origin.File(), line)})
+		}
+	}
+	return gaps
+}
+
 // AddRepeats adds the findings about repeated keys to a verdict, which they may
 // turn. severity gives the configured severities, and may be nil.
 func (p *Proposal) AddRepeats(verdict *validation.Verdict, severity func(rule string) validation.Severity) {
@@ -63,14 +92,18 @@ func (p *Proposal) AddRepeats(verdict *validation.Verdict, severity func(rule st
 	if len(p.repeats) == 0 || configured == validation.SeverityOff {
 		return
 	}
-	rolledBack := map[stores.Key]bool{}
+	triggers := map[stores.Key]plan.Trigger{}
 	for _, planned := range verdict.Plans {
-		rolledBack[stores.KeyOf(planned.Object)] = planned.Trigger == plan.TriggerRollback
+		triggers[stores.KeyOf(planned.Object)] = planned.Trigger
 	}
 	for _, f := range p.repeats {
 		f.Severity = cmp.Or(configured, f.Severity)
-		if f.IsError() && rolledBack[stores.KeyOf(f.Object)] {
+		switch trigger := triggers[stores.KeyOf(f.Object)]; {
+		case !f.IsError():
+		case trigger == plan.TriggerRollback:
 			f.Severity, f.Excused = validation.SeverityWarning, "the controller accepts this, so it does not block a rollback"
+		case f.Preexisting && trigger != plan.TriggerUpdate && trigger != plan.TriggerInitial:
+			f.Severity, f.Excused = validation.SeverityWarning, "this error was there before, and the change starts no update"
 		}
 		verdict.Findings, verdict.Allowed = append(verdict.Findings, f), verdict.Allowed && !f.IsError()
 	}
