@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/preroll-dev/preroll/internal/digest"
+	"github.com/preroll-dev/preroll/internal/redact"
 	"github.com/preroll-dev/preroll/pkg/plan"
 	"github.com/preroll-dev/preroll/pkg/validation"
 	"github.com/preroll-dev/preroll/stores"
@@ -32,7 +33,7 @@ type Entry struct {
 func (r *Report) Add(rule *validation.Rule, field, format string, args ...any) *Entry {
 	e := &Entry{catalog: r.pipeline.catalog, admissionOnly: rule.AdmissionOnly, finding: validation.Finding{
 		Rule: rule.ID, Severity: rule.Severity, Class: classOf(rule), Unwaivable: rule.Unwaivable, SparesScale: rule.SparesScale,
-		Object: r.object, Field: field, Message: fmt.Sprintf(format, args...),
+		Object: r.object, Field: field, Message: redact.Message(fmt.Sprintf(format, args...)),
 	}}
 	r.entries = append(r.entries, e)
 	return e

@@ -70,7 +70,7 @@ func stepValue(p *plan.Plan, s plan.Step) map[string]any {
 	return map[string]any{
 		"index": orNull(s.Index), "action": s.Action, "stableReplicas": s.StableReplicas, "canaryReplicas": s.CanaryReplicas,
 		"otherReplicas": s.OtherReplicas, "peakPods": s.PeakPods,
-		"canaryWeight": orNull(s.CanaryWeight), "trafficPercent": trafficPercent(p, s),
+		"canaryWeight": orNull(s.CanaryWeight), "trafficPercent": p.TrafficAt(&s).Percent(),
 		"routes": each(s.Routes, func(r plan.Route) map[string]any {
 			return map[string]any{"kind": string(r.Kind), "name": r.Name, "percent": r.Percent}
 		}),
@@ -78,28 +78,6 @@ func stepValue(p *plan.Plan, s plan.Step) map[string]any {
 			return map[string]any{"kind": string(g.Kind), "name": g.Name, "seconds": g.Seconds, "background": g.Background}
 		}),
 	}
-}
-
-// trafficPercent is the new revision's share of requests, rounded up, so that
-// one expression serves Rollouts with and without a router.
-func trafficPercent(p *plan.Plan, s plan.Step) int64 {
-	part, whole := s.CanaryReplicas, s.CanaryReplicas+s.StableReplicas
-	switch {
-	case s.CanaryWeight != nil:
-		part, whole = *s.CanaryWeight, p.MaxWeight
-	case p.Strategy == plan.StrategyABTesting:
-		return 0 // a header or a cookie decides, not a share
-	case p.Strategy == plan.StrategyBlueGreen:
-		// The new pods get no share until they are promoted.
-		if s.Index != nil || s.CanaryReplicas == 0 {
-			return 0
-		}
-		return 100
-	}
-	if whole <= 0 {
-		return 0
-	}
-	return (part*100 + whole - 1) / whole
 }
 
 func objectValue(o *stores.Object) any {
