@@ -128,7 +128,8 @@ func (f *checkFlags) pipeline() (*pipeline.Pipeline, error) {
 	if err != nil || f.config == "" {
 		return built, err
 	}
-	settings, err = config.Load(f.config, built.HasRule)
+	settings, err = config.Read(f.config, built.Rules())
+	f.request.Config = settings
 	return built, err
 }
 

@@ -63,6 +63,7 @@ func (r Request) readBase(ctx context.Context, repository *revision.Repository, 
 	for _, name := range tree.Unread() {
 		in.gaps = append(in.gaps, unreadSubmodule("what "+r.Base+" had", name))
 	}
+	in.noteSwallowed(set.Documents)
 	in.base = set.Documents
 	return existed, nil
 }

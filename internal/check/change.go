@@ -26,6 +26,8 @@ func (r Request) readChange(ctx context.Context, in *input) (manifest.Set, error
 		var old manifest.Set
 		old, err = manifest.Load(ctx, r.BaseFiles, r.Stdin)
 		in.base = old.Documents
+		in.noteUnread("the base", old)
+		in.noteSwallowed(old.Documents)
 	}
 	if err != nil {
 		return manifest.Set{}, err
@@ -77,8 +79,8 @@ type workTreeReader struct {
 	work       *revision.WorkTree
 	// wanted are the names that were asked for although git ignores them.
 	wanted map[string]bool
-	// left lists the names that were left out, and unread the empty submodules.
-	left, unread []string
+	// These list the names that were left out; unread are empty submodules.
+	ignored, untracked, unread []string
 }
 
 // readWorkTree takes a path that existed in the base, and is gone, for deleted.
@@ -98,8 +100,15 @@ func (r Request) readWorkTree(ctx context.Context, repository *revision.Reposito
 	} else {
 		set, err = present.build(ctx, nil, manifest.Loader{Stdin: r.Stdin, Ignore: w.ignoresPath})
 	}
-	for _, name := range w.left {
-		set.Skipped = append(set.Skipped, repository.Path(name))
+	for _, name := range w.untracked {
+		in.gap("what is in %s: it was never added to git", repository.Path(name))
+	}
+	// With a base, what counts is plainly what git has. Without one, the user may
+	// apply the folder as it is on the disk.
+	if !r.needsGit() && len(set.Documents) > 0 {
+		for _, name := range w.ignored {
+			in.gap("what is in %s: git ignores it, so it is read only if you name it", repository.Path(name))
+		}
 	}
 	for _, name := range slices.Concat(w.unread, work.Unread()) {
 		in.gaps = append(in.gaps, unreadSubmodule("what is", name))
@@ -119,7 +128,7 @@ func (w *workTreeReader) keep(path string, existed map[string]bool) string {
 	case !present && existed[name]:
 		return ""
 	case !present && notOnDisk == nil:
-		w.left = append(w.left, name)
+		w.untracked = append(w.untracked, name)
 		return ""
 	case w.work.IsEmptySubmodule(name):
 		w.unread = append(w.unread, name)
@@ -147,7 +156,7 @@ func (w *workTreeReader) ignoresName(name string, isDir bool) bool {
 		}
 	}
 	if isDir || manifest.HasManifestExtension(name) {
-		w.left = append(w.left, name)
+		w.ignored = append(w.ignored, name)
 	}
 	return true
 }

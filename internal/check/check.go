@@ -9,6 +9,7 @@ import (
 	"k8s.io/client-go/rest"
 
 	"github.com/preroll-dev/preroll/internal/api"
+	"github.com/preroll-dev/preroll/internal/config"
 	"github.com/preroll-dev/preroll/internal/proposal"
 	"github.com/preroll-dev/preroll/pipeline"
 	"github.com/preroll-dev/preroll/pkg/validation"
@@ -29,6 +30,8 @@ type Request struct {
 	Namespace string
 	// Policies are paths to the policies in force.
 	Policies []string
+	// Config, if set, is checked for the ids of policy rules that do not exist.
+	Config *config.Config
 
 	// The state is State, or else Cluster, or else the base, or else unknown.
 	State   []string
@@ -60,7 +63,11 @@ func Run(ctx context.Context, rules *pipeline.Pipeline, r Request) (*validation.
 
 func (r Request) judge(ctx context.Context, rules *pipeline.Pipeline, in *input, change *proposal.Proposal) (*validation.Verdict, error) {
 	if r.Server != nil {
-		return r.ask(ctx, in)
+		verdict, err := r.ask(ctx, in)
+		if err == nil { // The server gets JSON, in which no key is repeated.
+			change.AddRepeats(verdict, nil)
+		}
+		return verdict, err
 	}
 	state, err := r.state(ctx, rules, in, change)
 	if err != nil {

@@ -3,6 +3,7 @@ package check
 import (
 	"context"
 	"errors"
+	"maps"
 	"slices"
 
 	"github.com/preroll-dev/preroll/internal/manifest"
@@ -43,6 +44,11 @@ func (r Request) read(ctx context.Context, catalog *stores.Catalog) (*input, err
 	in.noteUnread("the change", written)
 	in.noteUnread("the deletions", deleted)
 	in.noteState(r.State, state)
+	if r.Config != nil {
+		for _, unknown := range r.Config.UnknownPolicyRules(policy.RuleIDs(slices.Collect(maps.Values(in.policies)))) {
+			in.gap("%s", unknown)
+		}
+	}
 	return in, nil
 }
 

@@ -33,6 +33,11 @@ func New(path string, mode fs.FileMode) *File { return &File{path: path, mode: m
 // Write replaces a file whole or not at all, and keeps a link to it. To a stream
 // it appends.
 func (f *File) Write(content []byte) error {
+	// Opened anew, our own output would get a second position in the same file.
+	if own := ownOutput(f.path); own != nil {
+		_, err := own.Write(content)
+		return err
+	}
 	path, isStream := f.resolve()
 	if !isStream && !f.pinned {
 		return maybe.WriteFile(path, content, f.mode)
@@ -60,7 +65,7 @@ func (f *File) Discard() {
 // resolve follows links, also to a file that does not exist. A stream is a pipe,
 // a device, or a file that others write to as well.
 func (f *File) resolve() (path string, isStream bool) {
-	if info, err := os.Stat(f.path); err == nil && (!info.Mode().IsRegular() || isShared(info)) {
+	if info, err := os.Stat(f.path); err == nil && (!info.Mode().IsRegular() || isStepSummary(info) || ownOutput(f.path) != nil) {
 		return f.path, true
 	}
 	path = f.path
@@ -80,11 +85,19 @@ func (f *File) resolve() (path string, isStream bool) {
 	return f.path, true // Opening it names the loop.
 }
 
-// isShared knows our own output, and the summary to which all the commands of a
-// GitHub Actions step append.
-func isShared(file fs.FileInfo) bool {
-	stdout, _ := os.Stdout.Stat() // SameFile takes nil for a file that is not there.
-	stderr, _ := os.Stderr.Stat()
-	summary, _ := os.Stat(os.Getenv("GITHUB_STEP_SUMMARY"))
-	return os.SameFile(file, stdout) || os.SameFile(file, stderr) || os.SameFile(file, summary)
+// ownOutput returns standard output or standard error, if path is one of them.
+func ownOutput(path string) *os.File {
+	file, _ := os.Stat(path) // SameFile takes nil for a file that is not there.
+	for _, own := range []*os.File{os.Stdout, os.Stderr} {
+		if info, _ := own.Stat(); os.SameFile(file, info) {
+			return own
+		}
+	}
+	return nil
+}
+
+// isStepSummary knows the file to which all commands of a GitHub Actions step append.
+func isStepSummary(file fs.FileInfo) bool {
+	summary, err := os.Stat(os.Getenv("GITHUB_STEP_SUMMARY"))
+	return err == nil && os.SameFile(file, summary)
 }

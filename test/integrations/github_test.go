@@ -45,7 +45,7 @@ func TestGitHubBase(t *testing.T) {
 			log, status, _, _ := h.checkout(test.checkout, shallow).runAction(inputs, "GITHUB_EVENT_NAME="+test.event, "GITHUB_SHA="+test.sha, "GITHUB_REF=refs/heads/change")
 			assert.Equal(t, test.status, status, "%s, shallow %t: %s", name, shallow, log)
 			assert.Contains(t, strings.Join(strings.Fields(log), " "), test.says, name)
-			assert.NotContains(t, log, "cart:", "%s takes the image on main for its own", name)
+			assert.NotContains(t, log, "~ image", "%s takes the image on main for its own", name)
 		}
 	}
 }

@@ -52,7 +52,7 @@ func TestGitLabBase(t *testing.T) {
 		clone := h.checkout(test.commit, false)
 		job, log, status := clone.runGitLabJob(test.variables...)
 		assert.Equal(t, test.status, status, "%s: %s", name, log)
-		assert.NotContains(t, log, "cart:", "%s takes the image on main for its own", name)
+		assert.NotContains(t, log, "~ image", "%s takes the image on main for its own", name)
 		assert.NotEmpty(t, read(t, clone.dir, job.Artifacts.Reports.Codequality), name)
 	}
 }
