@@ -28,7 +28,7 @@ func (p *Pipeline) Affected(after *stores.Snapshot, changes []stores.Change) []s
 				continue
 			}
 			visit(o.Affects...)
-			if o.Kind.Rollout || len(o.Problems) > 0 {
+			if o.Kind.Rollout || len(o.Problems) > 0 || p.standalone[o.Kind] != nil {
 				affected = append(affected, o.Key)
 			}
 		}

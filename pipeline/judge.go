@@ -82,7 +82,7 @@ func (p *Pipeline) predict(change *Change, current rendered) ([]*Entry, []valida
 	object := cmp.Or(change.New, change.Old)
 	dialect := p.dialects[p.catalog.Kind(object.Key.GroupKind())]
 	if dialect == nil {
-		return current.rest, nil
+		return current.rest, distinctGaps(current.gaps, object)
 	}
 	report := &Report{pipeline: p, object: object.Ref()}
 	change.pipeline = p

@@ -30,6 +30,7 @@ type Pipeline struct {
 	config       Config
 	catalog      *stores.Catalog
 	dialects     map[*stores.Kind]Dialect
+	standalone   map[*stores.Kind]Standalone
 	rolloutKinds []*stores.Kind
 	rules        map[string]*validation.Rule
 }
@@ -43,7 +44,7 @@ func New(config Config) (*Pipeline, error) {
 	if config.Now == nil {
 		config.Now = time.Now
 	}
-	p := &Pipeline{config: config, dialects: map[*stores.Kind]Dialect{}, rules: map[string]*validation.Rule{}}
+	p := &Pipeline{config: config, dialects: map[*stores.Kind]Dialect{}, standalone: map[*stores.Kind]Standalone{}, rules: map[string]*validation.Rule{}}
 	var kinds []*stores.Kind
 	rules := append(decode.Rules(), withheld.Rule, waiver.Invalid)
 	for _, dialect := range config.Dialects {
@@ -54,6 +55,7 @@ func New(config Config) (*Pipeline, error) {
 				p.rolloutKinds = append(p.rolloutKinds, kind)
 			}
 		}
+		p.addStandalone(dialect)
 		rules = append(rules, dialect.Rules()...)
 	}
 	for _, check := range config.Checks {

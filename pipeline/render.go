@@ -79,7 +79,8 @@ func (p *Pipeline) render(view *stores.Snapshot, o *stores.Object) rendered {
 		return rendered{}
 	}
 	dialect := p.dialects[p.catalog.Kind(o.Key.GroupKind())]
-	if dialect == nil && len(o.Problems) == 0 {
+	standalone := p.standalone[o.Kind]
+	if dialect == nil && standalone == nil && len(o.Problems) == 0 {
 		return rendered{}
 	}
 	// The file is the same in every API version of the object.
@@ -100,6 +101,9 @@ func (p *Pipeline) render(view *stores.Snapshot, o *stores.Object) rendered {
 		}
 		file.Dependencies = report.dependencies.String()
 	}
+	if standalone != nil && !slices.ContainsFunc(o.Problems, validation.Finding.IsError) {
+		standalone.JudgeStandalone(o, view, report)
+	}
 	for _, problem := range o.Problems {
 		problem.Object = report.object
 		report.entries = append(report.entries, &Entry{finding: problem})
@@ -113,6 +117,9 @@ func (p *Pipeline) render(view *stores.Snapshot, o *stores.Object) rendered {
 	}
 	file.Errors = ordered(file.Errors)
 	out.gaps = report.gaps
+	if standalone != nil && len(file.Errors) == 0 {
+		out.file = nil
+	}
 	return out
 }
 

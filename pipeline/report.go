@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/preroll-dev/preroll/internal/decode"
 	"github.com/preroll-dev/preroll/internal/digest"
 	"github.com/preroll-dev/preroll/internal/redact"
 	"github.com/preroll-dev/preroll/pkg/plan"
@@ -18,6 +19,9 @@ type Report struct {
 	entries      []*Entry
 	gaps         []validation.Gap
 	dependencies digest.Digest
+	// size is about what the entries take, and cut is true once that is too much.
+	size int
+	cut  bool
 }
 
 // Entry is a finding that is still being written.
@@ -25,17 +29,22 @@ type Entry struct {
 	finding       validation.Finding
 	admissionOnly bool
 	urgent        bool
-	catalog       *stores.Catalog
+	// report is nil for an entry that is not kept.
+	report *Report
 }
 
 // Add reports that the Rollout breaks a rule at field. An old fault is told from a
 // new one by its rule, its field and the objects given to Related.
 func (r *Report) Add(rule *validation.Rule, field, format string, args ...any) *Entry {
-	e := &Entry{catalog: r.pipeline.catalog, admissionOnly: rule.AdmissionOnly, finding: validation.Finding{
+	if r.full() {
+		return &Entry{}
+	}
+	e := &Entry{report: r, admissionOnly: rule.AdmissionOnly, finding: validation.Finding{
 		Rule: rule.ID, Severity: rule.Severity, Class: classOf(rule), Unwaivable: rule.Unwaivable, SparesScale: rule.SparesScale,
 		Object: r.object, Field: field, Message: redact.Message(fmt.Sprintf(format, args...)),
 	}}
 	r.entries = append(r.entries, e)
+	r.size += entryBytes + len(field) + len(e.finding.Message)
 	return e
 }
 
@@ -48,7 +57,10 @@ func classOf(rule *validation.Rule) validation.Class {
 
 // Fix says what the user should do.
 func (e *Entry) Fix(format string, args ...any) *Entry {
-	e.finding.Fix = fmt.Sprintf(format, args...)
+	if e.report != nil {
+		e.finding.Fix = fmt.Sprintf(format, args...)
+		e.report.size += len(e.finding.Fix)
+	}
 	return e
 }
 
@@ -56,7 +68,10 @@ func (e *Entry) Fix(format string, args ...any) *Entry {
 // and the field in it. Before it denies, preroll reads these again from the
 // API server, so an error must name every object that it rests on.
 func (e *Entry) Related(key stores.Key, field string) *Entry {
-	e.finding.Related = append(e.finding.Related, validation.Related{Object: e.catalog.Ref(key), Field: field})
+	if e.report != nil {
+		e.finding.Related = append(e.finding.Related, validation.Related{Object: e.report.pipeline.catalog.Ref(key), Field: field})
+		e.report.size += relatedBytes + len(key.Name)
+	}
 	return e
 }
 
@@ -96,9 +111,13 @@ func (r *Report) NotChecked(field, format string, args ...any) {
 }
 
 // Lookup gets the object that field refers to, and reports it as not checked if
-// it is unknown.
+// it is unknown. An object that is past a limit counts as unknown.
 func (r *Report) Lookup(view *stores.Snapshot, key stores.Key, field string) (*stores.Object, stores.Presence) {
 	o, presence := view.Get(key)
+	if unread(o) {
+		r.NotChecked(field, "%s: it is past a limit (%s)", key, decode.LimitExceeded.ID)
+		return nil, stores.Unknown
+	}
 	if presence == stores.Unknown {
 		r.NotChecked(field, "%s: %s", key, view.WhyUnknown(key.GroupKind(), key.Namespace))
 	}
