@@ -23,16 +23,15 @@ func ordered(findings []validation.Finding) []validation.Finding {
 // An edit that adds one more has made a new fault, so each old finding accounts for
 // only one: the same finding if that is still there, or else any of its fault. A
 // move edits nothing that could add a fault, however many findings it leads to.
-func markPreexisting(out *Outcome) {
-	faults, texts := map[fault.ID]int{}, map[fault.Statement]bool{}
+func markPreexisting(out *Outcome, said map[fault.Statement]bool) {
+	faults := map[fault.ID]int{}
 	for _, f := range out.OldFindings {
 		faults[fault.Of(f)]++
-		texts[fault.StatementOf(f)] = true
 	}
 	for _, reworded := range [...]bool{false, true} {
 		for f := range out.all() {
 			id := fault.Of(*f)
-			if left, had := faults[id]; had && !f.Preexisting && (reworded || texts[fault.StatementOf(*f)]) {
+			if left, had := faults[id]; had && !f.Preexisting && (reworded || said[fault.StatementOf(*f)]) {
 				f.Preexisting, faults[id] = left > 0 || out.Operation != OperationEdit, left-1
 			}
 		}

@@ -54,10 +54,11 @@ func (j *judge) outcome(key stores.Key) Outcome {
 	out.OldFile = previous().file.Content()
 	out.Subject, out.Edited = change.Subject, change.edited()
 	out.OldFindings = p.oldFindings(change, previous())
-	markPreexisting(&out)
+	said := fault.Statements(out.OldFindings)
+	markPreexisting(&out, said)
 	out.Findings = slices.DeleteFunc(out.Findings, func(f validation.Finding) bool {
-		// A risk that was there before matters only to a change that runs into it.
-		return !f.IsError() && f.Preexisting && !out.Plan.Starts() && !urgent[fault.Of(f)]
+		// A risk that stays just as it was matters only to a change that runs into it.
+		return !f.IsError() && said[fault.StatementOf(f)] && !out.Plan.Starts() && !urgent[fault.Of(f)]
 	})
 	for f := range out.all() {
 		p.raise(f, change.SpecEdited())

@@ -18,22 +18,10 @@ import (
 // The old file is a render, not the published file, which may lag behind the
 // state that this attempt is on.
 func (d *decision) excuseUntouched(outcome *pipeline.Outcome) {
-	var said map[fault.Statement]bool
+	said := fault.Statements(outcome.OldFindings)
 	untouched := func(f validation.Finding) bool {
-		if outcome.Edited || !f.Preexisting {
-			return false
-		}
-		if !slices.ContainsFunc(f.Related, d.changes) {
-			return true
-		}
-		// An edit to an object at fault answers for it if it makes the error another.
-		if said == nil {
-			said = make(map[fault.Statement]bool, len(outcome.OldFindings))
-			for _, old := range outcome.OldFindings {
-				said[fault.StatementOf(old)] = true
-			}
-		}
-		return said[fault.StatementOf(f)]
+		// An edit to an object at fault answers for the error if it alters it.
+		return f.Preexisting && !outcome.Edited && (!slices.ContainsFunc(f.Related, d.changes) || said[fault.StatementOf(f)])
 	}
 	const reason = "it was already so, and this change does not alter it"
 	for i, f := range outcome.FileErrors {

@@ -33,6 +33,15 @@ type Statement struct {
 // StatementOf returns what a finding says.
 func StatementOf(f validation.Finding) Statement { return Statement{Of(f), f.Message} }
 
+// Statements returns all that findings say.
+func Statements(findings []validation.Finding) map[Statement]bool {
+	said := make(map[Statement]bool, len(findings))
+	for _, f := range findings {
+		said[StatementOf(f)] = true
+	}
+	return said
+}
+
 // Same reports whether two findings say the same of one fault.
 func Same(a, b validation.Finding) bool {
 	return a.Rule == b.Rule && a.Message == b.Message && Of(a) == Of(b)
