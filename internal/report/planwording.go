@@ -184,25 +184,16 @@ type traffic struct {
 }
 
 func trafficAt(p *plan.Plan, step *plan.Step) traffic {
-	serving := step.StableReplicas + step.CanaryReplicas
+	share := p.TrafficAt(step)
 	switch {
 	case p.Trigger == plan.TriggerScale && step.CanaryReplicas == 0:
 		// There are no new pods to speak of.
 		return traffic{}
-	case step.CanaryWeight != nil:
-		share := float64(*step.CanaryWeight) / float64(cmp.Or(p.MaxWeight, 100))
-		return traffic{share: min(max(share, 0), 1), known: true}
-	case len(p.Routers) > 0, p.Strategy == plan.StrategyABTesting, serving <= 0:
+	case share.Whole <= 0, step.CanaryWeight == nil && len(p.Routers) > 0:
 		// A route decides, and the pods say nothing about it.
 		return traffic{}
-	case p.Strategy == plan.StrategyBlueGreen:
-		// The active Service switches at once, after the preview: the one step with an index.
-		if step.Index != nil || step.CanaryReplicas == 0 {
-			return traffic{known: true}
-		}
-		return traffic{share: 1, known: true}
 	}
-	return traffic{share: float64(step.CanaryReplicas) / float64(serving), known: true, byPods: true}
+	return traffic{share: max(float64(share.Part)/float64(share.Whole), 0), known: true, byPods: share.ByPods}
 }
 
 func (t traffic) String() string {
