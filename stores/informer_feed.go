@@ -2,6 +2,7 @@ package stores
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"log/slog"
 	"sync"
@@ -46,8 +47,9 @@ type feed struct {
 	version     string
 	interrupted time.Time // when changes last stopped arriving; zero after a list
 	resumed     time.Time // when a watch opened since then, if it is still open
-	failed      time.Time // when a request last failed in this interruption
-	complained  bool      // since the kind was last followed
+	failed      time.Time // the last error of this interruption that counts against the kind
+	lastError   time.Time
+	complained  bool // since the kind was last followed
 	whyUnknown  string
 	// stopFollowing ends the present round of follow.
 	stopFollowing context.CancelFunc
@@ -177,13 +179,18 @@ func (f *feed) interrupt(cause error) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	if f.currentLocked() {
-		f.interrupted, f.failed = time.Now(), time.Time{}
+		f.interrupted, f.failed, f.lastError = time.Now(), time.Time{}, time.Time{}
 	}
 	f.resumed = time.Time{}
 	if cause == nil || apierrors.IsResourceExpired(cause) {
 		return
 	}
-	f.failed = time.Now()
+	// One lost connection says nothing about a kind, so it counts only when the
+	// next request fails too.
+	f.failed, f.lastError = f.lastError, time.Now()
+	if _, answered := errors.AsType[*apierrors.StatusError](cause); answered || errors.Is(cause, kubeapi.ErrNoAnswer) {
+		f.failed = f.lastError
+	}
 	if !f.complained && !apierrors.IsNotFound(cause) {
 		f.complained = true
 		f.log.Warn("cannot watch a kind; trying again", "error", cause)

@@ -69,7 +69,7 @@ func TestAliasesShareOneAllowance(t *testing.T) {
 		", b: [" + strings.Repeat("*a, ", 1<<10) + "]}"}
 	_, err := parse(t.Context(), []File{file})
 	require.NoError(t, err)
-	_, err = parse(t.Context(), []File{file, file, file})
+	_, err = parse(t.Context(), []File{file, file, file, file, file})
 	assert.ErrorContains(t, err, "aliases")
 }
 
