@@ -191,7 +191,10 @@ func checkPinned(old, ro resolved, change *pipeline.Change, report *pipeline.Rep
 func entersThroughStable(ro *v1alpha1.Rollout, p *plan.Plan, view *stores.Snapshot) bool {
 	return p.Strategy == plan.StrategyCanary && len(p.Routers) == 0 &&
 		slices.ContainsFunc(servicesOf(ro), func(use pipeline.ServiceUse) bool {
+			if !use.Stable {
+				return false
+			}
 			_, exposed := kube.UnroutedEntranceOf(view, kube.Services.Key(ro.Namespace, use.Name))
-			return use.Stable && exposed
+			return exposed
 		})
 }

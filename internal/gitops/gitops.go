@@ -114,7 +114,8 @@ func judge(o *stores.Object, target stores.Key, write plan.Write, report *pipeli
 			Related(o.Key, "spec.syncPolicy.automated.selfHeal").Related(target, "").
 			Fix("add %s to its ignoreDifferences, unless argocd-cm has it, and RespectIgnoreDifferences=true to its syncOptions", ignoreEntry(target, write.Field))
 	case maybeCovered:
-		report.NotChecked(strategyField, "whether the jq expressions of %s ignore %s of %s", o.Key, write.Field, target)
+		// A gap has no related objects, so it names no Application, which is in another namespace.
+		report.NotChecked(strategyField, "whether the jq expressions of its Argo CD Application ignore %s of %s", write.Field, target)
 	case covered:
 		if !app.sparesIgnored() {
 			report.Add(syncResets, strategyField, "%s ignores the steered fields of %s only when it compares, so a sync during an update puts Git's values back", o.Key, target).
