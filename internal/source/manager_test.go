@@ -6,6 +6,7 @@ import (
 	"log/slog"
 	"net/http"
 	"os"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -161,4 +162,26 @@ func TestBackoff(t *testing.T) {
 		assert.Equal(t, want, backoff(time.Minute, failures))
 	}
 	assert.Equal(t, time.Hour, backoff(time.Hour, 5))
+}
+
+func TestAServerThatAsksForAWaitIsLeftAlone(t *testing.T) {
+	r := newRig(t, policyNamed("first"))
+	var limited, other atomic.Int64
+	slow, fast := r.spec, r.spec
+	slow.URL = serve(t, func(w http.ResponseWriter, _ *http.Request) {
+		limited.Add(1)
+		w.Header().Set("Retry-After", "3600")
+		w.WriteHeader(http.StatusTooManyRequests)
+	})
+	fast.Name, fast.URL = "zippy", serve(t, func(http.ResponseWriter, *http.Request) { other.Add(limited.Load()) })
+	r.Configure([]config.Source{slow, fast})
+	require.Eventually(t, func() bool { return other.Load() >= 20 }, time.Minute, time.Millisecond)
+	assert.EqualValues(t, 1, limited.Load())
+}
+
+func TestAPolicyThatDoesNotCompileIsRejectedWhateverTheVerdict(t *testing.T) {
+	r := newRig(t, strings.Replace(policyNamed("first"), "'true'", "'plan.'", 1))
+	r.answer(r.nextRequest().RequestID, events.PathBackground, true)
+	assert.Contains(t, r.reach(StateRejected).Error, "does not compile")
+	assert.ErrorContains(t, r.Ready(), "the policies of the source team may be missing: it is rejected")
 }

@@ -101,9 +101,10 @@ func TestDamagedDataFolderIsReportedAndHeals(t *testing.T) {
 		require.NoError(t, os.WriteFile(path, []byte(damage(string(data))), 0o600))
 
 		o.handle(http.NotFound)
-		p = start(t, args...)
+		p = startUnready(t, args...)
 		status := p.awaitSource("team", source.StateUnreachable, "404")
 		assert.Nil(t, status.Accepted, name)
+		assert.Contains(t, p.get("/readyz"), "may be missing", name)
 		assert.Contains(t, status.StorageError, path+" is truncated or corrupted", name)
 		assert.Contains(t, p.Log(), status.StorageError, name)
 		p.await("/metrics", `preroll_source_storage_failed{source="team"} 1`)

@@ -86,8 +86,11 @@ func TestSourceGoesGoodBadGood(t *testing.T) {
 func TestContentEqualToAnInvalidBaselineIsRefused(t *testing.T) {
 	t.Parallel()
 	broken := needing("missing")
-	p := start(t, "--state", state(t, broken), "--source", "team="+newOrigin(t, broken).url)
-	assert.Nil(t, p.awaitSource("team", source.StateRejected, "service-missing").Accepted)
+	o := newOrigin(t, rollout(4))
+	p := start(t, "--state", state(t, broken), "--source", "team="+o.url)
+	o.serve(broken)
+	p.awaitSource("team", source.StateRejected, "service-missing")
+	assert.Equal(t, rollout(4), p.get("/sources/team/content"))
 	assert.Equal(t, http.StatusOK, p.propose(broken), "a proposal is excused for it")
 }
 
