@@ -27,7 +27,7 @@ func checkDocuments(documents []manifest.Document, archive bool) error {
 			return err
 		}
 		// An archive may hold the settings of tools, which have a kind and no name.
-		if (!archive || d.Kind == "Status") && isNameless(d) {
+		if !archive && isNameless(d) {
 			return faultAt(d, "", fmt.Sprintf("this %.80s has no name, so it is an error message rather than a manifest", d.Kind), "repair what serves or builds the content")
 		}
 	}
@@ -57,8 +57,15 @@ func checkFiles(p parsed, r, accepted *revision) error {
 			return nil
 		}
 	}
-	if len(p.Unclear) > 0 {
-		return p.Unclear[0]
+	// No kustomization lists a file of policies, which are no kind of a cluster.
+	hasPolicies := map[string]bool{}
+	for _, d := range r.policyDocuments {
+		hasPolicies[d.Origin.File()] = true
+	}
+	for _, unclear := range p.Unclear {
+		if !hasPolicies[unclear.File] {
+			return unclear
+		}
 	}
 	for _, name := range p.Empty {
 		if !strings.HasPrefix(path.Base(name), "values") { // Many charts have no values.

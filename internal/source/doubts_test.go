@@ -40,13 +40,13 @@ func TestJunkIsNoRemoval(t *testing.T) {
 		// needsHistory marks content that looks sound to a replica with nothing accepted.
 		needsHistory bool
 	}{
-		"a Status":                {body: status, want: "error message"},
+		"a Status":                {body: status, want: "API server's error"},
 		"another API's error":     {body: `{"apiVersion":"2.0","kind":"Error","message":"quota"}`, want: "error message"},
-		"a Status after a policy": {body: a + "---\n" + status, want: "error message"},
+		"a Status after a policy": {body: a + "---\n" + status, want: "API server's error"},
 		"an empty List":           {body: `{"apiVersion":"v1","kind":"List","items":[]}`, want: "no Kubernetes objects"},
 		"a slip in apiVersion":    {body: a + strings.Replace(b, "preroll.dev", "preroll.io", 1), want: "is not a Policy"},
 		"a slip in kind":          {body: a + strings.Replace(b, "kind: Policy", "kind: Polciy", 1), want: "is not a Policy"},
-		"a file that is a Status": {body: withB(status), want: "error message"},
+		"a file that is a Status": {body: withB(status), want: "API server's error"},
 		"an empty file":           {body: withB(""), want: "r-2/b.yaml"},
 		"a Git LFS pointer":       {body: withB("version https://git-lfs.github.com/spec/v1\noid sha256:ab\nsize 12\n"), want: "r-2/b.yaml"},
 		"an error page":           {body: withB("<html>Bad Gateway</html>"), want: "r-2/b.yaml"},
@@ -72,6 +72,7 @@ func TestRemovalsAndBystandersPass(t *testing.T) {
 		"a file is removed":        {archiveOf(t, "a.yaml", a, "values.yaml", "", "kind.yaml", "{apiVersion: kind.x-k8s.io/v1alpha4, kind: Cluster}"), []string{"a"}},
 		"an empty file costs none": {archiveOf(t, "a.yaml", a+b, "b.yaml", ""), []string{"a", "b"}},
 		"another project's Policy": {a + "---\n{apiVersion: kyverno.io/v1, kind: Policy, metadata: {name: b}}", []string{"a"}},
+		"beside a kustomization":   {archiveOf(t, "a.yaml", a, "kustomization.yaml", "resources: [s.yaml]", "s.yaml", secretManifest), []string{"a"}},
 		"a generated name":         {a + "---\n{apiVersion: batch/v1, kind: Job, metadata: {generateName: b-}}", []string{"a"}},
 	} {
 		r, err := read(t, c.body, accepted)

@@ -46,7 +46,8 @@ func (s *source) getInStep(ctx context.Context) error {
 	shared, err := decodeEntry(s.spec.Name, entry)
 	switch {
 	case errors.Is(err, errCorrupted) && s.accepted != nil:
-		if err := s.share(ctx, s.accepted); err != nil {
+		// Every replica tries, and one of them comes first.
+		if err := s.share(ctx, s.accepted); err != nil && !errors.Is(err, errOvertaken) {
 			return fmt.Errorf("the accepted content %w", err)
 		}
 		return nil

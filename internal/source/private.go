@@ -81,8 +81,10 @@ func (r *revision) policiesOnly() (record, error) {
 	return r.reduced(body, omitsManifests), err
 }
 
+// appendDocument makes a JSON stream. With --- lines it would be read back as
+// YAML, which refuses some characters and long keys that JSON allows.
 func appendDocument(stream, document []byte) []byte {
-	return fmt.Appendf(stream, "---\n%s\n", document)
+	return fmt.Appendf(stream, "%s\n", document)
 }
 
 // assemble makes a body of files, of which there is one at most unless it is an archive.

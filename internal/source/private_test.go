@@ -52,11 +52,13 @@ func TestTheStoredCopyHoldsNoPrivateValue(t *testing.T) {
 		body  string
 		omits omission
 	}{
-		"a Secret":           {a + secretManifest, omitsValues},
-		"in a List":          {a + "---\n{apiVersion: v1, kind: List, items: [" + secretManifest[4:] + "]}", omitsValues},
-		"an env value":       {a + pod("env: [{name: A, value: hunter2}]"), omitsValues},
-		"a header":           {a + pod("livenessProbe: {httpGet: {httpHeaders: [{name: A, value: hunter2}]}}"), omitsValues},
-		"a repeated key":     {a + pod("env: [{name: A, value: hunter2}], env: []"), omitsFiles},
+		"a Secret":       {a + secretManifest, omitsValues},
+		"in a List":      {a + "---\n{apiVersion: v1, kind: List, items: [" + secretManifest[4:] + "]}", omitsValues},
+		"an env value":   {a + pod("env: [{name: A, value: hunter2}]"), omitsValues},
+		"a header":       {a + pod("livenessProbe: {httpGet: {httpHeaders: [{name: A, value: hunter2}]}}"), omitsValues},
+		"a repeated key": {a + pod("env: [{name: A, value: hunter2}], env: []"), omitsFiles},
+		"beside odd text": {a + secretManifest + `---
+{apiVersion: example.com/v1, kind: Note, metadata: {name: note}, text: "\x7f\x85\uFFFE\U0001F600\0<\n---\n{{ a }}", "<<": 1e400}`, omitsValues},
 		"in an archive":      {archiveOf(t, "a.yaml", a, "s.yaml", secretManifest), omitsValues},
 		"in the other files": {archiveOf(t, "a.yaml", a, ".env", "A=hunter2", "values.yaml", "password: hunter2"), omitsFiles},
 	} {

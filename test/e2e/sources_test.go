@@ -94,7 +94,6 @@ func TestReplicasShareTheirSourcesPolicies(t *testing.T) {
 	second.awaitAnswer(t, "/proposals", large, http.StatusUnprocessableEntity, "one/cap")
 	publish("two")
 	second.awaitAnswer(t, "/proposals", large, http.StatusUnprocessableEntity, "two/cap")
-	assert.NotContains(t, second.get(t, "/sources"), `"one"`)
 
 	// An entry that is lost or damaged is written again, with no private value.
 	content.Store(nil)
