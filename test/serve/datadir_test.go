@@ -39,7 +39,7 @@ func TestKillDuringPromotion(t *testing.T) {
 	o, dataDir := newOrigin(t, ""), t.TempDir()
 	args := []string{"--state", t.TempDir(), "--source", "team=" + o.url, "--data-dir", dataDir}
 	var latest atomic.Int64
-	p, interrupted := start(t, args...), 0
+	p, interrupted := startUnready(t, args...), 0
 	// A kill may come just too late, so it is repeated until some have hit a write.
 	for round := 0; interrupted < 3 && round < 25; round++ {
 		o.handle(func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, numbered(int(latest.Add(1)))) })

@@ -29,7 +29,7 @@ func TestAServerWithoutASourcesPoliciesSaysSo(t *testing.T) {
 	t.Parallel()
 	o := newOrigin(t, "")
 	o.handle(http.NotFound)
-	p := startUnready(t, withWebhook(t, "--state", t.TempDir(), "--source", "platform="+o.url, "--config", configFile(t, "rules: {careful/cup: warning}"))...)
+	p := startUnready(t, withWebhook(t, "--state", state(t, testmanifest.Service("spare", "other")), "--source", "platform="+o.url, "--config", configFile(t, "rules: {careful/cup: warning}"))...)
 	webhook := newClient(t, p.URL(t, "webhook"))
 	p.awaitSource("platform", source.StateUnreachable, "404")
 	assert.Contains(t, p.get("/readyz"), "the policies of the source platform may be missing: it is unreachable")

@@ -163,7 +163,7 @@ func TestFaultySourcesKeepTheirContentAndHarmNoOther(t *testing.T) {
 		}},
 		{"swells", source.StateRejected, "aliases make the files too large", func(w http.ResponseWriter, _ *http.Request) {
 			files := map[string]string{}
-			for _, name := range strings.Split("abcde", "") { // Each comes to 3 MB, which one file may.
+			for _, name := range strings.Split("abcdefg", "") { // Each comes to 3 MB, which one file may.
 				files[name+".yaml"] = fmt.Sprintf("{apiVersion: example.com/v1, kind: Note, metadata: {name: %s}, a: &a %s, b: &b [%s], c: [%s]}",
 					name, strings.Repeat("x", 1000), strings.Repeat("*a,", 50), strings.Repeat("*b,", 60))
 			}
