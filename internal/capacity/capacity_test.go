@@ -2,6 +2,7 @@ package capacity_test
 
 import (
 	"fmt"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -118,7 +119,10 @@ func TestQuotaBeyondTheRolloutsOwnPods(t *testing.T) {
 	})
 }
 
-func TestAQuotaThatIsPartlyUnreadIsNotPassedInSilence(t *testing.T) {
-	verdict := ruletest.Judge(t, update(rollout{Container: oneCPU}, quota("'1e-999999999'", "4")))
-	assert.Contains(t, fmt.Sprint(verdict.NotChecked), "ResourceQuota shop/budget: a part of it is past")
+func TestWhatIsPartlyUnreadIsNotPassedInSilence(t *testing.T) {
+	endless := ruletest.Object("v1", "LimitRange", "limits", "spec: {limits: ["+strings.Repeat("{type: Container, min: {cpu: 2}}, ", 600)+"]}")
+	for name, object := range map[string]string{"ResourceQuota shop/budget": quota("'1e-999999999'", "4"), "LimitRange shop/limits": endless} {
+		verdict := ruletest.Judge(t, update(rollout{Container: oneCPU}, object))
+		assert.Contains(t, fmt.Sprint(verdict.NotChecked), name+": a part of it is past")
+	}
 }

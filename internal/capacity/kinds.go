@@ -3,7 +3,9 @@ package capacity
 import (
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/preroll-dev/preroll/internal/decode"
 	"github.com/preroll-dev/preroll/internal/kube"
+	"github.com/preroll-dev/preroll/pkg/validation"
 	"github.com/preroll-dev/preroll/stores"
 )
 
@@ -23,11 +25,15 @@ var quotas = &stores.Kind{
 
 var limitRanges = &stores.Kind{
 	Kind: "LimitRange", Resource: "limitranges", Versions: []string{"v1"}, PerDecision: true,
-	Decode: kube.Decoder(func(l *corev1.LimitRange) *corev1.LimitRange {
+	Decode: func(raw stores.Raw) (any, []validation.Finding) {
+		l, problems := decode.Into[corev1.LimitRange](raw.JSON, raw.Strict)
+		// Every bound is held against every container. A real LimitRange has three types
+		// of item, with five bounds on a few resources each.
+		problems = append(problems, decode.LimitSize(&l.Spec, "spec", decode.Size{Entries: 500, Text: 64 << 10})...)
 		kept := &corev1.LimitRange{Spec: l.Spec}
 		kept.Name = l.Name
-		return kept
-	}),
+		return kept, problems
+	},
 	Links: affectsNamespace,
 }
 
