@@ -5,6 +5,7 @@ import (
 	"net/http"
 	"net/url"
 
+	"github.com/preroll-dev/preroll/internal/decode"
 	"github.com/preroll-dev/preroll/internal/digest"
 	"github.com/preroll-dev/preroll/pkg/validation"
 )
@@ -40,14 +41,14 @@ func (c specCheck) planHooks() {
 	for i, h := range hooks {
 		at := hookField(list, i)
 		if h.Type != hookInitialize && h.Type != hookFinalize {
-			c.refuse(hookTypeInvalid, at+".type", "a hook of the plan cannot have the type %q", h.Type).
+			c.refuse(hookTypeInvalid, at+".type", "a hook of the plan cannot have the type %s", decode.Quote(at+".type", h.Type)).
 				Fix("write %s or %s, or move the hook into a batch", hookInitialize, hookFinalize)
 		}
 		switch {
 		case h.Method == "" && !c.standard:
 			c.refuse(hookMethodInvalid, at+".method", "KubeVela refuses a hook without a method, although POST is the documented default").Fix(methodFix)
 		case !validMethod(h.Method):
-			c.refuse(hookMethodInvalid, at+".method", "a hook cannot have the method %q", h.Method).Fix(methodFix)
+			c.refuse(hookMethodInvalid, at+".method", "a hook cannot have the method %s", decode.Quote(at+".method", h.Method)).Fix(methodFix)
 		}
 	}
 	c.calls(hooks, list)
@@ -57,11 +58,11 @@ func (c specCheck) batchHooks(hooks []hook, list string) {
 	for i, h := range hooks {
 		at := hookField(list, i)
 		if h.Type != hookPreBatch && h.Type != hookPostBatch {
-			c.refuse(hookTypeInvalid, at+".type", "a hook of a batch cannot have the type %q", h.Type).
+			c.refuse(hookTypeInvalid, at+".type", "a hook of a batch cannot have the type %s", decode.Quote(at+".type", h.Type)).
 				Fix("write %s or %s, or move the hook to rolloutWebhooks", hookPreBatch, hookPostBatch)
 		}
 		if !validMethod(h.Method) {
-			c.report.Add(hookMethodInvalid, at+".method", "a hook cannot have the method %q", h.Method).AdmissionOnly().Fix(methodFix)
+			c.report.Add(hookMethodInvalid, at+".method", "a hook cannot have the method %s", decode.Quote(at+".method", h.Method)).AdmissionOnly().Fix(methodFix)
 		}
 	}
 	c.calls(hooks, list)
@@ -73,14 +74,14 @@ func (c specCheck) calls(hooks []hook, list string) {
 	for i, h := range hooks {
 		at := hookField(list, i)
 		if names[h.Name] {
-			c.report.Add(hookRepeated, at+".name", "two hooks of this list are named %q, so a failure cannot be traced to one", h.Name).
+			c.report.Add(hookRepeated, at+".name", "two hooks of this list are named %s, so a failure cannot be traced to one", decode.Quote(at+".name", h.Name)).
 				Fix("give each hook a name of its own")
 		}
 		names[h.Name] = true
 
 		call := digest.New().Add(h.Type, h.URL).Map(h.Metadata).String()
 		if earlier, repeated := calls[call]; repeated {
-			c.report.Add(hookRepeated, at+".url", "this hook has the type, URL and metadata of %q, so the controller calls it twice", earlier).
+			c.report.Add(hookRepeated, at+".url", "this hook has the type, URL and metadata of %s, so the controller calls it twice", decode.Quote(at+".name", earlier)).
 				Fix("remove one of the two")
 		} else {
 			calls[call] = h.Name

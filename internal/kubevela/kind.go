@@ -25,7 +25,7 @@ var (
 func decodeAppRollout(raw stores.Raw) (any, []validation.Finding) {
 	doc, problems := decode.Into[document[appRolloutSpec]](raw.JSON, raw.Strict)
 	s := &doc.Spec
-	r := newRollout(spec{Target: s.Target, Source: s.Source, Components: s.ComponentList, RevertOnDelete: s.RevertOnDelete, Plan: s.RolloutPlan}, doc.Status)
+	r := newRollout(spec{Target: s.Target, Source: s.Source, Components: s.ComponentList, RevertOnDelete: s.RevertOnDelete, Plan: s.RolloutPlan}, doc.storedStatus(raw))
 	if p := &r.spec.Plan; r.fills() && *p.NumBatches >= 1 && *p.NumBatches <= mostBatches {
 		p.Batches, r.filled = evenBatches(*p.TargetSize, *p.NumBatches), true
 	}
@@ -41,9 +41,17 @@ func (r *rollout) fills() bool {
 func decodeStandard(raw stores.Raw) (any, []validation.Finding) {
 	doc, problems := decode.Into[document[standardSpec]](raw.JSON, raw.Strict)
 	s := &doc.Spec
-	r := newRollout(spec{Target: s.Target, Source: s.Source, Components: []string{s.ComponentName}, Plan: s.RolloutPlan}, doc.Status)
+	r := newRollout(spec{Target: s.Target, Source: s.Source, Components: []string{s.ComponentName}, Plan: s.RolloutPlan}, doc.storedStatus(raw))
 	r.standard = true
 	return r, append(problems, schemaProblems(raw, "targetRevisionName", "componentName")...)
+}
+
+// storedStatus returns nothing for a write, from which the API server drops status.
+func (d *document[Spec]) storedStatus(raw stores.Raw) json.RawMessage {
+	if raw.Strict {
+		return nil
+	}
+	return d.Status
 }
 
 func newRollout(s spec, rawStatus json.RawMessage) *rollout {

@@ -28,7 +28,7 @@ func decodeRollout(raw stores.Raw) (any, []validation.Finding) {
 		problems = append(problems, decode.LimitList(&c.Steps, "spec.strategy.canary.steps", maxSteps)...)
 	}
 	r := &rollout{spec: doc.Spec}
-	if len(doc.Status) > 0 {
+	if len(doc.Status) > 0 && !raw.Strict { // the API server drops it from a write
 		read, _ := decode.Into[status](doc.Status, false)
 		r.status = *read
 	}

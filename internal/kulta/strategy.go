@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math"
 
+	"github.com/preroll-dev/preroll/internal/decode"
 	"github.com/preroll-dev/preroll/pipeline"
 	"github.com/preroll-dev/preroll/pkg/validation"
 )
@@ -139,6 +140,6 @@ func (f *faults) warmup(a *analysis, l *layout) {
 
 func (f *faults) duration(text *string, at, consequence string) {
 	if text != nil && seconds(text) == 0 {
-		f.add(durationIgnored, at, fmt.Sprintf("the controller cannot parse %q and ignores it, so %s", *text, consequence), durationFix(*text))
+		f.add(durationIgnored, at, fmt.Sprintf("the controller cannot parse %s and ignores it, so %s", decode.Quote(at, *text), consequence), durationFix(*text))
 	}
 }

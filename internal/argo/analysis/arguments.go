@@ -7,6 +7,7 @@ import (
 
 	"github.com/argoproj/argo-rollouts/pkg/apis/rollouts/v1alpha1"
 
+	"github.com/preroll-dev/preroll/internal/decode"
 	"github.com/preroll-dev/preroll/pipeline"
 )
 
@@ -18,6 +19,9 @@ type declaration struct {
 }
 
 func (d declaration) field() string { return fmt.Sprintf("spec.args[%d]", d.index) }
+
+// showName quotes an argument's name, unless a slip has run its value into it.
+func showName(name string) string { return decode.Quote("args[0].name", name) }
 
 // bindArguments works out the run's arguments from the templates' declarations
 // and what the Rollout passes. No message quotes a value, which may be a token.
@@ -47,16 +51,16 @@ func (r *run) bindArguments() {
 }
 
 func (r *run) notPassed(d declaration, upFront bool) {
-	problem := fmt.Sprintf("%s needs the argument %q, which is not passed", d.in.key, d.Name)
+	problem := fmt.Sprintf("%s needs the argument %s, which is not passed", d.in.key, showName(d.Name))
 	if d.ValueFrom != nil {
 		problem += " (a template can take a value from a Secret only)"
 	}
 	if r.kind == standaloneRun {
-		r.add(argumentMissing, d.in, d.field(), upFront, fmt.Sprintf("the argument %q has no value", d.Name)).Fix("set its value, or valueFrom.secretKeyRef")
+		r.add(argumentMissing, d.in, d.field(), upFront, fmt.Sprintf("the argument %s has no value", showName(d.Name))).Fix("set its value, or valueFrom.secretKeyRef")
 		return
 	}
 	entry := r.add(argumentMissing, d.in, d.field(), upFront, problem).
-		Fix("add {name: %s, value: …} under %s.args, or give it a default in the template", d.Name, r.field[strings.LastIndexByte(r.field, '.')+1:])
+		Fix("add {name: %s, value: …} under %s.args, or give it a default in the template", strings.Trim(showName(d.Name), `"`), r.field[strings.LastIndexByte(r.field, '.')+1:])
 	r.relateOthers(entry, d.in)
 }
 
@@ -84,7 +88,7 @@ func (r *run) mergeDeclarations() (merged []declaration) {
 			case merged[at].Value == nil:
 				merged[at] = d
 			case d.Value != nil && *d.Value != *merged[at].Value:
-				r.add(argumentInvalid, m, d.field(), true, fmt.Sprintf("the argument %q has one default in %s and another in %s", d.Name, merged[at].in.key, m.key)).
+				r.add(argumentInvalid, m, d.field(), true, fmt.Sprintf("the argument %s has one default in %s and another in %s", showName(d.Name), merged[at].in.key, m.key)).
 					Fix("make the defaults equal, or keep only one").Related(merged[at].in.key, merged[at].field()).Class(argumentMissing.Class)
 			}
 		}
@@ -101,7 +105,7 @@ func (r *run) checkDeclarations(passed values) {
 			_, isPassed := passed[d.Name]
 			switch {
 			case r.role == gate && d.Value != nil && d.ValueFrom != nil:
-				r.add(argumentInvalid, m, d.field(), true, fmt.Sprintf("the argument %q of %s has both value and valueFrom", d.Name, m.key)).
+				r.add(argumentInvalid, m, d.field(), true, fmt.Sprintf("the argument %s of %s has both value and valueFrom", showName(d.Name), m.key)).
 					Fix("keep one of the two").Class(argumentMissing.Class)
 			case r.role == background && d.Value == nil && d.ValueFrom == nil && !isPassed:
 				// Here another template's default does not count.
@@ -141,7 +145,7 @@ func (r *run) passedValues() values {
 func (r *run) checkHashSource(i int, source v1alpha1.ValueFromPodTemplateHash) {
 	if source != v1alpha1.Stable && source != v1alpha1.Latest {
 		r.report.Add(argumentInvalid, fmt.Sprintf("%s.args[%d].valueFrom.podTemplateHashValue", r.field, i),
-			"the controller ignores %q, so the argument %q holds no hash and its queries select the wrong pods", source, r.Args[i].Name).
+			"the controller ignores %q, so the argument %s holds no hash and its queries select the wrong pods", source, showName(r.Args[i].Name)).
 			Fix("write Stable or Latest").Warning()
 	}
 }

@@ -70,7 +70,7 @@ func ValidateExperiment(key stores.Key, spec *v1alpha1.ExperimentSpec, view *sto
 			} else {
 				// Like a hash, the value is known only when the analysis runs.
 				passed.ValueFrom = &v1alpha1.ArgumentValueFrom{PodTemplateHashValue: new(v1alpha1.Latest)}
-				report.NotChecked(fmt.Sprintf("spec.analyses[%d].args[%d]", len(step.Analyses), j), "the argument %q: its value is not written in the Experiment", arg.Name)
+				report.NotChecked(fmt.Sprintf("spec.analyses[%d].args[%d]", len(step.Analyses), j), "the argument %s: its value is not written in the Experiment", showName(arg.Name))
 			}
 			ref.Args = append(ref.Args, passed)
 		}
