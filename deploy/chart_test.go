@@ -50,7 +50,7 @@ config:
   api: {maxConcurrent: 4, maxBodySize: 1Mi}`)...)
 	path := filepath.Join(t.TempDir(), "config.yaml")
 	require.NoError(t, os.WriteFile(path, []byte(object[corev1.ConfigMap](t, rendered, "ConfigMap", "preroll").Data["config.yaml"]), 0o600))
-	loaded, err := config.Load(path, ruletest.Pipeline(t).HasRule)
+	loaded, err := config.Read(path, ruletest.Pipeline(t).Rules())
 	require.NoError(t, err)
 	assert.Equal(t, map[string]string{"service-missing": "off", "careful/peak": "off"}, loaded.Rules)
 	assert.EqualValues(t, 16<<20, loaded.Sources[0].MaxSize)

@@ -70,6 +70,7 @@ func (o *Options) loadConfig(builtIn []validation.Rule) (*config.Config, error) 
 	return c, nil
 }
 
+// canAuthenticate takes no State to mean a cluster, since Check is given neither.
 func (o *Options) canAuthenticate() bool { return len(o.State) == 0 || o.TokenFile != "" }
 
 // files lists a file that may not be given.
