@@ -38,6 +38,7 @@ func valuesSchema(t *testing.T) string {
 	file.Properties["namespaces"].Items = label
 	file.Properties["controllerAccounts"].Items = notBlank
 	file.Properties["fieldManagers"].Items = notBlank
+	// Helm reads an unquoted off as false, which the loader takes for off.
 	file.Properties["rules"].AdditionalProperties = &schema{Enum: []any{"error", "warning", "info", "off", false}}
 	source := file.Properties["sources"].Items
 	source.Required, source.Properties["name"] = []string{"name", "url"}, label

@@ -7,13 +7,9 @@
 {{- $config := merge (dict "apiVersion" "preroll.dev/v1" "kind" "Config") (deepCopy .Values.config) (dict "mode" .Values.mode) }}
 {{- $_ := set $config "controllerAccounts" (include "preroll.controllerAccounts" . | fromJsonArray) }}
 {{- $builtIn := .Files.Get "rules.yaml" | fromYamlArray }}
-{{- range $id, $severity := $config.rules }}
+{{- range $id, $_ := $config.rules }}
 {{- if not (or (contains "/" $id) (has $id $builtIn)) }}
 {{- fail (printf "config.rules: %q is no rule whose severity can be set; `preroll rules` lists the rules" $id) }}
-{{- end }}
-{{- /* Helm reads an unquoted off as false. */}}
-{{- if kindIs "bool" $severity }}
-{{- $_ := set $config.rules $id "off" }}
 {{- end }}
 {{- end }}
 {{- toYaml $config }}
