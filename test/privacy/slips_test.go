@@ -71,7 +71,7 @@ func (s slipper) slip(lines []string) []string {
 	default:
 		lines[i] = strings.Replace(line, marker, strings.ReplaceAll(pick(s,
 			"{M}", "[M]", "{M: M}", "&M", "!M", "!!int M", "*M", "@M", `"M`, `"\M"`, "'M''M'", "#M", "M: M", "a,M", "M=M", "{{M}}", "x{{M", "x{{ M }}",
-			"|\n"+indent+"    M", "|\n"+indent+"M: M", ">-\n"+indent+"M", "\n"+indent+"- M", "&a M\n"+indent+"other: *a",
+			"|\n"+indent+"    M", "|\n"+indent+"M: M", ">-\n"+indent+"M", "\n"+indent+"- M", "&a M\n"+indent+"other: *a", "{M: 1, M: 2}",
 		), "M", marker), 1)
 	}
 	return lines
