@@ -158,7 +158,9 @@ func sources(built manifest.Document, inBaseFile, patches []manifest.Document) [
 
 // quotedInput matches where kustomize's errors quote a patch or an object, which
 // may hold env values.
-var quotedInput = regexp.MustCompile("(?s)`.*`|\\[patch: .*\\]|map\\[.*\\]|\\{.*\\}|\\[[^\\]]*\n.*\\]")
+var quotedInput = regexp.MustCompile("(?s)`.*`|\\[patch: .*\\]|map\\[.*\\]|\\{.*\\}|\\[[^\\]]*\n.*\\]|" +
+	// It also quotes a generator's literals, and a value that a slip has made an alias or a key.
+	`literal sources .*|'[^']*' referenced|"[^" ][^"]*[ :=][^"]*"`)
 
 // explain puts our own reader's findings first: they have lines, and are the
 // likely cause.
