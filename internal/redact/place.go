@@ -196,3 +196,11 @@ func Message(text string) string {
 		return value
 	})
 }
+
+// Name is Word for the name of a header or an argument, which holds no colon.
+func Name(value string) string {
+	if name, _, found := strings.Cut(Word(value), ":"); found {
+		return name + ":" + Mask
+	}
+	return Word(value)
+}
