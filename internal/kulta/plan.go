@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/preroll-dev/preroll/internal/redact"
 	"github.com/preroll-dev/preroll/pkg/plan"
 	"github.com/preroll-dev/preroll/stores"
 )
@@ -94,10 +95,10 @@ func (s step) gate() plan.Gate {
 func experimentSteps(ab *abTesting, l *layout, replicas int64) []plan.Step {
 	experiment := l.step("experiment", replicas, replicas, 0)
 	if header := ab.VariantBMatch.Header; header != nil && l.routed {
-		experiment.Routes = append(experiment.Routes, plan.Route{Kind: plan.RouteHeader, Name: header.Name})
+		experiment.Routes = append(experiment.Routes, plan.Route{Kind: plan.RouteHeader, Name: redact.Name(header.Name)})
 	}
 	if cookie := ab.VariantBMatch.Cookie; cookie != nil && l.routed {
-		experiment.Routes = append(experiment.Routes, plan.Route{Kind: plan.RouteCookie, Name: cookie.Name})
+		experiment.Routes = append(experiment.Routes, plan.Route{Kind: plan.RouteCookie, Name: redact.Name(cookie.Name)})
 	}
 	// Whatever the result, the routes stay as they are.
 	concluded := experiment

@@ -60,7 +60,11 @@ func (s slipper) slip(lines []string) []string {
 	case 4:
 		return slices.Insert(lines, i, line)
 	case 5:
-		lines[i-1] += pick(s, " "+text, ", "+text, "="+text, " # "+text, "="+marker, ":"+marker)
+		if value, found := strings.CutPrefix(text, "value: "); found && s.IntN(2) == 0 {
+			lines[i-1] += pick(s, "=", ":") + value
+		} else {
+			lines[i-1] += pick(s, " ", ", ", "=", " # ") + text
+		}
 		return slices.Delete(lines, i, i+1)
 	case 6:
 		lines[i] = strings.Replace(line, ": ", pick(s, ":", "=", " ", "s: "), 1)
