@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/preroll-dev/preroll/internal/redact"
 )
 
 // Repeat is a key that a document writes more than once, with different values.
@@ -85,6 +87,10 @@ func sameJSON(a, b []byte) bool {
 func fieldPath(steps []step) string {
 	var path strings.Builder
 	for _, s := range steps {
+		if s.key != "" && !redact.At(path.String()).ShowsKey(s.key) { // It may be a private value that a slip made a key.
+			path.WriteString("." + redact.Mask)
+			break
+		}
 		// The longest key that Kubernetes takes, of a label, has 317 characters.
 		key := fmt.Sprintf("%.317s", s.key)
 		switch {
