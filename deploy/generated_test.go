@@ -11,9 +11,9 @@ import (
 	"github.com/stretchr/testify/require"
 	"sigs.k8s.io/yaml"
 
-	"github.com/preroll-dev/preroll/internal/ruletest"
-	"github.com/preroll-dev/preroll/internal/testcluster"
-	"github.com/preroll-dev/preroll/internal/withheld"
+	"github.com/preroll-dev/preroll/internal/base/finding"
+	"github.com/preroll-dev/preroll/internal/testing/ruletest"
+	"github.com/preroll-dev/preroll/internal/testing/testcluster"
 	"github.com/preroll-dev/preroll/stores"
 )
 
@@ -60,7 +60,7 @@ func render(t *testing.T, args ...string) string {
 func rulesFile(t *testing.T) string {
 	var ids []string
 	for _, rule := range ruletest.Pipeline(t).Rules() {
-		if rule.ID != withheld.Rule.ID {
+		if rule.ID != finding.Withheld.ID {
 			ids = append(ids, rule.ID)
 		}
 	}

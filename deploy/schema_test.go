@@ -8,7 +8,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/preroll-dev/preroll/internal/config"
+	"github.com/preroll-dev/preroll/internal/app/config"
 )
 
 // schema is the part of JSON Schema that the chart uses.

@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"slices"
 
-	"github.com/preroll-dev/preroll/internal/fault"
+	"github.com/preroll-dev/preroll/internal/base/finding"
 	"github.com/preroll-dev/preroll/pkg/validation"
 	"github.com/preroll-dev/preroll/stores"
 )
@@ -14,7 +14,7 @@ func ordered(findings []validation.Finding) []validation.Finding {
 	slices.SortStableFunc(findings, func(a, b validation.Finding) int {
 		return cmp.Or(cmp.Compare(a.Field, b.Field), cmp.Compare(a.Rule, b.Rule), cmp.Compare(a.Message, b.Message))
 	})
-	return slices.CompactFunc(findings, fault.Same)
+	return slices.CompactFunc(findings, finding.Same)
 }
 
 // markPreexisting marks the findings of faults that the old object had too.
@@ -23,15 +23,15 @@ func ordered(findings []validation.Finding) []validation.Finding {
 // An edit that adds one more has made a new fault, so each old finding accounts for
 // only one: the same finding if that is still there, or else any of its fault. A
 // move edits nothing that could add a fault, however many findings it leads to.
-func markPreexisting(out *Outcome, said map[fault.Statement]bool) {
-	faults := map[fault.ID]int{}
+func markPreexisting(out *Outcome, said map[finding.Statement]bool) {
+	faults := map[finding.Fault]int{}
 	for _, f := range out.OldFindings {
-		faults[fault.Of(f)]++
+		faults[finding.FaultOf(f)]++
 	}
 	for _, reworded := range [...]bool{false, true} {
 		for f := range out.all() {
-			id := fault.Of(*f)
-			if left, had := faults[id]; had && !f.Preexisting && (reworded || said[fault.StatementOf(*f)]) {
+			id := finding.FaultOf(*f)
+			if left, had := faults[id]; had && !f.Preexisting && (reworded || said[finding.StatementOf(*f)]) {
 				f.Preexisting, faults[id] = left > 0 || out.Operation != OperationEdit, left-1
 			}
 		}

@@ -6,7 +6,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/preroll-dev/preroll/internal/fault"
+	"github.com/preroll-dev/preroll/internal/base/finding"
 	"github.com/preroll-dev/preroll/pkg/validation"
 	"github.com/preroll-dev/preroll/stores"
 )
@@ -37,10 +37,10 @@ func (j *judge) outcome(key stores.Key) Outcome {
 	if current.file != nil {
 		out.FileErrors = slices.Clone(current.file.Errors)
 	}
-	urgent := map[fault.ID]bool{}
+	urgent := map[finding.Fault]bool{}
 	for _, e := range entries {
 		if e.urgent {
-			urgent[fault.Of(e.finding)] = true
+			urgent[finding.FaultOf(e.finding)] = true
 		}
 		if !e.admissionOnly || change.SpecEdited() {
 			out.Findings = append(out.Findings, e.finding)
@@ -54,11 +54,11 @@ func (j *judge) outcome(key stores.Key) Outcome {
 	out.OldFile = previous().file.Content()
 	out.Subject, out.Edited = change.Subject, change.edited()
 	out.OldFindings = p.oldFindings(change, previous())
-	said := fault.Statements(out.OldFindings)
+	said := finding.Statements(out.OldFindings)
 	markPreexisting(&out, said)
 	out.Findings = slices.DeleteFunc(out.Findings, func(f validation.Finding) bool {
 		// A risk that stays just as it was matters only to a change that runs into it.
-		return !f.IsError() && said[fault.StatementOf(f)] && !out.Plan.Starts() && !urgent[fault.Of(f)]
+		return !f.IsError() && said[finding.StatementOf(f)] && !out.Plan.Starts() && !urgent[finding.FaultOf(f)]
 	})
 	for f := range out.all() {
 		p.raise(f, change.SpecEdited())

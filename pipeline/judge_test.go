@@ -7,10 +7,10 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/preroll-dev/preroll/internal/decode"
+	"github.com/preroll-dev/preroll/internal/base/decode"
 	"github.com/preroll-dev/preroll/internal/engine"
-	"github.com/preroll-dev/preroll/internal/ruletest"
-	"github.com/preroll-dev/preroll/internal/testmanifest"
+	"github.com/preroll-dev/preroll/internal/testing/ruletest"
+	"github.com/preroll-dev/preroll/internal/testing/testmanifest"
 	"github.com/preroll-dev/preroll/pkg/validation"
 )
 

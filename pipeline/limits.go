@@ -3,7 +3,7 @@ package pipeline
 import (
 	"fmt"
 
-	"github.com/preroll-dev/preroll/internal/decode"
+	"github.com/preroll-dev/preroll/internal/base/decode"
 	"github.com/preroll-dev/preroll/stores"
 )
 

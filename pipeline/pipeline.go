@@ -7,9 +7,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/preroll-dev/preroll/internal/decode"
-	"github.com/preroll-dev/preroll/internal/waiver"
-	"github.com/preroll-dev/preroll/internal/withheld"
+	"github.com/preroll-dev/preroll/internal/base/decode"
+	"github.com/preroll-dev/preroll/internal/base/finding"
 	"github.com/preroll-dev/preroll/pkg/validation"
 	"github.com/preroll-dev/preroll/stores"
 )
@@ -46,7 +45,7 @@ func New(config Config) (*Pipeline, error) {
 	}
 	p := &Pipeline{config: config, dialects: map[*stores.Kind]Dialect{}, standalone: map[*stores.Kind]Standalone{}, rules: map[string]*validation.Rule{}}
 	var kinds []*stores.Kind
-	rules := append(decode.Rules(), withheld.Rule, waiver.Invalid)
+	rules := append(decode.Rules(), finding.Withheld, finding.WaiverInvalid)
 	for _, dialect := range config.Dialects {
 		for _, kind := range dialect.Kinds() {
 			kinds = append(kinds, kind)

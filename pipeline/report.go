@@ -4,9 +4,9 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/preroll-dev/preroll/internal/decode"
-	"github.com/preroll-dev/preroll/internal/digest"
-	"github.com/preroll-dev/preroll/internal/redact"
+	"github.com/preroll-dev/preroll/internal/base/decode"
+	"github.com/preroll-dev/preroll/internal/base/digest"
+	"github.com/preroll-dev/preroll/internal/base/redact"
 	"github.com/preroll-dev/preroll/pkg/plan"
 	"github.com/preroll-dev/preroll/pkg/validation"
 	"github.com/preroll-dev/preroll/stores"

@@ -7,7 +7,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/preroll-dev/preroll/internal/parallel"
+	"github.com/preroll-dev/preroll/internal/base/parallel"
 	"github.com/preroll-dev/preroll/pkg/plan"
 	"github.com/preroll-dev/preroll/pkg/validation"
 	"github.com/preroll-dev/preroll/stores"

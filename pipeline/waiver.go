@@ -5,8 +5,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/preroll-dev/preroll/internal/spelling"
-	"github.com/preroll-dev/preroll/internal/waiver"
+	"github.com/preroll-dev/preroll/internal/base/finding"
+	"github.com/preroll-dev/preroll/internal/base/spelling"
 	"github.com/preroll-dev/preroll/stores"
 )
 
@@ -17,18 +17,18 @@ type ruleSource interface {
 
 // checkWaiver names what a waiver gets wrong, since its author believes that it holds.
 func (p *Pipeline) checkWaiver(change *Change, report *Report) {
-	if change.New == nil || change.New.Annotations[waiver.Annotation] == "" {
+	if change.New == nil || change.New.Annotations[finding.WaiverAnnotation] == "" {
 		return
 	}
-	const field = "metadata.annotations[" + waiver.Annotation + "]"
+	const field = "metadata.annotations[" + finding.WaiverAnnotation + "]"
 	add := func(format string, args ...any) *Entry {
-		entry := report.Add(waiver.Invalid, field, format, args...)
+		entry := report.Add(finding.WaiverInvalid, field, format, args...)
 		if change.Invalid {
 			entry.Urgent() // it may be why the error is not waived
 		}
 		return entry
 	}
-	w, err := waiver.Parse(change.New.Annotations[waiver.Annotation])
+	w, err := finding.ParseWaiver(change.New.Annotations[finding.WaiverAnnotation])
 	if err != nil {
 		add("the waiver is ignored, because it cannot be read").Fix("%v", err)
 		return

@@ -7,8 +7,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/preroll-dev/preroll/internal/ruletest"
-	"github.com/preroll-dev/preroll/internal/testmanifest"
+	"github.com/preroll-dev/preroll/internal/testing/ruletest"
+	"github.com/preroll-dev/preroll/internal/testing/testmanifest"
 )
 
 func TestASoundEditToATemplateIsNotDeniedForItsUsersOldFaults(t *testing.T) {

@@ -11,10 +11,10 @@ import (
 	"github.com/stretchr/testify/require"
 	"go.uber.org/goleak"
 
+	"github.com/preroll-dev/preroll/internal/app/proposal"
 	"github.com/preroll-dev/preroll/internal/engine"
-	"github.com/preroll-dev/preroll/internal/manifest"
-	"github.com/preroll-dev/preroll/internal/proposal"
-	"github.com/preroll-dev/preroll/internal/testmanifest"
+	"github.com/preroll-dev/preroll/internal/input/manifest"
+	"github.com/preroll-dev/preroll/internal/testing/testmanifest"
 	"github.com/preroll-dev/preroll/pkg/events"
 	"github.com/preroll-dev/preroll/proposalvalidator"
 	"github.com/preroll-dev/preroll/stores"

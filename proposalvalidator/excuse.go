@@ -4,8 +4,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/preroll-dev/preroll/internal/fault"
-	"github.com/preroll-dev/preroll/internal/waiver"
+	"github.com/preroll-dev/preroll/internal/base/finding"
 	"github.com/preroll-dev/preroll/pipeline"
 	"github.com/preroll-dev/preroll/pkg/validation"
 	"github.com/preroll-dev/preroll/stores"
@@ -18,10 +17,10 @@ import (
 // The old file is a render, not the published file, which may lag behind the
 // state that this attempt is on.
 func (d *decision) excuseUntouched(outcome *pipeline.Outcome) {
-	said := fault.Statements(outcome.OldFindings)
+	said := finding.Statements(outcome.OldFindings)
 	untouched := func(f validation.Finding) bool {
 		// An edit to an object at fault answers for the error if it alters it.
-		return f.Preexisting && !outcome.Edited && (!slices.ContainsFunc(f.Related, d.changes) || said[fault.StatementOf(f)])
+		return f.Preexisting && !outcome.Edited && (!slices.ContainsFunc(f.Related, d.changes) || said[finding.StatementOf(f)])
 	}
 	const reason = "it was already so, and this change does not alter it"
 	for i, f := range outcome.FileErrors {
@@ -57,7 +56,7 @@ func excused(outcome *pipeline.Outcome, now time.Time) []validation.Finding {
 		case f.Class == validation.ClassPolicy && !policyBlocks(f, moves):
 			excuse(f, "this rule does not block the "+moves.String())
 		case outcome.Object != nil:
-			waive(f, outcome.Object.Annotations[waiver.Annotation], now)
+			waive(f, outcome.Object.Annotations[finding.WaiverAnnotation], now)
 		}
 	}
 	return findings
@@ -79,10 +78,10 @@ func waive(f *validation.Finding, annotation string, now time.Time) {
 	if annotation == "" {
 		return
 	}
-	w, err := waiver.Parse(annotation)
+	w, err := finding.ParseWaiver(annotation)
 	switch {
 	case err != nil:
-		f.Fix += " (" + waiver.Annotation + " is ignored: " + err.Error() + ")"
+		f.Fix += " (" + finding.WaiverAnnotation + " is ignored: " + err.Error() + ")"
 	case !slices.Contains(w.Rules, f.Rule):
 	case f.Unwaivable:
 		f.Fix += " (its policy does not let this rule be waived)"

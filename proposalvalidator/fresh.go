@@ -3,7 +3,7 @@ package proposalvalidator
 import (
 	"context"
 
-	"github.com/preroll-dev/preroll/internal/parallel"
+	"github.com/preroll-dev/preroll/internal/base/parallel"
 	"github.com/preroll-dev/preroll/pkg/validation"
 	"github.com/preroll-dev/preroll/stores"
 )

@@ -4,7 +4,7 @@ import (
 	"context"
 	"slices"
 
-	"github.com/preroll-dev/preroll/internal/withheld"
+	"github.com/preroll-dev/preroll/internal/base/finding"
 	"github.com/preroll-dev/preroll/pkg/validation"
 	"github.com/preroll-dev/preroll/stores"
 )
@@ -58,7 +58,7 @@ func (d *decision) withheldWarnings(denied, admitted *attempt) []validation.Find
 		for _, key := range differing(root, denied.after, admitted.after) {
 			ref := d.Pipeline.Catalog().Ref(key)
 			warnings = append(warnings, validation.Finding{
-				Rule: withheld.Rule.ID, Severity: withheld.Rule.Severity, Class: withheld.Rule.Class,
+				Rule: finding.Withheld.ID, Severity: finding.Withheld.Severity, Class: finding.Withheld.Class,
 				Object: f.Object, Related: []validation.Related{{Object: ref}},
 				Message: "judged with the last accepted revision of " + ref.String() + "; the controller still sees the broken one",
 				Fix:     "repair " + ref.String() + ": " + f.Message,

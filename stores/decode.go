@@ -14,11 +14,11 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
-	"github.com/preroll-dev/preroll/internal/decode"
-	"github.com/preroll-dev/preroll/internal/digest"
-	"github.com/preroll-dev/preroll/internal/fault"
-	"github.com/preroll-dev/preroll/internal/manifest"
-	"github.com/preroll-dev/preroll/internal/redact"
+	"github.com/preroll-dev/preroll/internal/base/decode"
+	"github.com/preroll-dev/preroll/internal/base/digest"
+	"github.com/preroll-dev/preroll/internal/base/finding"
+	"github.com/preroll-dev/preroll/internal/base/redact"
+	"github.com/preroll-dev/preroll/internal/input/manifest"
 	"github.com/preroll-dev/preroll/pkg/validation"
 )
 
@@ -190,10 +190,10 @@ func attribute(o *Object, problems []validation.Finding) []validation.Finding {
 	if len(problems) == 0 {
 		return nil
 	}
-	seen := map[fault.Statement]bool{}
+	seen := map[finding.Statement]bool{}
 	var kept []validation.Finding
 	for _, p := range problems {
-		if id := fault.StatementOf(p); !seen[id] {
+		if id := finding.StatementOf(p); !seen[id] {
 			seen[id] = true
 			p.Object, p.Message = o.Ref(), redact.Message(p.Message)
 			kept = append(kept, p)

@@ -7,7 +7,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/preroll-dev/preroll/internal/ruletest"
+	"github.com/preroll-dev/preroll/internal/testing/ruletest"
 	"github.com/preroll-dev/preroll/stores"
 )
 

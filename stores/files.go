@@ -13,10 +13,10 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
-	"github.com/preroll-dev/preroll/internal/digest"
-	"github.com/preroll-dev/preroll/internal/filewatch"
-	"github.com/preroll-dev/preroll/internal/manifest"
-	"github.com/preroll-dev/preroll/internal/parallel"
+	"github.com/preroll-dev/preroll/internal/base/digest"
+	"github.com/preroll-dev/preroll/internal/base/parallel"
+	"github.com/preroll-dev/preroll/internal/input/filewatch"
+	"github.com/preroll-dev/preroll/internal/input/manifest"
 )
 
 // FileConfig says which files stand for the cluster.

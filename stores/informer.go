@@ -14,7 +14,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/rest"
 
-	"github.com/preroll-dev/preroll/internal/kubeapi"
+	"github.com/preroll-dev/preroll/internal/input/kubeapi"
 )
 
 // staleAfter is far longer than the routine renewal of a watch takes, which

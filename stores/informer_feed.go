@@ -11,8 +11,8 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
-	"github.com/preroll-dev/preroll/internal/decode"
-	"github.com/preroll-dev/preroll/internal/kubeapi"
+	"github.com/preroll-dev/preroll/internal/base/decode"
+	"github.com/preroll-dev/preroll/internal/input/kubeapi"
 	"github.com/preroll-dev/preroll/pkg/validation"
 )
 

@@ -5,7 +5,7 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
-	"github.com/preroll-dev/preroll/internal/kubeapi"
+	"github.com/preroll-dev/preroll/internal/input/kubeapi"
 )
 
 // mirror writes what one reflector sees straight into the store, so that there

@@ -9,7 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 	"pgregory.net/rapid"
 
-	"github.com/preroll-dev/preroll/internal/property"
+	"github.com/preroll-dev/preroll/internal/testing/property"
 	"github.com/preroll-dev/preroll/stores"
 )
 

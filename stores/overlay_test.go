@@ -12,7 +12,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"pgregory.net/rapid"
 
-	"github.com/preroll-dev/preroll/internal/property"
+	"github.com/preroll-dev/preroll/internal/testing/property"
 	"github.com/preroll-dev/preroll/stores"
 )
 

@@ -6,7 +6,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/preroll-dev/preroll/internal/decode"
+	"github.com/preroll-dev/preroll/internal/base/decode"
 )
 
 // foreignReplicas reports whether an apply that leaves spec.replicas out would

@@ -9,10 +9,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/preroll-dev/preroll/internal/check"
-	"github.com/preroll-dev/preroll/internal/config"
+	"github.com/preroll-dev/preroll/internal/app/check"
+	"github.com/preroll-dev/preroll/internal/app/config"
+	"github.com/preroll-dev/preroll/internal/app/report"
 	"github.com/preroll-dev/preroll/internal/engine"
-	"github.com/preroll-dev/preroll/internal/report"
 	"github.com/preroll-dev/preroll/pipeline"
 	"github.com/preroll-dev/preroll/pkg/validation"
 )

@@ -14,7 +14,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/preroll-dev/preroll/internal/kubeapi"
+	"github.com/preroll-dev/preroll/internal/input/kubeapi"
 )
 
 func TestAKubeconfigWithTheOIDCProvider(t *testing.T) {

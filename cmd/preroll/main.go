@@ -15,7 +15,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/preroll-dev/preroll/internal/report"
+	"github.com/preroll-dev/preroll/internal/app/report"
 )
 
 const (

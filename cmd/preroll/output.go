@@ -13,8 +13,8 @@ import (
 
 	"github.com/spf13/pflag"
 
-	"github.com/preroll-dev/preroll/internal/outfile"
-	"github.com/preroll-dev/preroll/internal/report"
+	"github.com/preroll-dev/preroll/internal/app/report"
+	"github.com/preroll-dev/preroll/internal/base/outfile"
 	"github.com/preroll-dev/preroll/pkg/validation"
 )
 

@@ -5,7 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/preroll-dev/preroll/internal/api"
+	"github.com/preroll-dev/preroll/internal/serve/api"
 )
 
 // tokenVariable keeps the token out of the list of processes.

@@ -6,9 +6,9 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/preroll-dev/preroll/internal/app/report"
+	"github.com/preroll-dev/preroll/internal/base/spelling"
 	"github.com/preroll-dev/preroll/internal/engine"
-	"github.com/preroll-dev/preroll/internal/report"
-	"github.com/preroll-dev/preroll/internal/spelling"
 	"github.com/preroll-dev/preroll/pkg/validation"
 )
 

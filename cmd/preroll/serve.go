@@ -12,9 +12,9 @@ import (
 	"github.com/spf13/cobra"
 	"k8s.io/klog/v2"
 
-	"github.com/preroll-dev/preroll/internal/config"
-	"github.com/preroll-dev/preroll/internal/report"
-	"github.com/preroll-dev/preroll/internal/server"
+	"github.com/preroll-dev/preroll/internal/app/config"
+	"github.com/preroll-dev/preroll/internal/app/report"
+	"github.com/preroll-dev/preroll/internal/serve/server"
 )
 
 // serveGCPercent is well below Go's default. Nearly all of the heap is the cluster's

@@ -7,11 +7,11 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/preroll-dev/preroll/internal/cluster"
+	"github.com/preroll-dev/preroll/internal/app/report"
+	"github.com/preroll-dev/preroll/internal/base/outfile"
 	"github.com/preroll-dev/preroll/internal/engine"
-	"github.com/preroll-dev/preroll/internal/outfile"
-	"github.com/preroll-dev/preroll/internal/report"
-	"github.com/preroll-dev/preroll/internal/snapshot"
+	"github.com/preroll-dev/preroll/internal/state/cluster"
+	"github.com/preroll-dev/preroll/internal/state/statefile"
 )
 
 type snapshotFlags struct {
@@ -84,5 +84,5 @@ func (f *snapshotFlags) take(command *cobra.Command) ([]byte, error) {
 		return nil, err
 	}
 	progress.Step("writing the snapshot")
-	return snapshot.Encode(command.Context(), rules.Catalog(), listing.Documents, listing.Coverage, time.Now())
+	return statefile.Encode(command.Context(), rules.Catalog(), listing.Documents, listing.Coverage, time.Now())
 }

@@ -2,15 +2,15 @@
 package engine
 
 import (
-	"github.com/preroll-dev/preroll/internal/argo"
-	"github.com/preroll-dev/preroll/internal/autoscale"
-	"github.com/preroll-dev/preroll/internal/capacity"
-	"github.com/preroll-dev/preroll/internal/gitops"
-	"github.com/preroll-dev/preroll/internal/kubevela"
-	"github.com/preroll-dev/preroll/internal/kulta"
-	"github.com/preroll-dev/preroll/internal/pods"
+	"github.com/preroll-dev/preroll/internal/checks/autoscale"
+	"github.com/preroll-dev/preroll/internal/checks/capacity"
+	"github.com/preroll-dev/preroll/internal/checks/gitops"
+	"github.com/preroll-dev/preroll/internal/checks/pods"
+	"github.com/preroll-dev/preroll/internal/checks/traffic"
+	"github.com/preroll-dev/preroll/internal/dialects/argo"
+	"github.com/preroll-dev/preroll/internal/dialects/kubevela"
+	"github.com/preroll-dev/preroll/internal/dialects/kulta"
 	"github.com/preroll-dev/preroll/internal/policy"
-	"github.com/preroll-dev/preroll/internal/traffic"
 	"github.com/preroll-dev/preroll/pipeline"
 	"github.com/preroll-dev/preroll/pkg/validation"
 )

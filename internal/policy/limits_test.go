@@ -7,8 +7,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/preroll-dev/preroll/internal/ruletest"
-	"github.com/preroll-dev/preroll/internal/testbudget"
+	"github.com/preroll-dev/preroll/internal/testing/ruletest"
+	"github.com/preroll-dev/preroll/internal/testing/testbudget"
 )
 
 // budget is what loading a rule and judging one update by it may allocate. A chain

@@ -9,7 +9,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/preroll-dev/preroll/internal/manifest"
+	"github.com/preroll-dev/preroll/internal/input/manifest"
 	"github.com/preroll-dev/preroll/stores"
 )
 

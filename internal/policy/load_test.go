@@ -9,7 +9,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/preroll-dev/preroll/internal/manifest"
+	"github.com/preroll-dev/preroll/internal/input/manifest"
 	"github.com/preroll-dev/preroll/internal/policy"
 )
 

@@ -6,8 +6,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/preroll-dev/preroll/internal/manifest"
-	"github.com/preroll-dev/preroll/internal/spelling"
+	"github.com/preroll-dev/preroll/internal/base/spelling"
+	"github.com/preroll-dev/preroll/internal/input/manifest"
 	"github.com/preroll-dev/preroll/pkg/validation"
 )
 

@@ -13,10 +13,10 @@ import (
 
 	"k8s.io/client-go/rest"
 
-	"github.com/preroll-dev/preroll/internal/live"
-	"github.com/preroll-dev/preroll/internal/manifest"
+	"github.com/preroll-dev/preroll/internal/app/live"
+	"github.com/preroll-dev/preroll/internal/app/proposal"
+	"github.com/preroll-dev/preroll/internal/input/manifest"
 	"github.com/preroll-dev/preroll/internal/policy"
-	"github.com/preroll-dev/preroll/internal/proposal"
 	"github.com/preroll-dev/preroll/pkg/events"
 	"github.com/preroll-dev/preroll/pkg/validation"
 )

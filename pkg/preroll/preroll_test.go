@@ -14,7 +14,7 @@ import (
 	"go.uber.org/goleak"
 	"k8s.io/client-go/rest"
 
-	"github.com/preroll-dev/preroll/internal/testmanifest"
+	"github.com/preroll-dev/preroll/internal/testing/testmanifest"
 	"github.com/preroll-dev/preroll/pkg/preroll"
 )
 

@@ -11,8 +11,8 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/preroll-dev/preroll/internal/fleet"
-	"github.com/preroll-dev/preroll/internal/testbinary"
+	"github.com/preroll-dev/preroll/internal/testing/fleet"
+	"github.com/preroll-dev/preroll/internal/testing/testbinary"
 )
 
 // program is a command line, and what its runs have cost.

@@ -17,7 +17,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/rest"
 
-	"github.com/preroll-dev/preroll/internal/fleet"
+	"github.com/preroll-dev/preroll/internal/testing/fleet"
 )
 
 // copier stands before an API server, and shows the fleet's first namespace

@@ -8,8 +8,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/preroll-dev/preroll/internal/fleet"
-	"github.com/preroll-dev/preroll/internal/testcluster"
+	"github.com/preroll-dev/preroll/internal/testing/fleet"
+	"github.com/preroll-dev/preroll/internal/testing/testcluster"
 )
 
 var stored = flag.Int("rollouts", 10_000, "how many Rollouts BenchmarkServe holds; a multiple of 50")

@@ -16,8 +16,8 @@ import (
 	"github.com/stretchr/testify/require"
 	admissionv1 "k8s.io/api/admission/v1"
 
-	"github.com/preroll-dev/preroll/internal/fleet"
-	"github.com/preroll-dev/preroll/internal/testcluster"
+	"github.com/preroll-dev/preroll/internal/testing/fleet"
+	"github.com/preroll-dev/preroll/internal/testing/testcluster"
 )
 
 // Each client has a Rollout of its own.

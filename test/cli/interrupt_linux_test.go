@@ -16,7 +16,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/preroll-dev/preroll/internal/testbinary"
+	"github.com/preroll-dev/preroll/internal/testing/testbinary"
 )
 
 // Each case gets stuck on a server that never answers, or on a pipe. The

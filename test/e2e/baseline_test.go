@@ -9,9 +9,9 @@ import (
 	"github.com/stretchr/testify/require"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/preroll-dev/preroll/internal/testcluster"
-	. "github.com/preroll-dev/preroll/internal/testmanifest"
-	"github.com/preroll-dev/preroll/internal/testserve"
+	"github.com/preroll-dev/preroll/internal/testing/testcluster"
+	. "github.com/preroll-dev/preroll/internal/testing/testmanifest"
+	"github.com/preroll-dev/preroll/internal/testing/testserve"
 )
 
 func TestBaseline(t *testing.T) {

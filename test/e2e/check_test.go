@@ -13,10 +13,10 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/preroll-dev/preroll/internal/ruletest"
-	"github.com/preroll-dev/preroll/internal/testbinary"
-	"github.com/preroll-dev/preroll/internal/testcluster"
-	. "github.com/preroll-dev/preroll/internal/testmanifest"
+	"github.com/preroll-dev/preroll/internal/testing/ruletest"
+	"github.com/preroll-dev/preroll/internal/testing/testbinary"
+	"github.com/preroll-dev/preroll/internal/testing/testcluster"
+	. "github.com/preroll-dev/preroll/internal/testing/testmanifest"
 	"github.com/preroll-dev/preroll/pkg/validation"
 )
 

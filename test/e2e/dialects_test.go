@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"testing"
 
-	"github.com/preroll-dev/preroll/internal/testcluster"
+	"github.com/preroll-dev/preroll/internal/testing/testcluster"
 )
 
 // The CRDs are installed while preroll runs, so each test also shows that it

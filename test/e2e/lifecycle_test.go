@@ -9,8 +9,8 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/preroll-dev/preroll/internal/testcluster"
-	. "github.com/preroll-dev/preroll/internal/testmanifest"
+	"github.com/preroll-dev/preroll/internal/testing/testcluster"
+	. "github.com/preroll-dev/preroll/internal/testing/testmanifest"
 )
 
 // app is a Rollout with a Service and an AnalysisTemplate.

@@ -14,8 +14,8 @@ import (
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/util/cert"
 
-	"github.com/preroll-dev/preroll/internal/testcluster"
-	. "github.com/preroll-dev/preroll/internal/testmanifest"
+	"github.com/preroll-dev/preroll/internal/testing/testcluster"
+	. "github.com/preroll-dev/preroll/internal/testing/testmanifest"
 )
 
 const (

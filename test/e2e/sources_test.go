@@ -16,10 +16,10 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
-	"github.com/preroll-dev/preroll/internal/testbinary"
-	"github.com/preroll-dev/preroll/internal/testcluster"
-	. "github.com/preroll-dev/preroll/internal/testmanifest"
-	"github.com/preroll-dev/preroll/internal/testserve"
+	"github.com/preroll-dev/preroll/internal/testing/testbinary"
+	"github.com/preroll-dev/preroll/internal/testing/testcluster"
+	. "github.com/preroll-dev/preroll/internal/testing/testmanifest"
+	"github.com/preroll-dev/preroll/internal/testing/testserve"
 )
 
 // sharingReplica starts a replica as the chart does: with an empty data folder,

@@ -14,8 +14,8 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/preroll-dev/preroll/internal/report"
-	"github.com/preroll-dev/preroll/internal/testbinary"
+	"github.com/preroll-dev/preroll/internal/app/report"
+	"github.com/preroll-dev/preroll/internal/testing/testbinary"
 	"github.com/preroll-dev/preroll/pkg/validation"
 )
 

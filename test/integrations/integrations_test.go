@@ -15,7 +15,7 @@ import (
 	batchv1 "k8s.io/api/batch/v1"
 	"sigs.k8s.io/yaml"
 
-	"github.com/preroll-dev/preroll/internal/testbinary"
+	"github.com/preroll-dev/preroll/internal/testing/testbinary"
 )
 
 // repository has the state of examples/argo committed under manifests/.

@@ -10,9 +10,9 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/preroll-dev/preroll/internal/check"
-	"github.com/preroll-dev/preroll/internal/report"
-	"github.com/preroll-dev/preroll/internal/ruletest"
+	"github.com/preroll-dev/preroll/internal/app/check"
+	"github.com/preroll-dev/preroll/internal/app/report"
+	"github.com/preroll-dev/preroll/internal/testing/ruletest"
 )
 
 const kustomization = `resources:

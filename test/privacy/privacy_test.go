@@ -17,10 +17,10 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/preroll-dev/preroll/internal/manifest"
-	"github.com/preroll-dev/preroll/internal/proposal"
-	"github.com/preroll-dev/preroll/internal/report"
-	"github.com/preroll-dev/preroll/internal/ruletest"
+	"github.com/preroll-dev/preroll/internal/app/proposal"
+	"github.com/preroll-dev/preroll/internal/app/report"
+	"github.com/preroll-dev/preroll/internal/input/manifest"
+	"github.com/preroll-dev/preroll/internal/testing/ruletest"
 	"github.com/preroll-dev/preroll/proposalvalidator"
 )
 

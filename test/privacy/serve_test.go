@@ -18,10 +18,10 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
-	"github.com/preroll-dev/preroll/internal/manifest"
-	"github.com/preroll-dev/preroll/internal/testbinary"
-	"github.com/preroll-dev/preroll/internal/testcluster"
-	"github.com/preroll-dev/preroll/internal/testserve"
+	"github.com/preroll-dev/preroll/internal/input/manifest"
+	"github.com/preroll-dev/preroll/internal/testing/testbinary"
+	"github.com/preroll-dev/preroll/internal/testing/testcluster"
+	"github.com/preroll-dev/preroll/internal/testing/testserve"
 )
 
 func TestTheServerShowsNoPrivateValue(t *testing.T) {

@@ -10,10 +10,10 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/preroll-dev/preroll/internal/check"
-	"github.com/preroll-dev/preroll/internal/manifest"
-	"github.com/preroll-dev/preroll/internal/ruletest"
-	"github.com/preroll-dev/preroll/internal/snapshot"
+	"github.com/preroll-dev/preroll/internal/app/check"
+	"github.com/preroll-dev/preroll/internal/input/manifest"
+	"github.com/preroll-dev/preroll/internal/state/statefile"
+	"github.com/preroll-dev/preroll/internal/testing/ruletest"
 	"github.com/preroll-dev/preroll/pkg/plan"
 	"github.com/preroll-dev/preroll/pkg/validation"
 	"github.com/preroll-dev/preroll/stores"
@@ -27,7 +27,7 @@ func take(t *testing.T, manifests string) string {
 	for _, document := range documents {
 		objects = append(objects, document.JSON)
 	}
-	content, err := snapshot.Encode(t.Context(), ruletest.Pipeline(t).Catalog(), objects, map[stores.Scope]string{{}: ""}, time.Now())
+	content, err := statefile.Encode(t.Context(), ruletest.Pipeline(t).Catalog(), objects, map[stores.Scope]string{{}: ""}, time.Now())
 	require.NoError(t, err)
 	return string(content)
 }

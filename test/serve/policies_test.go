@@ -11,11 +11,11 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/preroll-dev/preroll/internal/source"
-	"github.com/preroll-dev/preroll/internal/testbinary"
-	"github.com/preroll-dev/preroll/internal/testcluster"
-	"github.com/preroll-dev/preroll/internal/testmanifest"
-	"github.com/preroll-dev/preroll/internal/testserve"
+	"github.com/preroll-dev/preroll/internal/serve/source"
+	"github.com/preroll-dev/preroll/internal/testing/testbinary"
+	"github.com/preroll-dev/preroll/internal/testing/testcluster"
+	"github.com/preroll-dev/preroll/internal/testing/testmanifest"
+	"github.com/preroll-dev/preroll/internal/testing/testserve"
 )
 
 // startUnready is start for a server that may never be ready.

@@ -7,9 +7,9 @@ import (
 
 	"github.com/stretchr/testify/assert"
 
-	"github.com/preroll-dev/preroll/internal/testbinary"
-	"github.com/preroll-dev/preroll/internal/testcluster"
-	"github.com/preroll-dev/preroll/internal/testmanifest"
+	"github.com/preroll-dev/preroll/internal/testing/testbinary"
+	"github.com/preroll-dev/preroll/internal/testing/testcluster"
+	"github.com/preroll-dev/preroll/internal/testing/testmanifest"
 )
 
 func TestConfigReloadsAndKeepsTheLastGoodValue(t *testing.T) {

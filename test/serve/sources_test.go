@@ -15,8 +15,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/preroll-dev/preroll/internal/source"
-	"github.com/preroll-dev/preroll/internal/testmanifest"
+	"github.com/preroll-dev/preroll/internal/serve/source"
+	"github.com/preroll-dev/preroll/internal/testing/testmanifest"
 )
 
 func rollout(replicas int) string {

@@ -5,7 +5,7 @@ import (
 	"flag"
 	"fmt"
 
-	"github.com/preroll-dev/preroll/internal/fleet"
+	"github.com/preroll-dev/preroll/internal/testing/fleet"
 )
 
 func main() {

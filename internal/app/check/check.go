@@ -1,0 +1,80 @@
+// Package check is the work behind `preroll check`: it gathers a change and the
+// state under it, and has the change judged.
+package check
+
+import (
+	"context"
+	"io"
+
+	"k8s.io/client-go/rest"
+
+	"github.com/preroll-dev/preroll/internal/app/config"
+	"github.com/preroll-dev/preroll/internal/app/proposal"
+	"github.com/preroll-dev/preroll/internal/serve/api"
+	"github.com/preroll-dev/preroll/pipeline"
+	"github.com/preroll-dev/preroll/pkg/validation"
+	"github.com/preroll-dev/preroll/proposalvalidator"
+)
+
+// Request says where a change and its state come from. Paths are files, folders
+// or "-" for Stdin.
+type Request struct {
+	Files, Kustomizations, Deletions []string
+	// Base is a git revision of Files and Kustomizations, and BaseFiles are the
+	// old manifests themselves. What they have and the change lacks is deleted.
+	Base      string
+	BaseFiles []string
+	// Tracked leaves out the files that were never added to git.
+	Tracked bool
+	// Namespace is for objects that name none.
+	Namespace string
+	// Policies are paths to the policies in force.
+	Policies []string
+	// Config, if set, is checked for the ids of policy rules that do not exist.
+	Config *config.Config
+
+	// The state is State, or else Cluster, or else the base, or else unknown.
+	State   []string
+	Cluster *rest.Config
+	// Server, if set, judges the change against its own state.
+	Server *api.Client
+
+	Stdin io.Reader
+	// Step is told what slow work begins.
+	Step func(what string)
+}
+
+// Run judges the change. An error means that it could not decide.
+func Run(ctx context.Context, rules *pipeline.Pipeline, r Request) (*validation.Verdict, error) {
+	in, err := r.read(ctx, rules.Catalog())
+	if err != nil {
+		return nil, err
+	}
+	change, err := proposal.New(ctx, rules.Catalog(), in.written, in.deleted, r.Namespace)
+	if err != nil {
+		return nil, err
+	}
+	verdict, err := r.judge(ctx, rules, in, change)
+	if err != nil {
+		return nil, err
+	}
+	return in.annotate(verdict), nil
+}
+
+func (r Request) judge(ctx context.Context, rules *pipeline.Pipeline, in *input, change *proposal.Proposal) (*validation.Verdict, error) {
+	if r.Server != nil {
+		verdict, err := r.ask(ctx, in)
+		if err == nil { // The server gets JSON, in which no key is repeated.
+			change.AddRepeats(verdict, nil)
+		}
+		return verdict, err
+	}
+	state, err := r.state(ctx, rules, in, change)
+	if err != nil {
+		return nil, err
+	}
+	// The objects are decoded, so the JSON of a large input can go.
+	in.written, in.deleted, in.base, in.state = nil, nil, nil, nil
+	r.Step("judging the change")
+	return change.Judge(ctx, proposalvalidator.NewService(&proposalvalidator.ServiceConfig{Pipeline: rules, BaseStoreProvider: state.With(in.policies)}))
+}

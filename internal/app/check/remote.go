@@ -1,0 +1,80 @@
+package check
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+
+	"github.com/preroll-dev/preroll/internal/input/manifest"
+	"github.com/preroll-dev/preroll/internal/serve/api"
+	"github.com/preroll-dev/preroll/pkg/validation"
+)
+
+// remote is a change on its way to a server. Each object travels as a file of
+// its own, so that findings can be placed here, where the sources are.
+type remote struct {
+	sent map[string]manifest.Document
+}
+
+func (r Request) ask(ctx context.Context, in *input) (*validation.Verdict, error) {
+	r.Step("asking the server")
+	change := remote{sent: map[string]manifest.Document{}}
+	verdict, err := r.Server.Propose(ctx, api.Proposal{Namespace: r.Namespace, Files: change.files(in.written), Deletions: change.files(in.deleted)})
+	if err != nil {
+		return nil, err
+	}
+	for i := range verdict.Findings {
+		change.place(&verdict.Findings[i])
+	}
+	return verdict, nil
+}
+
+func (r remote) files(docs []manifest.Document) []api.File {
+	files := make([]api.File, len(docs))
+	for i, doc := range docs {
+		name := fmt.Sprintf("%s#%d", doc.Origin.File(), len(r.sent)+1)
+		r.sent[name], files[i] = doc, api.File{Name: name, Content: string(withoutData(doc))}
+	}
+	return files
+}
+
+// withoutData keeps the content of Secrets and ConfigMaps on this machine. No
+// rule reads it.
+func withoutData(doc manifest.Document) []byte {
+	if doc.Kind != "Secret" && doc.Kind != "ConfigMap" {
+		return doc.JSON
+	}
+	var object struct {
+		APIVersion string `json:"apiVersion"`
+		Kind       string `json:"kind"`
+		Metadata   struct {
+			Name         json.RawMessage `json:"name,omitempty"`
+			GenerateName json.RawMessage `json:"generateName,omitempty"`
+			Namespace    json.RawMessage `json:"namespace,omitempty"`
+			Labels       json.RawMessage `json:"labels,omitempty"`
+		} `json:"metadata"`
+	}
+	_ = json.Unmarshal(doc.JSON, &object) // The server reports what is then missing.
+	kept, _ := json.Marshal(object)
+	return kept
+}
+
+// place moves a finding from the files that were sent to those that were read.
+func (r remote) place(f *validation.Finding) {
+	field := f.Field
+	for i := range f.Related {
+		related := &f.Related[i]
+		if doc := r.sent[f.File]; related.Location == f.Location && (doc.Kind != f.Object.Kind || doc.Name != f.Object.Name) {
+			field = related.Field
+		}
+		related.Location = r.locate(related.Location, related.Field)
+	}
+	f.Location = r.locate(f.Location, field)
+}
+
+func (r remote) locate(at validation.Location, field string) validation.Location {
+	if doc, found := r.sent[at.File]; found {
+		at.File, at.Line, at.Column, at.Source = doc.Origin.Locate(field)
+	}
+	return at
+}

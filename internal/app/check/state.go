@@ -1,0 +1,68 @@
+package check
+
+import (
+	"context"
+	"slices"
+
+	"github.com/preroll-dev/preroll/internal/app/proposal"
+	"github.com/preroll-dev/preroll/internal/input/manifest"
+	"github.com/preroll-dev/preroll/internal/state/cluster"
+	"github.com/preroll-dev/preroll/internal/state/statefile"
+	"github.com/preroll-dev/preroll/pipeline"
+	"github.com/preroll-dev/preroll/stores"
+)
+
+// state returns what the change is laid over. What a cluster would not show is
+// added to the input's gaps.
+func (r Request) state(ctx context.Context, rules *pipeline.Pipeline, in *input, change *proposal.Proposal) (*stores.Snapshot, error) {
+	change.MarkOldRepeats(slices.Concat(in.state, in.base), r.Namespace)
+	switch {
+	case len(r.State) > 0:
+		docs, coverage, err := statefile.Open(rules.Catalog(), in.state, in.written)
+		if err != nil {
+			return nil, err
+		}
+		return r.fill(ctx, rules.Catalog(), in, docs, coverage)
+	case r.Cluster != nil:
+		r.Step("reading the cluster")
+		live, err := cluster.Load(ctx, r.Cluster, rules, change.Overlays)
+		if err != nil {
+			return nil, err
+		}
+		in.gaps = append(in.gaps, live.NotChecked...)
+		return live.Snapshot, nil
+	case r.Base != "" || len(r.BaseFiles) > 0:
+		return r.fill(ctx, rules.Catalog(), in, in.base, map[stores.Scope]string{{}: "no cluster state was given, only the base"})
+	}
+	return stores.NewStore().Snapshot(), nil
+}
+
+// fill makes a state of documents, of which the later counts where two are for
+// one object. coverage says why a scope is unknown, or has "" if it is not.
+func (r Request) fill(ctx context.Context, catalog *stores.Catalog, in *input, docs []manifest.Document, coverage map[stores.Scope]string) (*stores.Snapshot, error) {
+	readable, gaps := proposal.Readable(catalog, docs)
+	in.gaps = append(in.gaps, gaps...)
+	objects, err := proposal.Decode(ctx, catalog, readable, stores.DecodeOptions{Namespace: r.Namespace})
+	if err != nil {
+		return nil, err
+	}
+	store := stores.NewStore()
+	store.Update(func(tx *stores.Txn) {
+		for scope, reason := range coverage {
+			tx.Cover(scope, reason)
+		}
+		// What is encrypted may be the very object that a Rollout refers to.
+		for _, doc := range slices.Concat(docs, in.written) {
+			if doc.Encrypted && doc.Kind != "" {
+				key := r.keyOf(catalog, doc)
+				tx.Cover(stores.Scope{Kind: key.GroupKind(), Namespace: key.Namespace}, "SOPS has encrypted a "+doc.Kind+" in "+doc.Origin.File())
+			}
+		}
+		for _, object := range objects {
+			if object != nil {
+				tx.Put(object)
+			}
+		}
+	})
+	return store.Snapshot(), nil
+}

@@ -1,0 +1,125 @@
+// Package live wires a validator that keeps up with a cluster or with files:
+// the store and what fills it, the baseline, the services and the event bus.
+package live
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+
+	"golang.org/x/sync/errgroup"
+	"k8s.io/client-go/rest"
+
+	"github.com/preroll-dev/preroll/internal/engine"
+	"github.com/preroll-dev/preroll/internal/state/baseline"
+	"github.com/preroll-dev/preroll/pipeline"
+	"github.com/preroll-dev/preroll/pkg/events"
+	"github.com/preroll-dev/preroll/pkg/validation"
+	"github.com/preroll-dev/preroll/proposalvalidator"
+	"github.com/preroll-dev/preroll/stores"
+)
+
+// busBacklog covers the moment between building the parts and running them.
+const busBacklog = 1024
+
+// Config says what to keep up with. With neither State nor Cluster, everything
+// in the cluster is unknown.
+type Config struct {
+	State   []string
+	Cluster *rest.Config
+	// Namespaces limits what is read from Cluster.
+	Namespaces []string
+	// Severity and OnPublish are optional.
+	Severity  func(rule string) validation.Severity
+	OnPublish func()
+	Logger    *slog.Logger
+}
+
+// Validator is the wired parts.
+type Validator struct {
+	Pipeline *pipeline.Pipeline
+	Store    *stores.Store
+	Baseline *baseline.Reconciler
+	Bus      *events.EventBus
+	// Informer and Fresh are nil without a cluster.
+	Informer *stores.Informer
+	Fresh    func(context.Context) (stores.StoreProvider, error)
+	// Proposals tells the truth about the cluster. Admissions may withhold a
+	// rejected revision, so that one broken object does not freeze its users.
+	Proposals, Admissions *proposalvalidator.Service
+
+	files     *stores.FileProvider
+	component *proposalvalidator.Component
+}
+
+// New reads the state files, if any. It does not contact a cluster.
+func New(ctx context.Context, c Config) (*Validator, error) {
+	p, err := engine.New(c.Severity)
+	if err != nil {
+		return nil, err
+	}
+	v := &Validator{Pipeline: p, Store: stores.NewStore(), Bus: events.NewEventBus(busBacklog)}
+	switch {
+	case c.Cluster != nil && len(c.State) > 0:
+		err = errors.New("the state is either files or a cluster; give one of them")
+	case c.Cluster != nil:
+		v.Informer, err = stores.NewInformer(stores.InformerConfig{Cluster: c.Cluster, Catalog: p.Catalog(), Store: v.Store, Namespaces: c.Namespaces, Logger: c.Logger})
+		v.Fresh = v.Informer.Fresh
+	case len(c.State) > 0:
+		v.files, err = stores.NewFileProvider(ctx, stores.FileConfig{Catalog: p.Catalog(), Store: v.Store, Paths: c.State, Logger: c.Logger})
+	}
+	if err != nil {
+		return nil, err
+	}
+	v.Baseline = baseline.New(baseline.Config{Pipeline: p, Store: v.Store, Logger: c.Logger, OnPublish: c.OnPublish})
+
+	service := proposalvalidator.ServiceConfig{
+		Pipeline: p, BaseStoreProvider: v.Store, Logger: c.Logger,
+		ObservedStoreProvider: v.Baseline.Observed, FreshStoreProvider: v.Fresh,
+		AcceptedStoreProvider: v.Baseline.Accepted, CurrentFilesProvider: v.Baseline.CurrentFiles,
+	}
+	v.Proposals, v.component = proposalvalidator.NewService(&service), proposalvalidator.New(v.Bus, &service)
+	service.AdmissionStoreProvider = v.Baseline.Admission
+	v.Admissions = proposalvalidator.NewService(&service)
+	return v, nil
+}
+
+// Run keeps up until ctx ends, and returns once all its parts have stopped.
+func (v *Validator) Run(ctx context.Context) error {
+	v.Bus.Start()
+	group, ctx := errgroup.WithContext(ctx)
+	group.Go(func() error { return v.component.Start(ctx) })
+	if v.files != nil {
+		group.Go(func() error { return v.files.Run(ctx) })
+	}
+	if v.Informer != nil {
+		group.Go(func() error { return v.Informer.Run(ctx) })
+		select {
+		case <-v.Informer.Synced():
+		case <-ctx.Done():
+			return group.Wait()
+		}
+	}
+	group.Go(func() error { return v.Baseline.Run(ctx) })
+	return group.Wait()
+}
+
+// Ready says what decisions still wait for, or returns nil.
+func (v *Validator) Ready() error {
+	switch {
+	case closed(v.Baseline.Ready()):
+		return nil
+	case v.Informer != nil && !closed(v.Informer.Synced()):
+		return errors.New("the cluster has not been read yet")
+	}
+	return errors.New("no baseline is published yet")
+}
+
+func closed(signal <-chan struct{}) bool {
+	select {
+	case <-signal:
+		return true
+	default:
+		return false
+	}
+}

@@ -1,0 +1,163 @@
+// Package proposal turns the documents of a change into overlays.
+package proposal
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/preroll-dev/preroll/internal/base/parallel"
+	"github.com/preroll-dev/preroll/internal/input/manifest"
+	"github.com/preroll-dev/preroll/internal/policy"
+	"github.com/preroll-dev/preroll/pipeline"
+	"github.com/preroll-dev/preroll/pkg/plan"
+	"github.com/preroll-dev/preroll/pkg/validation"
+	"github.com/preroll-dev/preroll/proposalvalidator"
+	"github.com/preroll-dev/preroll/stores"
+)
+
+// ErrEmpty is returned for a change without documents, which is more likely a
+// broken pipe than a wish to change nothing.
+var ErrEmpty = errors.New("the change has no documents: check the paths, or the command that should have produced them")
+
+// Proposal is one change, decoded.
+type Proposal struct {
+	Overlays map[string]*stores.StoreOverlay
+	// Written and Deleted are what Overlays hold, in the order of the documents.
+	Written []*stores.Object
+	Deleted []stores.Key
+	Input   validation.Input
+	// gaps are the documents that may matter and cannot be judged.
+	gaps    []validation.Gap
+	repeats []validation.Finding
+}
+
+// New decodes the documents that a change writes and deletes. namespace is for
+// those that name none.
+func New(ctx context.Context, catalog *stores.Catalog, written, deleted []manifest.Document, namespace string) (*Proposal, error) {
+	if len(written)+len(deleted) == 0 {
+		return nil, ErrEmpty
+	}
+	readable, gaps := Readable(catalog, written)
+	objects, err := Decode(ctx, catalog, readable, stores.DecodeOptions{Namespace: namespace, Strict: true})
+	if err != nil {
+		return nil, err
+	}
+	victims, err := Decode(ctx, catalog, deleted, stores.DecodeOptions{Namespace: namespace})
+	if err != nil {
+		return nil, err
+	}
+	p := &Proposal{Overlays: map[string]*stores.StoreOverlay{}, gaps: append(gaps, Swallowed(deleted)...)}
+	p.Input.Ignored = len(written) - len(readable)
+	if err := p.write(objects, readable); err != nil {
+		return nil, err
+	}
+	for _, o := range victims {
+		if o == nil {
+			p.Input.Ignored++
+			continue
+		}
+		overlay := p.overlay(o.Kind)
+		overlay.Deletions, p.Deleted = append(overlay.Deletions, o.Key), append(p.Deleted, o.Key)
+	}
+	p.Input.Objects, p.Input.Deletions = len(p.Written), len(p.Deleted)
+	return p, nil
+}
+
+// Decode decodes documents in parallel. The result has one entry for each, nil
+// where the kind is not in the catalog.
+func Decode(ctx context.Context, catalog *stores.Catalog, documents []manifest.Document, options stores.DecodeOptions) ([]*stores.Object, error) {
+	objects := make([]*stores.Object, len(documents))
+	err := parallel.Each(ctx, len(documents), func(i int) (err error) {
+		own := options
+		if documents[i].Origin != nil {
+			own.Origin = documents[i].Origin
+		}
+		if objects[i], err = catalog.Decode(documents[i].JSON, own); err != nil {
+			return fmt.Errorf("%s: %w", place(documents[i]), err)
+		}
+		return nil
+	})
+	return objects, err
+}
+
+// write refuses two different documents for one object: the order of applying
+// them would decide, and a change has no order.
+func (p *Proposal) write(objects []*stores.Object, documents []manifest.Document) error {
+	first := make(map[stores.Key]int, len(objects))
+	var errs []error
+	for i, o := range objects {
+		p.noteRepeats(documents[i], o)
+		if o == nil {
+			p.ignore(documents[i])
+			continue
+		}
+		if j, found := first[o.Key]; found {
+			if !bytes.Equal(documents[i].JSON, documents[j].JSON) && !sameContent(o, objects[j]) {
+				errs = append(errs, fmt.Errorf("%s: %s is also defined, differently, at %s; keep one of them, or check them separately",
+					place(documents[i]), o.Key, place(documents[j])))
+			}
+			continue
+		}
+		first[o.Key] = i
+		overlay := p.overlay(o.Kind)
+		overlay.Modifications, p.Written = append(overlay.Modifications, o), append(p.Written, o)
+	}
+	return errors.Join(errs...)
+}
+
+// sameContent is true for two copies of a kind whose content preroll never reads.
+func sameContent(a, b *stores.Object) bool {
+	return a.Kind.MetadataOnly && a.Digest == b.Digest
+}
+
+func (p *Proposal) ignore(document manifest.Document) {
+	p.Input.Ignored++
+	switch kind := schema.FromAPIVersionAndKind(document.APIVersion, document.Kind); {
+	case kind.Kind == "Rollout", kind.Kind == "Canary" && kind.Group == "flagger.app":
+		p.gaps = append(p.gaps, validation.Gap{Object: refOf(document), Reason: "preroll has no dialect for " + kind.GroupKind().String()})
+	case policy.Misspelt(document) != nil:
+		p.gaps = append(p.gaps, validation.Gap{
+			Object: refOf(document),
+			Reason: place(document) + " looks like a Policy, but lacks apiVersion: preroll.dev/v1 or kind: Policy",
+		})
+	}
+}
+
+func refOf(document manifest.Document) plan.ObjectRef {
+	return plan.ObjectRef{APIVersion: document.APIVersion, Kind: document.Kind, Namespace: document.Namespace, Name: document.Name}
+}
+
+func (p *Proposal) overlay(kind *stores.Kind) *stores.StoreOverlay {
+	alias := kind.Aliases()[0]
+	if p.Overlays[alias] == nil {
+		p.Overlays[alias] = &stores.StoreOverlay{}
+	}
+	return p.Overlays[alias]
+}
+
+// Verdict makes the public document from the results of judging p.
+func (p *Proposal) Verdict(output *pipeline.PipelineResult, result *validation.ValidationResult) *validation.Verdict {
+	verdict := proposalvalidator.NewVerdict(output, result)
+	verdict.Input, verdict.NotChecked = p.Input, append(verdict.NotChecked, p.gaps...)
+	return verdict
+}
+
+// Judge asks service about p. An error means that it could not decide.
+func (p *Proposal) Judge(ctx context.Context, service *proposalvalidator.Service) (*validation.Verdict, error) {
+	output, result := service.ValidateSync(ctx, p.Overlays)
+	if result.Undecided() {
+		return nil, result.Error
+	}
+	verdict := p.Verdict(output, result)
+	p.AddRepeats(verdict, service.Severity)
+	return verdict, nil
+}
+
+func place(document manifest.Document) string {
+	file, line, _, _ := document.Origin.Locate("")
+	return fmt.Sprintf("%s:%d", file, line)
+}

@@ -1,0 +1,173 @@
+// Package autoscale reads HorizontalPodAutoscalers and KEDA ScaledObjects, and judges
+// who owns a Rollout's replica count: its manifest or an autoscaler.
+package autoscale
+
+import (
+	"cmp"
+	"strconv"
+
+	autoscalingv2 "k8s.io/api/autoscaling/v2"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/utils/ptr"
+
+	"github.com/preroll-dev/preroll/internal/base/decode"
+	"github.com/preroll-dev/preroll/pkg/validation"
+	"github.com/preroll-dev/preroll/stores"
+)
+
+const (
+	kindHPA          = "HorizontalPodAutoscaler"
+	kindScaledObject = "ScaledObject"
+	targetField      = "spec.scaleTargetRef"
+
+	kedaPaused         = "autoscaling.keda.sh/paused"
+	kedaPausedReplicas = "autoscaling.keda.sh/paused-replicas"
+	kedaAdoptsHPA      = "scaledobject.keda.sh/transfer-hpa-ownership"
+)
+
+// Autoscaler is what is kept of either kind.
+type Autoscaler struct {
+	Key, Target stores.Key
+	Min, Max    int64
+	// desired is the count that it last asked for; 0 if it has not said.
+	desired int64
+	// idle is true if it may hold its target at zero, whatever Min says.
+	idle bool
+	// dormant ones scale nothing: a paused ScaledObject, or the HPA that one drives.
+	dormant   bool
+	adoptsHPA bool
+}
+
+// wakes reports whether it acts on a target that has no replicas. An HPA does not.
+func (a *Autoscaler) wakes() bool { return a.Key.Kind == kindScaledObject }
+
+// Holds returns the count at which the autoscaler leaves a target that is set to replicas.
+func (a *Autoscaler) Holds(replicas int64) int64 {
+	if replicas == 0 && (a.idle || !a.wakes()) {
+		return 0
+	}
+	return max(a.Min, min(replicas, a.Max))
+}
+
+// Count is Holds for a manifest that may leave replicas out. Then it is the autoscaler's
+// latest wish, or failing that the count that was running.
+func (a *Autoscaler) Count(written *int32, running int64) int64 {
+	if written != nil {
+		return a.Holds(max(0, int64(*written)))
+	}
+	return a.Holds(cmp.Or(a.desired, running, 1))
+}
+
+// Of returns the autoscaler that scales target, or nil. Of several it is the first.
+func Of(view *stores.Snapshot, target stores.Key) *Autoscaler {
+	for _, a := range near(view, target) {
+		if a.Target == target {
+			return a
+		}
+	}
+	return nil
+}
+
+// near returns the working autoscalers that target key, or anything of its name if key
+// is a Rollout's.
+func near(view *stores.Snapshot, key stores.Key) []*Autoscaler {
+	var found []*Autoscaler
+	for _, o := range view.Affecting(key) {
+		if a := stores.ValueOf[Autoscaler](o); a != nil && !a.dormant && !o.Terminating {
+			found = append(found, a)
+		}
+	}
+	return found
+}
+
+// kinds returns the two kinds. An autoscaler affects its target, and the Rollouts of
+// that name, which it may have been meant for.
+func kinds(rollouts []*stores.Kind) []*stores.Kind {
+	links := func(o *stores.Object) (uses, affects []stores.Key) {
+		target := stores.ValueOf[Autoscaler](o).Target
+		affects = []stores.Key{target}
+		for _, kind := range rollouts {
+			if key := kind.Key(target.Namespace, target.Name); key != target {
+				affects = append(affects, key)
+			}
+		}
+		return nil, affects
+	}
+	return []*stores.Kind{{
+		Group: "autoscaling", Kind: kindHPA, Resource: "horizontalpodautoscalers", Versions: []string{"v2", "v1"},
+		PerDecision: true, Decode: decodeHPA, Merge: keepStatus, Links: links,
+	}, {
+		Group: "keda.sh", Kind: kindScaledObject, Resource: "scaledobjects", Versions: []string{"v1alpha1"},
+		PerDecision: true, Decode: decodeScaledObject, Links: links,
+	}}
+}
+
+// document holds the fields that matter here, of both kinds and of every version.
+// Metrics and triggers are not judged, so neither are unknown fields.
+type document struct {
+	Metadata struct {
+		Annotations     map[string]string `json:"annotations"`
+		OwnerReferences []struct {
+			Kind string `json:"kind"`
+		} `json:"ownerReferences"`
+	} `json:"metadata"`
+	Spec struct {
+		ScaleTargetRef   autoscalingv2.CrossVersionObjectReference `json:"scaleTargetRef"`
+		MinReplicas      *int32                                    `json:"minReplicas"`
+		MaxReplicas      int32                                     `json:"maxReplicas"`
+		MinReplicaCount  int32                                     `json:"minReplicaCount"`
+		MaxReplicaCount  *int32                                    `json:"maxReplicaCount"`
+		IdleReplicaCount *int32                                    `json:"idleReplicaCount"`
+	} `json:"spec"`
+	Status struct {
+		DesiredReplicas int32 `json:"desiredReplicas"`
+	} `json:"status"`
+}
+
+func newAutoscaler(key stores.Key, ref autoscalingv2.CrossVersionObjectReference, least, most int32) *Autoscaler {
+	group := schema.FromAPIVersionAndKind(ref.APIVersion, ref.Kind).Group
+	return &Autoscaler{
+		Key: key, Target: stores.Key{Group: group, Kind: ref.Kind, Namespace: key.Namespace, Name: ref.Name},
+		Min: int64(max(0, least)), Max: int64(max(0, least, most)),
+	}
+}
+
+func decodeHPA(raw stores.Raw) (any, []validation.Finding) {
+	doc, problems := decode.Into[document](raw.JSON, false)
+	a := newAutoscaler(raw.Key, doc.Spec.ScaleTargetRef, ptr.Deref(doc.Spec.MinReplicas, 1), doc.Spec.MaxReplicas)
+	a.desired = int64(max(0, doc.Status.DesiredReplicas))
+	for _, owner := range doc.Metadata.OwnerReferences {
+		a.dormant = a.dormant || owner.Kind == kindScaledObject
+	}
+	return a, problems
+}
+
+func decodeScaledObject(raw stores.Raw) (any, []validation.Finding) {
+	const defaultMax = 100
+	doc, problems := decode.Custom[document](raw.JSON, false)
+	ref, annotations := doc.Spec.ScaleTargetRef, doc.Metadata.Annotations
+	ref.APIVersion, ref.Kind = cmp.Or(ref.APIVersion, "apps/v1"), cmp.Or(ref.Kind, "Deployment")
+	a := newAutoscaler(raw.Key, ref, doc.Spec.MinReplicaCount, ptr.Deref(doc.Spec.MaxReplicaCount, defaultMax))
+	a.idle, a.adoptsHPA = doc.Spec.IdleReplicaCount != nil, annotations[kedaAdoptsHPA] == "true"
+	count, pinned := annotations[kedaPausedReplicas]
+	if held, err := strconv.ParseInt(count, 10, 32); err == nil && held >= 0 {
+		a.Min, a.Max, a.idle = held, held, false
+	} else {
+		// KEDA fails on a count that it cannot read or set, and so scales nothing.
+		a.dormant = pinned || pausedBy(annotations)
+	}
+	return a, problems
+}
+
+// pausedBy reads the annotation as KEDA does: whatever does not spell false pauses.
+func pausedBy(annotations map[string]string) bool {
+	text, found := annotations[kedaPaused]
+	paused, err := strconv.ParseBool(text)
+	return found && (paused || err != nil)
+}
+
+func keepStatus(live, merged *stores.Object) {
+	a := *stores.ValueOf[Autoscaler](merged)
+	a.desired = stores.ValueOf[Autoscaler](live).desired
+	merged.Value = &a
+}

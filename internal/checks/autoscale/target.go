@@ -1,0 +1,143 @@
+package autoscale
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/preroll-dev/preroll/internal/kinds/core"
+	"github.com/preroll-dev/preroll/pipeline"
+	"github.com/preroll-dev/preroll/pkg/validation"
+	"github.com/preroll-dev/preroll/stores"
+)
+
+var wrongTarget = &validation.Rule{
+	ID: "autoscaler-wrong-target", Severity: validation.SeverityWarning, Class: validation.ClassConflict,
+	Title: "An autoscaler must target the object that runs the pods",
+	Why: "The API server accepts any scaleTargetRef. After a move between a Deployment and a Rollout, " +
+		"one that still names the other scales nothing, or scales pods that take no part in the rollout.",
+}
+
+var conflict = &validation.Rule{
+	ID: "autoscalers-conflict", Severity: validation.SeverityWarning, Class: validation.ClassConflict,
+	Title: "A Rollout can have only one autoscaler",
+	Why:   "Kubernetes stops HorizontalPodAutoscalers that select the same pods (AmbiguousSelector), and KEDA works through one.",
+}
+
+func (s *subject) checkTargets() {
+	if !s.scalable {
+		for _, a := range s.own {
+			s.wrong(a, "%s targets this Rollout, whose kind has no scale subresource, so nothing autoscales it", a.Key)
+		}
+		if s.workload.TemplateIn != s.key {
+			return // its pods belong to another workload, which is a proper target
+		}
+	}
+	for _, a := range s.strays {
+		if a.Target != s.workload.TemplateIn {
+			s.checkNamesake(a)
+		}
+	}
+	if source := s.workload.TemplateIn; source != s.key {
+		for _, a := range near(s.After, source) {
+			s.checkTemplateSource(a)
+		}
+	}
+	if s.Old == nil && len(s.own) == 0 {
+		s.checkPredecessors()
+	}
+}
+
+// checkNamesake judges an autoscaler whose target has the Rollout's name and another kind.
+func (s *subject) checkNamesake(a *Autoscaler) {
+	target, presence := s.After.Get(a.Target)
+	switch deployment := stores.ValueOf[core.Deployment](target); {
+	case a.Target.GroupKind() == core.Deployments.GroupKind():
+		if len(s.own) > 0 {
+			return // the Rollout has its own
+		}
+		if presence == stores.Unknown {
+			s.report.Lookup(s.After, a.Target, "")
+		} else if presence == stores.Absent {
+			s.wrong(a, "%s targets %s, which does not exist, so nothing autoscales this Rollout", a.Key, a.Target)
+		} else if deployment != nil && deployment.Pods() == 0 {
+			s.wrong(a, "%s targets %s, which has no replicas, so nothing autoscales this Rollout", a.Key, a.Target)
+		}
+	case s.misspells(a.Target, presence):
+		s.wrong(a, "%s targets kind %s in API group %q, where this Rollout is not found, so it scales nothing", a.Key, a.Target.Kind, a.Target.Group)
+	}
+}
+
+// misspells reports whether a target is half this Rollout's type and half a Deployment's,
+// or otherwise a Rollout that cannot exist.
+func (s *subject) misspells(target stores.Key, presence stores.Presence) bool {
+	if target.Kind == core.Deployments.Kind {
+		return target.Group == s.key.Group
+	}
+	return strings.EqualFold(target.Kind, s.key.Kind) &&
+		(presence == stores.Absent || slices.Contains([]string{"", "apps", "extensions", s.key.Group}, target.Group))
+}
+
+// checkTemplateSource judges an autoscaler on the workload whose template the Rollout borrows.
+func (s *subject) checkTemplateSource(a *Autoscaler) {
+	// Beside the Rollout's own, an HPA is harmless: it stops once the workload is at zero.
+	if len(s.own) == 0 {
+		s.wrong(a, "%s targets %s, which only lends its template, so nothing autoscales this Rollout", a.Key, a.Target)
+	} else if a.wakes() && a.Max > 0 {
+		s.report.Add(wrongTarget, "", "%s starts pods in %s, outside the rollout", a.Key, a.Target).
+			Related(a.Key, targetField).Fix("delete %s once the Rollout has taken over", a.Key)
+	}
+}
+
+// checkPredecessors finds autoscalers left on a Deployment that the new Rollout replaces.
+func (s *subject) checkPredecessors() {
+	if s.workload.Template == nil {
+		return
+	}
+	for _, deployment := range core.DeploymentsSelecting(s.Before, s.key.Namespace, s.workload.Template.Labels) {
+		if _, presence := s.After.Get(deployment.Key); presence == stores.Absent {
+			for _, a := range near(s.After, deployment.Key) {
+				s.wrong(a, "%s targets %s, which does not exist, so nothing autoscales this Rollout", a.Key, a.Target)
+			}
+		}
+	}
+}
+
+func (s *subject) wrong(a *Autoscaler, format string, args ...any) {
+	fix := "remove " + a.Key.String() + ", and set the Rollout's replicas"
+	if s.scalable {
+		fix = retarget(s.New)
+	}
+	s.report.Add(wrongTarget, "", format, args...).Related(a.Key, targetField).Fix("%s", fix)
+}
+
+func retarget(o *stores.Object) string {
+	return fmt.Sprintf("set its scaleTargetRef to apiVersion: %s, kind: %s, name: %s", o.APIVersion, o.Key.Kind, o.Key.Name)
+}
+
+// checkLeftBehind finds the autoscaler of a deleted Rollout whose pods a Deployment takes over.
+func checkLeftBehind(change *pipeline.Change, report *pipeline.Report) {
+	a := Of(change.After, change.Old.Key)
+	if a == nil {
+		return
+	}
+	workload := change.Previous().Workload
+	if workload == nil || workload.Template == nil {
+		return
+	}
+	for _, heir := range core.DeploymentsSelecting(change.After, a.Key.Namespace, workload.Template.Labels) {
+		if Of(change.After, heir.Key) == nil {
+			report.Add(wrongTarget, "", "%s still targets this Rollout, so nothing autoscales %s", a.Key, heir.Key).
+				Related(a.Key, targetField).Fix("%s", retarget(heir))
+		}
+	}
+}
+
+func (s *subject) checkConflict() {
+	if len(s.own) < 2 || len(s.own) == 2 && s.own[1].adoptsHPA && !s.own[0].wakes() {
+		return
+	}
+	first, second := s.own[0].Key, s.own[1].Key
+	s.report.Add(conflict, "", "%s and %s both target this Rollout, so it is not autoscaled as either says", first, second).
+		Related(first, targetField).Related(second, targetField).Fix("keep one, and give it the metrics of both")
+}

@@ -1,0 +1,89 @@
+// Package capacity holds the pods of a plan to their namespace's ResourceQuotas
+// and LimitRanges.
+package capacity
+
+import (
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/util/validation/field"
+
+	"github.com/preroll-dev/preroll/internal/base/decode"
+	"github.com/preroll-dev/preroll/internal/checks/pods"
+	"github.com/preroll-dev/preroll/internal/kinds/core"
+	"github.com/preroll-dev/preroll/internal/kinds/podspec"
+	"github.com/preroll-dev/preroll/pipeline"
+	"github.com/preroll-dev/preroll/pkg/validation"
+	"github.com/preroll-dev/preroll/stores"
+)
+
+var (
+	limitRangeBroken = &validation.Rule{
+		ID: "limit-range-broken", Severity: validation.SeverityError, Class: validation.ClassConflict,
+		Title: "Pods must be within the namespace's LimitRanges",
+		Why:   "The API server refuses each new pod, so the rollout stalls. It is a warning while no pod is about to be created.",
+	}
+	quotaNeedsResources = &validation.Rule{
+		ID: "quota-needs-resources", Severity: validation.SeverityError, Class: validation.ClassConflict,
+		Title: "Containers must state the requests and limits that a ResourceQuota counts",
+		Why:   "The API server refuses each new pod, however much room is left. It is a warning while no pod is about to be created.",
+	}
+)
+
+// Check implements pipeline.Check.
+type Check struct{}
+
+// Kinds implements pipeline.Check.
+func (Check) Kinds() []*stores.Kind { return []*stores.Kind{quotas, limitRanges} }
+
+// Rules implements pipeline.Check.
+func (Check) Rules() []*validation.Rule {
+	return []*validation.Rule{limitRangeBroken, quotaNeedsResources, quotaExceeded, quotaNoRoom}
+}
+
+// Inspect implements pipeline.Check.
+func (Check) Inspect(change *pipeline.Change, report *pipeline.Report) {
+	if !pods.Planned(change) {
+		return
+	}
+	namespace, workload := change.New.Key.Namespace, change.Rendering.Workload
+	pods.ReportUnknown(change, report, quotas, limitRanges)
+	found, ranges := core.AffectingOfKind(change.After, stores.NamespaceKey(namespace), quotas), limitRangesIn(change.After, namespace)
+	if len(found)+len(ranges) == 0 {
+		return
+	}
+	reportPartlyRead(change, report)
+	pod, breaches := podspec.NewPod(workload.Template, field.NewPath(workload.TemplateField), ranges)
+	for _, breach := range breaches {
+		key := limitRanges.Key(namespace, breach.LimitRange)
+		pods.Refuse(change, report, limitRangeBroken, breach.Field, "%s refuses every new pod: %s", key, breach.Problem).
+			Related(key, "spec.limits").Fix("%s", breach.Fix)
+	}
+	for _, o := range found {
+		quota := stores.ValueOf[corev1.ResourceQuota](o)
+		checkReplicaSetCount(change, report, o)
+		if !pod.CountsAgainst(quota) {
+			continue
+		}
+		omissions := pod.Unspecified(quota)
+		for _, omission := range omissions {
+			pods.Refuse(change, report, quotaNeedsResources, omission.Field,
+				"%s refuses every new pod, because container %s has no %s", o.Key, omission.Container, omission.Resource).
+				Related(o.Key, "spec.hard").Fix("set resources.%s, or give it a default in a LimitRange", omission.Resource)
+		}
+		if len(omissions) == 0 {
+			checkRoom(change, report, o, pod)
+		}
+	}
+}
+
+// reportPartlyRead says which of the namespace's quotas and LimitRanges may refuse
+// the pods by a figure that was left unread.
+func reportPartlyRead(change *pipeline.Change, report *pipeline.Report) {
+	if !pods.Created(change) {
+		return
+	}
+	for o := range change.After.EachAffecting(stores.NamespaceKey(change.New.Key.Namespace)) {
+		if len(decode.PastLimit(o.Problems)) > 0 {
+			report.NotChecked("", "%s: a part of it is past preroll's limits", o.Key)
+		}
+	}
+}

@@ -1,0 +1,135 @@
+package capacity
+
+import (
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
+
+	"github.com/preroll-dev/preroll/internal/kinds/core"
+	"github.com/preroll-dev/preroll/pipeline"
+	"github.com/preroll-dev/preroll/stores"
+)
+
+// release is what one workload of a change gives back of one resource.
+type release struct {
+	workload stores.Key
+	// atOnce comes from pods that just go.
+	atOnce resource.Quantity
+	// afterUpdate comes from smaller pods, whose update first needs some room of its own.
+	afterUpdate, needs resource.Quantity
+}
+
+// freed is what the workloads of a change give back of one resource of a quota.
+type freed struct {
+	total resource.Quantity
+	by    map[stores.Key]resource.Quantity
+}
+
+// freedByOthers is the most room that the rest of the change can make for the Rollout.
+func freedByOthers(change *pipeline.Change, quota *stores.Object, name corev1.ResourceName) resource.Quantity {
+	type freedOf struct {
+		quota stores.Key
+		name  corev1.ResourceName
+	}
+	all := pipeline.Once(change, freedOf{quota.Key, name}, func() freed {
+		q := stores.ValueOf[corev1.ResourceQuota](quota)
+		return settle(releases(change, q, name), minus(q.Spec.Hard[name], q.Status.Used[name]))
+	})
+	return minus(all.total, all.by[change.New.Key])
+}
+
+// settle lets the updates through that fit the room, the least demanding first, since
+// each makes more. Two that wait for each other free nothing.
+func settle(list []release, room resource.Quantity) freed {
+	all := freed{by: map[stores.Key]resource.Quantity{}}
+	give := func(workload stores.Key, amount resource.Quantity) {
+		all.total, all.by[workload] = plus(all.total, amount), plus(all.by[workload], amount)
+	}
+	for _, r := range list {
+		give(r.workload, r.atOnce)
+	}
+	slices.SortFunc(list, func(a, b release) int { return a.needs.Cmp(b.needs) })
+	for _, r := range list {
+		if r.needs.IsZero() || !exceeds(r.needs, plus(room, all.total)) {
+			give(r.workload, r.afterUpdate)
+		}
+	}
+	return all
+}
+
+func releases(change *pipeline.Change, quota *corev1.ResourceQuota, name corev1.ResourceName) []release {
+	var list []release
+	namespace := change.New.Key.Namespace
+	oldRanges, newRanges := limitRangesIn(change.Before, namespace), limitRangesIn(change.After, namespace)
+	for _, key := range change.Touched(namespace) {
+		old, _ := change.Before.Get(key)
+		now, _ := change.After.Get(key)
+		before, ran := footprintOf(change, change.Before, old)
+		if !ran {
+			continue
+		}
+		oldPod := podUsage(before.template, oldRanges, quota)[name]
+		if now == nil {
+			list = append(list, release{workload: key, atOnce: times(oldPod, max(before.replicas, podsOf(change.Before, key)))})
+			continue
+		}
+		after, runs := footprintOf(change, change.After, now)
+		if !runs {
+			continue
+		}
+		if returnsToRunning(change.Before, key, before, after) {
+			before.replicas = max(before.replicas, podsOf(change.Before, key))
+		}
+		kept, newPod := min(before.replicas, after.replicas), podUsage(after.template, newRanges, quota)[name]
+		r := release{workload: key, atOnce: times(oldPod, before.replicas-kept)}
+		if saved := minus(times(oldPod, kept), times(newPod, after.replicas)); saved.Sign() > 0 {
+			r.afterUpdate, r.needs = saved, after.roomToUpdate(oldPod, newPod, kept)
+		}
+		list = append(list, r)
+	}
+	return list
+}
+
+// roomToUpdate is the most that an update takes beyond what its running pods use.
+// A Deployment has no plan, and is taken to manage without.
+func (f footprint) roomToUpdate(oldPod, newPod resource.Quantity, running int64) (most resource.Quantity) {
+	if f.Plan == nil || newPod.IsZero() {
+		return most
+	}
+	for _, d := range demands(f.Plan, f.Workload.MaxUnavailable) {
+		if extra := plus(times(newPod, d.new), times(oldPod, d.old-running)); exceeds(extra, most) {
+			most = extra
+		}
+	}
+	return most
+}
+
+// podsOf counts the pods of a workload's ReplicaSets, which in an update exceed its replicas.
+func podsOf(view *stores.Snapshot, workload stores.Key) (pods int64) {
+	for _, o := range core.ReplicaSetsOf(view, workload) {
+		pods += int64(stores.ValueOf[core.ReplicaSet](o).Replicas)
+	}
+	return pods
+}
+
+// returnsToRunning reports whether a workload gives up an update for a revision that
+// still has pods.
+func returnsToRunning(view *stores.Snapshot, workload stores.Key, before, after footprint) bool {
+	sets := core.ReplicaSetsOf(view, workload)
+	if len(sets) < 2 {
+		return false
+	}
+	wanted := core.TemplateDigest(after.template)
+	return wanted != core.TemplateDigest(before.template) && slices.ContainsFunc(sets, func(o *stores.Object) bool {
+		rs := stores.ValueOf[core.ReplicaSet](o)
+		return rs.Replicas > 0 && rs.Template == wanted
+	})
+}
+
+// takesOverPods reports whether a new Rollout replaces the workload whose template it
+// borrows, and so may come by that one's room.
+func takesOverPods(change *pipeline.Change) bool {
+	workload := change.Rendering.Workload
+	return change.Old == nil && workload.TemplateIn != change.New.Key && workload.Replaces == nil
+}

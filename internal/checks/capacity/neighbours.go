@@ -1,0 +1,84 @@
+package capacity
+
+import (
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/util/validation/field"
+
+	"github.com/preroll-dev/preroll/internal/kinds/core"
+	"github.com/preroll-dev/preroll/internal/kinds/podspec"
+	"github.com/preroll-dev/preroll/pipeline"
+	"github.com/preroll-dev/preroll/stores"
+)
+
+// footprint is the pods that a Deployment or a Rollout runs between updates.
+type footprint struct {
+	template *corev1.PodTemplateSpec
+	replicas int64
+	// Rendering is empty for a Deployment.
+	pipeline.Rendering
+}
+
+// footprintOf returns false for any other object, and where the pods are not known.
+func footprintOf(change *pipeline.Change, view *stores.Snapshot, o *stores.Object) (footprint, bool) {
+	if d := stores.ValueOf[core.Deployment](o); d != nil {
+		return footprint{template: &d.Template, replicas: max(d.Pods(), 0)}, true
+	}
+	if o == nil || !o.Kind.Rollout {
+		return footprint{}, false
+	}
+	return rendered(change.Neighbour(view, o))
+}
+
+func rendered(r pipeline.Rendering) (footprint, bool) {
+	if r.Plan == nil || r.Plan.Unsized || r.Workload == nil || r.Workload.Template == nil {
+		return footprint{}, false
+	}
+	return footprint{r.Workload.Template, max(r.Plan.FinalReplicas, 0), r}, true
+}
+
+// podUsage is what a quota charges for one pod of a template.
+func podUsage(template *corev1.PodTemplateSpec, ranges []*corev1.LimitRange, quota *corev1.ResourceQuota) corev1.ResourceList {
+	pod, _ := podspec.NewPod(template, field.NewPath("template"), ranges)
+	if !pod.CountsAgainst(quota) {
+		return nil
+	}
+	return pod.Usage()
+}
+
+// neighbourUsage is what the namespace's Deployments and other Rollouts ask for. It
+// stands in for the status of a quota that is new or comes from a file.
+func neighbourUsage(change *pipeline.Change, quota *stores.Object, ownPod corev1.ResourceList) corev1.ResourceList {
+	type usageOf struct{ quota stores.Key }
+	if !runsOwnPods(change.New.Key, change.Rendering.Workload) {
+		return nil // its pods cannot be told from those of the Deployments
+	}
+	usage := pipeline.Once(change, usageOf{quota.Key}, func() corev1.ResourceList { return namespaceUsage(change, quota) }).DeepCopy()
+	if own, known := rendered(change.Rendering); known {
+		addPods(usage, ownPod, -own.replicas)
+	}
+	return usage
+}
+
+func namespaceUsage(change *pipeline.Change, quota *stores.Object) corev1.ResourceList {
+	view, namespace := change.After, quota.Key.Namespace
+	total, ranges := corev1.ResourceList{}, limitRangesIn(view, namespace)
+	for _, o := range append(view.List(core.Deployments.GroupKind(), namespace), view.Users(stores.NamespaceKey(namespace))...) {
+		if f, known := footprintOf(change, view, o); known && !o.Terminating && (!o.Kind.Rollout || runsOwnPods(o.Key, f.Workload)) {
+			addPods(total, podUsage(f.template, ranges, stores.ValueOf[corev1.ResourceQuota](quota)), f.replicas)
+		}
+	}
+	return total
+}
+
+func addPods(total, pod corev1.ResourceList, pods int64) {
+	for name, cost := range pod {
+		total[name] = plus(times(cost, pods), total[name])
+	}
+}
+
+// runsOwnPods tells a Rollout that makes ReplicaSets from one that resizes other
+// workloads.
+func runsOwnPods(key stores.Key, workload *pipeline.Workload) bool {
+	return workload != nil && workload.Template != nil &&
+		(workload.TemplateIn == key || workload.TemplateIn.GroupKind() == core.Deployments.GroupKind())
+}

@@ -1,0 +1,99 @@
+package gitops
+
+import (
+	"path"
+	"slices"
+
+	"k8s.io/utils/ptr"
+
+	"github.com/preroll-dev/preroll/internal/base/decode"
+	"github.com/preroll-dev/preroll/internal/kinds/core"
+	"github.com/preroll-dev/preroll/pkg/validation"
+	"github.com/preroll-dev/preroll/stores"
+)
+
+// applications holds *application values. An Application is found by its name,
+// from whichever namespace; outside Argo CD's own it is tracked as namespace_name.
+var applications = &stores.Kind{
+	Group: "argoproj.io", Kind: "Application", Resource: "applications", Versions: []string{"v1alpha1"}, PerDecision: true,
+	Decode: func(raw stores.Raw) (any, []validation.Finding) {
+		document, problems := decode.Into[struct {
+			Spec application `json:"spec"`
+		}](raw.JSON, false)
+		app := &document.Spec
+		app.ignoring = map[string][]*ignoreRule{}
+		for i := range app.IgnoreDifferences {
+			rule := &app.IgnoreDifferences[i]
+			app.ignoring[rule.Name] = append(app.ignoring[rule.Name], rule)
+		}
+		return app, problems
+	},
+	Links: func(o *stores.Object) (uses, affects []stores.Key) {
+		return nil, []stores.Key{core.ApplicationKey(o.Key.Name), core.ApplicationKey(o.Key.Namespace + "_" + o.Key.Name)}
+	},
+}
+
+// application is what is kept of an Application's spec.
+type application struct {
+	Destination struct {
+		Namespace string `json:"namespace"`
+	} `json:"destination"`
+	SyncPolicy struct {
+		Automated struct {
+			Enabled  *bool `json:"enabled"`
+			SelfHeal bool  `json:"selfHeal"`
+		} `json:"automated"`
+		SyncOptions []string `json:"syncOptions"`
+	} `json:"syncPolicy"`
+	IgnoreDifferences []ignoreRule `json:"ignoreDifferences"`
+	// ignoring holds those rules by the name of their object, "" for any. An
+	// Application of many Rollouts may have one for each.
+	ignoring map[string][]*ignoreRule
+}
+
+type ignoreRule struct {
+	Group                 string   `json:"group"`
+	Kind                  string   `json:"kind"`
+	Namespace             string   `json:"namespace"`
+	Name                  string   `json:"name"`
+	JSONPointers          []string `json:"jsonPointers"`
+	JQPathExpressions     []string `json:"jqPathExpressions"`
+	ManagedFieldsManagers []string `json:"managedFieldsManagers"`
+}
+
+func (a *application) selfHeals() bool {
+	automated := a.SyncPolicy.Automated
+	return automated.SelfHeal && ptr.Deref(automated.Enabled, true)
+}
+
+// sparesIgnored reports whether a sync leaves ignored fields alone. By default
+// they are ignored only in the comparison, and applied all the same.
+func (a *application) sparesIgnored() bool {
+	return a.respectsIgnored() || slices.Contains(a.SyncPolicy.SyncOptions, "ApplyOutOfSyncOnly=true")
+}
+
+// respectsIgnored reports whether that holds even for an object that has changed in Git.
+func (a *application) respectsIgnored() bool {
+	return slices.Contains(a.SyncPolicy.SyncOptions, "RespectIgnoreDifferences=true")
+}
+
+// coverage returns how well the Application ignores a field of an object.
+func (a *application) coverage(key stores.Key, field string) coverage {
+	best := notCovered
+	for _, rule := range slices.Concat(a.ignoring[""], a.ignoring[key.Name]) {
+		if rule.appliesTo(key) {
+			best = max(best, rule.coverage(parseField(field)))
+		}
+	}
+	return best
+}
+
+func (r *ignoreRule) appliesTo(key stores.Key) bool {
+	return matches(r.Group, key.Group) && matches(r.Kind, key.Kind) && (r.Namespace == "" || r.Namespace == key.Namespace)
+}
+
+// matches takes a malformed glob for one that matches nothing, as Argo CD does.
+func matches(glob, name string) bool {
+	matched, err := path.Match(glob, name)
+	return matched && err == nil
+}

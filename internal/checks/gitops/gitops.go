@@ -1,0 +1,139 @@
+// Package gitops finds an Argo CD Application that undoes what a rollout
+// controller writes.
+package gitops
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+
+	"github.com/preroll-dev/preroll/internal/kinds/core"
+	"github.com/preroll-dev/preroll/pipeline"
+	"github.com/preroll-dev/preroll/pkg/plan"
+	"github.com/preroll-dev/preroll/pkg/validation"
+	"github.com/preroll-dev/preroll/stores"
+)
+
+var (
+	selfHealReverts = &validation.Rule{
+		ID: "self-heal-reverts-rollout", Severity: validation.SeverityWarning, Class: validation.ClassConflict,
+		Title: "An Application that self-heals should ignore the fields that the rollout controller steers",
+		Why:   "Argo CD takes each edit for drift and puts Git's value back, so traffic flaps between the step's weight and none.",
+	}
+	syncResets = &validation.Rule{
+		ID: "sync-resets-rollout", Severity: validation.SeverityWarning, Class: validation.ClassConflict,
+		Title: "An Application that ignores steered fields should also leave them out of its syncs",
+		Why:   "ignoreDifferences alone only hides the drift. Any sync during an update applies Git's values again.",
+	}
+)
+
+// Check is the pipeline.Check for Argo CD Applications.
+type Check struct{}
+
+// Kinds adds Argo CD's Application to what is watched.
+func (Check) Kinds() []*stores.Kind { return []*stores.Kind{applications} }
+
+// Rules lists the rules of this package.
+func (Check) Rules() []*validation.Rule { return []*validation.Rule{selfHealReverts, syncResets} }
+
+// Inspect compares what the controller writes with what Argo CD restores.
+func (Check) Inspect(change *pipeline.Change, report *pipeline.Report) {
+	if change.New == nil || change.Rendering.Plan == nil {
+		return
+	}
+	for _, write := range change.Rendering.Plan.Writes {
+		if write.Creates || write.Field == "" {
+			continue
+		}
+		target, _ := change.After.Get(stores.KeyOf(write.Object))
+		if target == nil || !drifts(target, write.Field) {
+			continue
+		}
+		if o := applicationOf(target, change, report); o != nil && stores.ValueOf[application](o).selfHeals() {
+			judge(o, target.Key, write, report)
+		}
+	}
+}
+
+// Spares reports whether the Application that syncs a stored Rollout leaves one of
+// its fields as it is in the cluster, whatever Git says.
+func Spares(change *pipeline.Change, report *pipeline.Report, field string) bool {
+	if change.Old == nil {
+		return false
+	}
+	app := stores.ValueOf[application](applicationOf(change.New, change, report))
+	return app != nil && app.respectsIgnored() && app.coverage(change.New.Key, field) == covered
+}
+
+// drifts reports whether Argo CD sees a write as a difference from Git. It
+// overlooks a key that Git does not have, such as the hash in a selector, but
+// not a changed value or an added list item.
+func drifts(target *stores.Object, field string) bool {
+	if strings.HasSuffix(field, anyItem) {
+		return true
+	}
+	switch value := target.Value.(type) {
+	case core.Frontend:
+		return value.Declares(field)
+	case *core.Deployment:
+		return field == "spec.replicas" && !target.ForeignReplicas && value.Replicas != nil && *value.Replicas > 0
+	}
+	return false
+}
+
+// applicationOf returns the Application that tracks an object. Argo CD adds its
+// mark as it applies, so a manifest has none: the live object's counts, and a
+// new object is taken to come from where its Rollout does.
+func applicationOf(target *stores.Object, change *pipeline.Change, report *pipeline.Report) *stores.Object {
+	live, _ := change.Before.Get(target.Key)
+	for _, marked := range [...]*stores.Object{cmp.Or(live, change.Old), target} {
+		name := core.ApplicationName(marked)
+		if name == "" {
+			continue
+		}
+		_, certain := marked.Annotations[core.TrackingAnnotation]
+		for _, o := range core.AffectingOfKind(change.After, core.ApplicationKey(name), applications) {
+			// A label may be Helm's, with a release that happens to have the same name.
+			into := stores.ValueOf[application](o).Destination.Namespace
+			if !o.Terminating && (certain || into == "" || into == marked.Key.Namespace) {
+				return o
+			}
+		}
+		if why := change.After.WhyUnknown(applications.GroupKind(), ""); certain && why != "" {
+			report.NotChecked("", "whether the Argo CD Application %s reverts the controller's edits: %s", name, why)
+		}
+	}
+	return nil
+}
+
+func judge(o *stores.Object, target stores.Key, write plan.Write, report *pipeline.Report) {
+	app := stores.ValueOf[application](o)
+	switch app.coverage(target, write.Field) {
+	case notCovered:
+		report.Add(selfHealReverts, strategyField, "%s self-heals %s, so it undoes %s", o.Key, target, describe(write.Field)).
+			Related(o.Key, "spec.syncPolicy.automated.selfHeal").Related(target, "").
+			Fix("add %s to its ignoreDifferences, unless argocd-cm has it, and RespectIgnoreDifferences=true to its syncOptions", ignoreEntry(target, write.Field))
+	case maybeCovered:
+		// A gap has no related objects, so it names no Application, which is in another namespace.
+		report.NotChecked(strategyField, "whether the jq expressions of its Argo CD Application ignore %s of %s", write.Field, target)
+	case covered:
+		if !app.sparesIgnored() {
+			report.Add(syncResets, strategyField, "%s ignores the steered fields of %s only when it compares, so a sync during an update puts Git's values back", o.Key, target).
+				Related(o.Key, "spec.syncPolicy").Related(target, "").Fix("add RespectIgnoreDifferences=true to its syncPolicy.syncOptions")
+		}
+	}
+}
+
+// strategyField is where every dialect that steers other objects says so.
+const strategyField = "spec.strategy"
+
+func describe(field string) string {
+	if list, added := strings.CutSuffix(field, anyItem); added {
+		return "each route that the controller writes into " + list
+	}
+	return "each value that the controller sets in " + field
+}
+
+func ignoreEntry(target stores.Key, field string) string {
+	return fmt.Sprintf("{group: %s, kind: %s, name: %s, jqPathExpressions: ['.%s']}", target.Group, target.Kind, target.Name, field)
+}

@@ -1,0 +1,52 @@
+package pods
+
+import (
+	"sync"
+
+	"k8s.io/pod-security-admission/api"
+	"k8s.io/pod-security-admission/policy"
+
+	"github.com/preroll-dev/preroll/internal/kinds/podspec"
+	"github.com/preroll-dev/preroll/pipeline"
+	"github.com/preroll-dev/preroll/pkg/validation"
+	"github.com/preroll-dev/preroll/stores"
+)
+
+var podSecurity = &validation.Rule{
+	ID: "pod-security-violated", Severity: validation.SeverityError, Class: validation.ClassConflict,
+	Title: "Pods must meet the Pod Security level that their namespace enforces",
+	Why: "The Rollout and its ReplicaSet are stored, but the API server refuses each new pod. " +
+		"It is a warning while no pod is about to be created.",
+}
+
+// evaluator is built on first use, since most namespaces enforce no level.
+var evaluator = sync.OnceValues(func() (policy.Evaluator, error) {
+	return policy.NewEvaluator(policy.DefaultChecks(), nil)
+})
+
+func checkSecurity(change *pipeline.Change, report *pipeline.Report) {
+	key := stores.NamespaceKey(change.New.Key.Namespace)
+	namespace, presence := change.After.Get(key)
+	if presence == stores.Unknown && Created(change) {
+		report.NotChecked("", "the Pod Security level of %s: %s", key, change.After.WhyUnknown(key.GroupKind(), ""))
+	}
+	if namespace == nil || namespace.Labels[api.EnforceLevelLabel] == "" {
+		return
+	}
+	// On a label that does not parse this gives restricted, as the API server does.
+	levels, _ := api.PolicyToEvaluate(namespace.Labels, api.Policy{Enforce: api.LevelVersion{Level: api.LevelPrivileged, Version: api.LatestVersion()}})
+	checks, err := evaluator()
+	if err != nil {
+		report.NotChecked("", "Pod Security: %v", err)
+		return
+	}
+	workload := change.Rendering.Workload
+	template := podspec.Defaulted(workload.Template)
+	result := policy.AggregateCheckResults(checks.EvaluatePod(levels.Enforce, &template.ObjectMeta, &template.Spec))
+	if !result.Allowed {
+		Refuse(change, report, podSecurity, workload.TemplateField+".spec",
+			"%s enforces Pod Security %s, and refuses every new pod for: %s", key, levels.Enforce, result.ForbiddenReason()).
+			Related(key, "metadata.labels["+api.EnforceLevelLabel+"]").
+			Fix("mend %s; or lower the namespace's label %s", result.ForbiddenDetail(), api.EnforceLevelLabel)
+	}
+}

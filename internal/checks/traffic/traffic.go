@@ -1,0 +1,109 @@
+// Package traffic finds requests that do not follow a Rollout's plan, in any
+// dialect: those that go round its router, and those sent to too few pods.
+package traffic
+
+import (
+	"slices"
+
+	"github.com/preroll-dev/preroll/internal/kinds/core"
+	"github.com/preroll-dev/preroll/pipeline"
+	"github.com/preroll-dev/preroll/pkg/plan"
+	"github.com/preroll-dev/preroll/pkg/validation"
+	"github.com/preroll-dev/preroll/stores"
+)
+
+// Check is the pipeline.Check for traffic.
+type Check struct{}
+
+// Kinds lists the kinds that every cluster may route with. The routers of the
+// dialects add theirs, as core.Frontend values.
+func (Check) Kinds() []*stores.Kind {
+	return []*stores.Kind{core.Services, core.Deployments, core.Ingresses, core.HTTPRoutes}
+}
+
+// Rules lists the rules of this package.
+func (Check) Rules() []*validation.Rule {
+	return []*validation.Rule{stableStarved, trafficToNoPods, routeBypasses, serviceBypasses, serviceDeserted}
+}
+
+// Inspect judges the plan of a full update, so that a fault is reported by the
+// change that brings it in as well as by the update that meets it.
+func (Check) Inspect(change *pipeline.Change, report *pipeline.Report) {
+	if change.New == nil {
+		if in := newInspection(change, change.Old, change.Previous(), report); in != nil {
+			in.checkDeserted()
+		}
+		return
+	}
+	// A scale or a rollback changes the figures, but neither causes these faults
+	// nor runs the steps.
+	predicted := change.Prediction.Plan
+	if change.Invalid || predicted == nil || predicted.Trigger == plan.TriggerScale || predicted.Trigger == plan.TriggerRollback {
+		return
+	}
+	if in := newInspection(change, change.New, change.Rendering, report); in != nil && in.plan.FinalReplicas > 0 {
+		in.checkStarved()
+		in.checkStepsHavePods()
+		in.checkBypass()
+		if predicted.Starts() && len(in.workload.Services) > 0 {
+			in.sees("what else leads to its Services", core.Ingresses, core.HTTPRoutes)
+		}
+	}
+}
+
+// inspection is one Rollout in the state after a change.
+type inspection struct {
+	change   *pipeline.Change
+	rollout  *stores.Object
+	plan     *plan.Plan
+	workload *pipeline.Workload
+	view     *stores.Snapshot
+	report   *pipeline.Report
+}
+
+// newInspection returns nil for a Rollout whose plan or pods are not known.
+func newInspection(change *pipeline.Change, rollout *stores.Object, rendering pipeline.Rendering, report *pipeline.Report) *inspection {
+	if rendering.Plan == nil || rendering.Workload == nil || rendering.Workload.Template == nil {
+		return nil
+	}
+	return &inspection{change: change, rollout: rollout, plan: rendering.Plan, workload: rendering.Workload, view: change.After, report: report}
+}
+
+// sees reports whether the namespace's objects of these kinds are known, and
+// otherwise lists the question as not checked.
+func (in *inspection) sees(question string, kinds ...*stores.Kind) bool {
+	for _, kind := range kinds {
+		if reason := in.view.WhyUnknown(kind.GroupKind(), in.rollout.Key.Namespace); reason != "" {
+			in.report.NotChecked("", "%s: %s", question, reason)
+			return false
+		}
+	}
+	return true
+}
+
+// stableService is a Service of the Rollout's that carries production traffic.
+type stableService struct {
+	*core.Service
+	key   stores.Key
+	field string
+}
+
+// stableServices leaves out those that are absent or unknown, which the dialect
+// reports.
+func (in *inspection) stableServices() []stableService {
+	var services []stableService
+	for _, use := range in.workload.Services {
+		key := core.Services.Key(in.rollout.Key.Namespace, use.Name)
+		if o, _ := in.view.Get(key); use.Stable && o != nil && !o.Terminating {
+			services = append(services, stableService{stores.ValueOf[core.Service](o), key, use.Field})
+		}
+	}
+	return services
+}
+
+// writes reports whether the controller creates or edits an object.
+func (in *inspection) writes(key stores.Key) bool {
+	return slices.ContainsFunc(in.plan.Writes, func(w plan.Write) bool {
+		return w.Object.Name == key.Name && stores.KeyOf(w.Object) == key
+	})
+}

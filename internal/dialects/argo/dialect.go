@@ -1,0 +1,136 @@
+// Package argo is the dialect for Argo Rollouts. It models the v1.9 controller:
+// what its CRDs refuse, what it marks InvalidSpec, and what it accepts and then
+// never finishes.
+//
+// This package judges the spec, its Services and its workloadRef. Subpackages
+// judge analyses and traffic routers, and work out the plan.
+package argo
+
+import (
+	"slices"
+	"time"
+
+	"github.com/argoproj/argo-rollouts/pkg/apis/rollouts/v1alpha1"
+
+	"github.com/preroll-dev/preroll/internal/base/decode"
+	"github.com/preroll-dev/preroll/internal/dialects/argo/internal/analysis"
+	"github.com/preroll-dev/preroll/internal/dialects/argo/internal/crd"
+	"github.com/preroll-dev/preroll/internal/dialects/argo/internal/migration"
+	"github.com/preroll-dev/preroll/internal/dialects/argo/internal/planner"
+	"github.com/preroll-dev/preroll/internal/dialects/argo/internal/routing"
+	"github.com/preroll-dev/preroll/internal/kinds/core"
+	"github.com/preroll-dev/preroll/pipeline"
+	"github.com/preroll-dev/preroll/pkg/plan"
+	"github.com/preroll-dev/preroll/pkg/validation"
+	"github.com/preroll-dev/preroll/stores"
+)
+
+// Dialect is the pipeline.Dialect for Argo Rollouts.
+type Dialect struct{ accepted *acceptedPods }
+
+// New returns the dialect.
+func New() Dialect { return Dialect{newAcceptedPods()} }
+
+// Kinds lists the Rollout and everything that it can refer to.
+func (d Dialect) Kinds() []*stores.Kind {
+	return slices.Concat(
+		[]*stores.Kind{Rollouts, core.Services, core.Deployments, core.ReplicaSets, podTemplates},
+		d.StandaloneKinds(),
+		analysis.Kinds(),
+		routing.Kinds(),
+	)
+}
+
+// Rules lists the rules of this package and its subpackages.
+func (Dialect) Rules() []*validation.Rule {
+	return slices.Concat(
+		ownRules(),
+		[]*validation.Rule{serviceLosesPods},
+		crd.Rules(),
+		analysis.Rules(),
+		routing.Rules(),
+		planner.Rules(),
+	)
+}
+
+// Render judges a Rollout and what it refers to, and plans a full update.
+func (d Dialect) Render(rollout *stores.Object, view *stores.Snapshot, report *pipeline.Report) pipeline.Rendering {
+	ro := resolve(rollout, view)
+	checkWorkloadRef(rolloutOf(rollout), ro, view, report)
+	checkSpec(ro.Rollout, report)
+	d.accepted.check(rollout.Key, ro, view, report)
+	rendering := pipeline.Rendering{Workload: describe(ro)}
+	unread := ro.Spec.Strategy == v1alpha1.RolloutStrategy{} && len(decode.PastLimit(rollout.Problems)) > 0
+	if unread || !checkStrategy(ro, rollout.Spec, report) {
+		return rendering
+	}
+	checkServices(ro, view, report)
+	checkExperimentServices(ro, view, report)
+	analysis.Validate(ro.Rollout, view, report)
+	routing.Validate(ro.Rollout, view, report)
+
+	if rendering.Plan = planner.Full(ro.Rollout); rendering.Plan != nil {
+		rendering.Plan.Routers = routing.Routers(ro.Rollout)
+		rendering.Plan.Writes = slices.Concat(writes(ro), routing.Writes(ro.Rollout, view))
+		// A new Ingress leaves the file of a broken Rollout alone, and so is not denied for it.
+		rendering.Plan.StableOnly = !report.HasErrors() && entersThroughStable(ro.Rollout, rendering.Plan, view)
+	}
+	return rendering
+}
+
+// Predict judges the move from the old Rollout to the new one.
+func (Dialect) Predict(change *pipeline.Change, report *pipeline.Report) pipeline.Prediction {
+	old, ro := resolve(change.Old, change.Before), resolve(change.New, change.After)
+	if ro.Rollout != nil {
+		checkReplicaSetRef(ro, change.After, report)
+		checkClaims(ro, change, report)
+		checkPinned(old, ro, change, report)
+	}
+	if old.Rollout != nil && ro.Rollout != nil {
+		checkSelectorKept(rolloutOf(change.Old), rolloutOf(change.New), report)
+		checkRunningPods(old, ro, change, report)
+	}
+	checkBystanders(old, ro, change, report)
+	prediction := planner.Predict(old.Rollout, ro.Rollout, change, report)
+	if prediction.Plan != nil && change.Rendering.Plan != nil {
+		prediction.Plan.Routers, prediction.Plan.Writes = change.Rendering.Plan.Routers, change.Rendering.Plan.Writes
+		prediction.Plan.StableOnly = change.Rendering.Plan.StableOnly
+	}
+	routing.Predict(old.Rollout, ro.Rollout, change, prediction.Plan, report)
+	return prediction
+}
+
+// writes lists the user's objects, other than a router's, that the controller edits.
+func writes(ro resolved) (all []plan.Write) {
+	for _, service := range servicesOf(ro.Rollout) {
+		all = append(all, plan.Write{
+			Object: plan.ObjectRef{APIVersion: "v1", Kind: "Service", Namespace: ro.Namespace, Name: service.Name},
+			Field:  "spec.selector",
+		})
+	}
+	if ref := ro.Spec.WorkloadRef; ref != nil && ref.Kind == kindDeployment && migration.ScalesDown(ro.Rollout) {
+		all = append(all, plan.Write{
+			Object: plan.ObjectRef{APIVersion: ref.APIVersion, Kind: ref.Kind, Namespace: ro.Namespace, Name: ref.Name},
+			Field:  "spec.replicas",
+		})
+	}
+	return all
+}
+
+func describe(ro resolved) *pipeline.Workload {
+	if !ro.known {
+		return nil
+	}
+	workload := &pipeline.Workload{
+		Template: &ro.Spec.Template, TemplateIn: ro.templateIn, TemplateField: ro.templateField,
+		ReplicasField: "spec.replicas", Replicas: ro.Spec.Replicas,
+		Services: servicesOf(ro.Rollout), MaxUnavailable: planner.MaxUnavailable(ro.Rollout),
+	}
+	if ro.Spec.Strategy.Canary != nil {
+		workload.StepsField = stepsField
+	}
+	if at := ro.Spec.RestartAt; at != nil {
+		workload.RestartField, workload.RestartAt = "spec.restartAt", at.UTC().Format(time.RFC3339)
+	}
+	return workload
+}

@@ -1,0 +1,231 @@
+package analysis
+
+import (
+	"errors"
+	"reflect"
+	"strings"
+	"time"
+
+	"github.com/argoproj/argo-rollouts/pkg/apis/rollouts/v1alpha1"
+	"github.com/expr-lang/expr"
+	"github.com/expr-lang/expr/ast"
+	"github.com/expr-lang/expr/file"
+
+	"github.com/preroll-dev/preroll/internal/base/redact"
+)
+
+// shape is what a provider hands to a condition as result.
+type shape int
+
+const (
+	anyShape shape = iota
+	number
+	numbers
+	numberOrNumbers
+	// cells is a list of values of any type, and rows one of objects.
+	cells
+	rows
+	rowOrRows
+)
+
+// scope is what a condition can name. Conditions are type-checked against it
+// and never run.
+type scope[Result any] struct {
+	Result  Result             `expr:"result"`
+	AsInt   func(any) int64    `expr:"asInt"`
+	AsFloat func(any) float64  `expr:"asFloat"`
+	IsNaN   func(float64) bool `expr:"isNaN"`
+	IsInf   func(float64) bool `expr:"isInf"`
+	IsNil   func(any) bool     `expr:"isNil"`
+	Default func(any, any) any `expr:"default"`
+}
+
+// resultShape tells what the provider yields, and whether it evaluates
+// conditions at all: Jobs and Kayenta do not, and a plugin does as it likes.
+func resultShape(provider *v1alpha1.MetricProvider, args values) (shape, bool) {
+	switch {
+	case provider.Job != nil, provider.Kayenta != nil, len(provider.Plugin) > 0:
+		return anyShape, false
+	case provider.Prometheus != nil:
+		return prometheusShape(provider.Prometheus, args), true
+	case provider.Datadog != nil:
+		return number, true
+	case provider.Graphite != nil:
+		return numbers, true
+	case provider.Wavefront != nil:
+		return numberOrNumbers, true
+	case provider.Influxdb != nil:
+		return cells, true
+	case provider.CloudWatch != nil:
+		return rows, true
+	case provider.NewRelic != nil, provider.SkyWalking != nil:
+		return rowOrRows, true
+	}
+	return anyShape, true
+}
+
+// prometheusShape follows PromQL's typing as far as it can be told without a
+// parser: only literals, scalar(), time() and pi() give a scalar, and anything
+// that holds a vector outside them gives a vector.
+func prometheusShape(metric *v1alpha1.PrometheusMetric, args values) shape {
+	if metric.RangeQuery != nil {
+		return numbers
+	}
+	query, known := args.expand(metric.Query)
+	query = strings.TrimSpace(query)
+	bare := strings.ContainsAny(query, "{[")
+	switch {
+	case isOneCall(query, "scalar"):
+		return number
+	case strings.Contains(query, "scalar"), strings.Contains(query, "#"):
+		return numberOrNumbers
+	case bare:
+		return numbers
+	case !known, strings.Contains(query, "time"), strings.Contains(query, "pi("), strings.Contains(query, "bool"):
+		return numberOrNumbers
+	case strings.ContainsAny(query, "_(") && strings.IndexFunc(query, isLetter) >= 0, query != "" && isLetter(rune(query[0])):
+		return numbers
+	}
+	return numberOrNumbers
+}
+
+func isLetter(r rune) bool { return 'a' <= r|0x20 && r|0x20 <= 'z' }
+
+// isOneCall reports whether the whole query is a single call of function.
+func isOneCall(query, function string) bool {
+	rest, ok := strings.CutPrefix(query, function+"(")
+	if !ok {
+		return false
+	}
+	depth := 1
+	for i, r := range rest {
+		switch r {
+		case '(':
+			depth++
+		case ')':
+			if depth--; depth == 0 {
+				return i == len(rest)-1
+			}
+		}
+	}
+	return false
+}
+
+// conditionFaults judges both conditions. hidden is true if an argument keeps
+// one from being read.
+func (m *metric) conditionFaults(args values) (faults []fault, hidden bool) {
+	result, evaluated := resultShape(&m.Provider, args)
+	if !evaluated {
+		return nil, false
+	}
+	for _, condition := range [...][2]string{{"successCondition", m.SuccessCondition}, {"failureCondition", m.FailureCondition}} {
+		text, known := args.expand(condition[1])
+		if hidden = hidden || !known; known && text != "" {
+			faults = append(faults, m.compiled.get(condition[0], text, result, func() (string, string) {
+				return conditionFault(text, result, quotable(condition[0], text, condition[1]))
+			})...)
+		}
+	}
+	return faults, hidden
+}
+
+// conditionFault says why no measurement can be judged by the condition, and
+// what to write instead. The problem is empty for a sound condition.
+func conditionFault(condition string, result shape, quote bool) (problem, fix string) {
+	if err := typeCheck[any](condition); err != nil {
+		return "does not compile" + cause(err, quote), "write an expression that gives true or false, such as result[0] >= 0.95"
+	}
+	switch result {
+	case number:
+		if err := typeCheck[float64](condition); err != nil {
+			return "does not fit the result, which is one number" + cause(err, quote), "compare result itself, as in result >= 0.95"
+		}
+	case numbers:
+		if err := typeCheck[[]float64](condition); err != nil {
+			return "does not fit the result, which is a list of numbers" + cause(err, quote), "compare result[0], or every value with all(result, {# >= 0.95})"
+		}
+	case numberOrNumbers:
+		if err := typeCheck[[]float64](condition); err != nil && typeCheck[float64](condition) != nil {
+			return "fits neither one number nor a list of them" + cause(err, quote), "compare result or result[0] with a number"
+		}
+	case cells:
+		if err := typeCheck[[]any](condition); err != nil {
+			return "does not fit the result, which is a list" + cause(err, quote), "compare result[0], or every value with all(result, {# >= 0.95})"
+		}
+	case rows:
+		if err := typeCheck[[]map[string]any](condition); err != nil {
+			return "does not fit the result, which is a list of series" + cause(err, quote), "compare the values of one, as in all(result[0].Values, {# <= 0.01})"
+		}
+	case rowOrRows:
+		if err := typeCheck[map[string]any](condition); err != nil && typeCheck[[]map[string]any](condition) != nil {
+			return "does not fit the result, which has named fields" + cause(err, quote), "compare a field that the query returns, as in result.successRate >= 0.95"
+		}
+	}
+	return "", ""
+}
+
+func typeCheck[Result any](condition string) error {
+	helpers := &resultHelpers{list: reflect.TypeFor[Result]().Kind() == reflect.Slice}
+	options := []expr.Option{expr.Env(scope[Result]{}), expr.AsBool(), expr.Optimize(false), expr.Patch(helpers)}
+	if _, err := expr.Compile(condition, options...); err != nil {
+		return err
+	}
+	return helpers.err
+}
+
+// resultHelpers looks through the helpers that take any value, behind which a
+// mismatch would only show when a measurement is taken.
+type resultHelpers struct {
+	list bool
+	err  error
+}
+
+func (h *resultHelpers) Visit(node *ast.Node) {
+	call, ok := (*node).(*ast.CallNode)
+	if !ok || !h.list || len(call.Arguments) == 0 || identifier(call.Arguments[0]) != "result" {
+		return
+	}
+	switch name := identifier(call.Callee); name {
+	case "default":
+		ast.Patch(node, call.Arguments[0])
+	case "asInt", "asFloat":
+		h.err = errors.New(name + " takes one value")
+	}
+}
+
+func identifier(node ast.Node) string {
+	if id, ok := node.(*ast.IdentifierNode); ok {
+		return id.Value
+	}
+	return ""
+}
+
+// timeFault says why the bound of a range query is not a time.
+func timeFault(bound string, quote bool) string {
+	program, err := expr.Compile(bound, expr.Env(struct{}{}), expr.Optimize(false))
+	if err != nil {
+		return "does not compile" + cause(err, quote)
+	}
+	if got := program.Node().Type(); got != nil && got.Kind() != reflect.Interface && got != reflect.TypeFor[time.Time]() {
+		return "gives " + got.String() + " and not a time"
+	}
+	return ""
+}
+
+// quotable reports whether a message may quote parts of a field's filled-in text.
+func quotable(field, filled, written string) bool {
+	return filled == written && redact.At(field).Shows(written)
+}
+
+// cause gives a parser's error as a remark of one line. An error about types names
+// no part of the text. Any other may, and is left out unless quote is true.
+func cause(err error, quote bool) string {
+	message := err.Error()
+	if located, ok := errors.AsType[*file.Error](err); ok {
+		message = located.Message
+	}
+	if !quote && !strings.HasPrefix(message, "invalid operation: ") && !strings.HasPrefix(message, "expected bool") {
+		return ""
+	}
+	return " (" + message + ")"
+}

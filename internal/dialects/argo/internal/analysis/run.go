@@ -1,0 +1,245 @@
+package analysis
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/argoproj/argo-rollouts/pkg/apis/rollouts/v1alpha1"
+	apivalidation "k8s.io/apimachinery/pkg/api/validation"
+	metavalidation "k8s.io/apimachinery/pkg/apis/meta/v1/validation"
+	"k8s.io/apimachinery/pkg/util/validation/field"
+
+	"github.com/preroll-dev/preroll/internal/base/decode"
+	"github.com/preroll-dev/preroll/internal/kinds/podspec"
+	"github.com/preroll-dev/preroll/pipeline"
+	"github.com/preroll-dev/preroll/pkg/validation"
+	"github.com/preroll-dev/preroll/stores"
+)
+
+// What the controller does about a fault.
+const (
+	refuses = "so the controller marks the Rollout InvalidSpec"
+	loops   = "so the controller fails each time it tries to start the analysis, and the update stops there"
+)
+
+// owner is what an analysis belongs to, as messages call it.
+type owner string
+
+const (
+	rolloutUpdate        owner = "update"
+	standaloneExperiment owner = "experiment"
+	standaloneRun        owner = "run"
+)
+
+func (o owner) aborts() string {
+	return "so the analysis ends in Error and the " + string(o) + " is aborted"
+}
+
+// run is the AnalysisRun that the controller would make for one use.
+type run struct {
+	*use
+	ro     *v1alpha1.Rollout
+	kind   owner
+	view   *stores.Snapshot
+	report *pipeline.Report
+	// spent and tree are shared by the runs of one object. tree returns its JSON.
+	spent *spent
+	tree  func() (any, error)
+
+	members []member
+	// partial is true if a template is missing or unknown, so that nothing can be
+	// said of the templates taken together.
+	partial bool
+	args    values
+	// patterns holds the templates' entries, and then the use's own.
+	patterns []pattern
+}
+
+// member is one of the templates that a run merges.
+type member struct {
+	*template
+	key stores.Key
+	// via is the Rollout's field through which it is reached, and chain the
+	// templates in between.
+	via   string
+	chain []stores.Key
+}
+
+// Validate judges every analysis of the Rollout.
+func Validate(ro *v1alpha1.Rollout, view *stores.Snapshot, report *pipeline.Report) {
+	validate(usesOf(ro), ro, rolloutUpdate, view, report)
+}
+
+func validate(uses []use, ro *v1alpha1.Rollout, kind owner, view *stores.Snapshot, report *pipeline.Report) {
+	total, tree := &spent{}, sync.OnceValues(func() (any, error) { return jsonTree(ro) })
+	ofSteps := stepPatterns(uses)
+	for i := range uses {
+		r := &run{use: &uses[i], ro: ro, kind: kind, view: view, report: report, spent: total, tree: tree}
+		if !r.spend(decode.SizeOf(r.RolloutAnalysis), 0) || !r.starts() {
+			continue
+		}
+		for i, ref := range r.Templates {
+			r.gather(ref, r.refField(i), nil, "")
+		}
+		// The controller merges the namespaced templates first.
+		slices.SortStableFunc(r.members, func(a, b member) int { return strings.Compare(a.key.Kind, b.key.Kind) })
+		r.check(ofSteps)
+	}
+}
+
+// check judges the gathered templates. ofSteps holds the patterns of every step.
+func (r *run) check(ofSteps []pattern) {
+	if r.spent.stopped {
+		return
+	}
+	r.checkMetadata()
+	r.bindArguments()
+	if r.affordsArguments() {
+		r.checkMetrics()
+		r.checkPatterns(ofSteps)
+		r.checkDuration()
+	}
+}
+
+// starts reports an analysis that never runs, and returns false if it has no
+// template to check.
+func (r *run) starts() bool {
+	switch {
+	case len(r.Templates) == 0 && r.role == background:
+		r.report.Add(neverStarts, r.field, "the background analysis names no template, so updates are promoted unwatched").
+			Fix("list a template under templates, or remove the analysis")
+	case len(r.Templates) == 0:
+		r.report.Add(empty, r.field, "the analysis names no template, so the update waits for a run that is never started").
+			Fix("list a template under templates, or remove the analysis")
+	case r.dormant:
+		canary := r.ro.Spec.Strategy.Canary
+		r.report.Add(neverStarts, r.field+".startingStep", "step %d is never reached, so the background analysis never runs and updates are promoted unwatched", *canary.Analysis.StartingStep).
+			Fix("steps count from 0: write a number up to %d", len(canary.Steps)-1)
+	}
+	return len(r.Templates) > 0
+}
+
+// gather adds a template and those that it nests. at is the field that names it
+// in the last template of chain.
+func (r *run) gather(ref v1alpha1.AnalysisTemplateRef, via string, chain []stores.Key, at string) {
+	if r.spent.stopped {
+		return
+	}
+	key := keyOf(ref, r.ro.Namespace)
+	if start := slices.Index(chain, key); start >= 0 {
+		r.cycle(via, chain, start, at)
+		return
+	}
+	if slices.ContainsFunc(r.members, func(m member) bool { return m.key == key }) {
+		return
+	}
+	object, presence := r.report.Lookup(r.view, key, via)
+	if presence == stores.Absent {
+		r.missing(ref, via, chain, at)
+	}
+	if object == nil {
+		r.partial = true
+		return
+	}
+	r.report.Depends(key.String(), object.Digest)
+	if slices.ContainsFunc(object.Problems, validation.Finding.IsError) {
+		r.partial = true // what is left of it would only echo its own errors
+		r.report.NotChecked(via, "the analysis with %s, which has errors of its own", key)
+		return
+	}
+	if len(r.members) == maxMembers {
+		r.stop(fmt.Sprintf("the analysis reaches more than the limit of %d templates", maxMembers), "merge some of them")
+		return
+	}
+	found := stores.ValueOf[template](object)
+	r.members = append(r.members, member{found, key, via, chain})
+	if !r.spend(found.size, found.terms) {
+		return
+	}
+	for i, nested := range found.spec.Templates {
+		r.gather(nested, via, append(slices.Clip(chain), key), fmt.Sprintf("spec.templates[%d].templateName", i))
+	}
+}
+
+func (r *run) cycle(via string, chain []stores.Key, start int, at string) {
+	var names []string
+	for _, key := range chain[start:] {
+		names = append(names, key.Name)
+	}
+	r.partial = true
+	entry := r.report.Add(templateCycle, via, "the templates include each other (%s → %s), so the controller recurses until it crashes, and every Rollout stops", strings.Join(names, " → "), names[0])
+	relate(entry.Fix("remove %s from the templates of %s", names[0], names[len(names)-1]), chain, at)
+}
+
+func (r *run) missing(ref v1alpha1.AnalysisTemplateRef, via string, chain []stores.Key, at string) {
+	key := keyOf(ref, r.ro.Namespace)
+	subject := key.String()
+	if len(chain) > 0 {
+		subject += ", which " + chain[len(chain)-1].Name + " includes,"
+	}
+	scope := "set clusterScope: true for a ClusterAnalysisTemplate"
+	if ref.IsClusterScope() {
+		scope = "remove clusterScope for a template of this namespace"
+	}
+	entry := r.report.Add(templateMissing, via, "%s does not exist, %s", subject, r.whenChecked(true))
+	relate(entry.Fix("add it to this change, correct the name, or %s", scope).Related(key, ""), chain, at)
+}
+
+// relate names the templates of a chain, the last one first, at its field.
+func relate(entry *pipeline.Entry, chain []stores.Key, at string) {
+	for _, key := range slices.Backward(chain) {
+		entry.Related(key, at)
+		at = "spec.templates"
+	}
+}
+
+// whenChecked gives the consequence of a fault. The controller finds some when
+// it validates the Rollout, but none in an experiment.
+func (r *run) whenChecked(upFront bool) string {
+	switch {
+	case upFront && r.role != trial:
+		return refuses
+	case r.dormant:
+		return "so the analysis will abort the update once it is started"
+	}
+	return r.kind.aborts()
+}
+
+// add reports a fault of a template, at a field of it. upFront says whether
+// the controller finds it when it validates the Rollout.
+func (r *run) add(rule *validation.Rule, m *member, at string, upFront bool, problem string) *pipeline.Entry {
+	return r.late(upFront, r.blame(rule, m, at, "%s, %s", problem, r.whenChecked(upFront)))
+}
+
+// blame reports a fault at a field of a template, through the field that names the template.
+func (r *run) blame(rule *validation.Rule, m *member, at, format string, args ...any) *pipeline.Entry {
+	if r.kind == standaloneRun {
+		return r.report.Add(rule, at, format, args...).Class(validation.ClassSpec)
+	}
+	entry := r.report.Add(rule, m.via, format, args...)
+	relate(entry.Related(m.key, at), m.chain, "spec.templates")
+	return entry
+}
+
+// late lowers a fault that shows only in a run, if that run never starts.
+func (r *run) late(upFront bool, entry *pipeline.Entry) *pipeline.Entry {
+	if r.dormant && !upFront {
+		entry.Warning()
+	}
+	return entry
+}
+
+func (r *run) checkMetadata() {
+	metadata := r.AnalysisRunMetadata
+	if metadata == nil || len(metadata.Labels)+len(metadata.Annotations) == 0 {
+		return
+	}
+	path := field.NewPath(r.holder, "analysisRunMetadata")
+	for _, err := range append(metavalidation.ValidateLabels(metadata.Labels, path.Child("labels")),
+		apivalidation.ValidateAnnotations(metadata.Annotations, path.Child("annotations"))...) {
+		problem, fix := podspec.Explain(err)
+		r.late(false, r.report.Add(runMetadataInvalid, err.Field, "the API server refuses the AnalysisRun, so the %s cannot pass the analysis: %s", r.kind, problem)).Fix("%s", fix)
+	}
+}

@@ -1,0 +1,175 @@
+// Package analysis judges the analyses of an Argo Rollout: whether their
+// templates exist and combine, whether the arguments resolve, and whether each
+// metric can be measured. It never contacts a provider.
+package analysis
+
+import (
+	"encoding/json"
+	"fmt"
+	"sync"
+
+	"github.com/argoproj/argo-rollouts/pkg/apis/rollouts/v1alpha1"
+
+	"github.com/preroll-dev/preroll/internal/base/decode"
+	"github.com/preroll-dev/preroll/internal/base/digest"
+	"github.com/preroll-dev/preroll/internal/dialects/argo/internal/crd"
+	"github.com/preroll-dev/preroll/pkg/validation"
+	"github.com/preroll-dev/preroll/stores"
+)
+
+const (
+	group       = "argoproj.io"
+	kindLocal   = "AnalysisTemplate"
+	kindCluster = "ClusterAnalysisTemplate"
+)
+
+// template is the stored value of both kinds.
+type template struct {
+	spec    *v1alpha1.AnalysisTemplateSpec
+	metrics []*metric
+	// size and terms are what one use of it costs, before arguments are filled in.
+	size  decode.Size
+	terms int
+}
+
+// metric keeps what is costly to work out, since many Rollouts share a template.
+type metric struct {
+	*v1alpha1.Metric
+	// tags returns how often each placeholder stands anywhere in the metric.
+	tags      func() map[string]int
+	jobFaults func() []fault
+	compiled  memo
+}
+
+// Kinds returns AnalysisTemplate and ClusterAnalysisTemplate.
+func Kinds() []*stores.Kind {
+	schema := sync.OnceValue(crd.For[v1alpha1.AnalysisTemplateSpec])
+	local := stores.Kind{
+		Group: group, Kind: kindLocal, Resource: "analysistemplates", Versions: []string{"v1alpha1"},
+		Decode: func(raw stores.Raw) (any, []validation.Finding) {
+			decoded, problems := decode.Into[v1alpha1.AnalysisTemplate](raw.JSON, raw.Strict)
+			t, excess := newTemplate(decoded.Spec)
+			if problems = schema().Revise(append(problems, excess...), t.spec, raw); len(problems) > 0 || !raw.Strict {
+				return t, problems
+			}
+			return t, t.unusable()
+		},
+		Links:  templateLinks,
+		Digest: func(o *stores.Object) string { return digest.JSON(stores.ValueOf[template](o).spec) },
+	}
+	cluster := local
+	cluster.Kind, cluster.Resource, cluster.ClusterScoped = kindCluster, "clusteranalysistemplates", true
+	return []*stores.Kind{&local, &cluster}
+}
+
+func newTemplate(spec v1alpha1.AnalysisTemplateSpec) (t *template, excess []validation.Finding) {
+	t = &template{spec: &spec}
+	excess = t.limit()
+	for i := range spec.Metrics {
+		m := &metric{Metric: &spec.Metrics[i]}
+		m.tags = sync.OnceValue(func() map[string]int {
+			// The controller fills in arguments on the JSON text, too.
+			data, _ := json.Marshal(m.Metric) // it was decoded from JSON
+			counts := map[string]int{}
+			for tag := range placeholders(string(data)) {
+				counts[tag]++
+			}
+			return counts
+		})
+		m.jobFaults = sync.OnceValue(func() []fault { return podFaults(m.Provider.Job, len(m.tags()) > 0) })
+		t.metrics = append(t.metrics, m)
+	}
+	return t, excess
+}
+
+// unusable warns of what fails whatever the arguments are. The controller minds
+// only when a Rollout uses the template, and those that do may be out of sight.
+func (t *template) unusable() (warnings []validation.Finding) {
+	for i, m := range t.metrics {
+		faults := specFaults(m.Metric, nil)
+		if len(faults) == 0 {
+			faults, _ = m.conditionFaults(nil)
+			faults = append(faults, m.providerFaults(nil)...)
+		}
+		for _, f := range faults {
+			message := fmt.Sprintf("%s %s, so no Rollout can measure %q", f.field, f.problem, m.Name)
+			warnings = append(warnings, decode.Problem(templateUnusable, fmt.Sprintf("spec.metrics[%d].%s", i, f.field), message, f.fix))
+		}
+	}
+	return warnings
+}
+
+func keyOf(ref v1alpha1.AnalysisTemplateRef, namespace string) stores.Key {
+	if ref.IsClusterScope() {
+		return stores.Key{Group: group, Kind: kindCluster, Name: ref.TemplateName}
+	}
+	return stores.Key{Group: group, Kind: kindLocal, Namespace: namespace, Name: ref.TemplateName}
+}
+
+// anyTemplate stands for all AnalysisTemplates of a namespace. A cluster
+// template may nest a namespaced one, which is looked up beside the Rollout, so
+// whoever uses a cluster template may depend on any of them.
+func anyTemplate(namespace string) stores.Key {
+	return stores.Key{Group: group, Kind: kindLocal + "/*", Namespace: namespace}
+}
+
+func refLinks(refs []v1alpha1.AnalysisTemplateRef, namespace string) (uses []stores.Key) {
+	for _, ref := range refs {
+		if ref.IsClusterScope() || namespace != "" {
+			uses = append(uses, keyOf(ref, namespace))
+		}
+		if ref.IsClusterScope() && namespace != "" {
+			uses = append(uses, anyTemplate(namespace))
+		}
+	}
+	return uses
+}
+
+func templateLinks(o *stores.Object) (uses, affects []stores.Key) {
+	if !o.Kind.ClusterScoped {
+		affects = []stores.Key{anyTemplate(o.Key.Namespace)}
+	}
+	return refLinks(stores.ValueOf[template](o).spec.Templates, o.Key.Namespace), affects
+}
+
+// Links returns the keys that the Rollout's analyses use.
+func Links(ro *v1alpha1.Rollout) (uses []stores.Key) {
+	for _, u := range usesOf(ro) {
+		uses = append(uses, refLinks(u.Templates, ro.Namespace)...)
+	}
+	return uses
+}
+
+// memoSize bounds what a metric remembers when its users pass different
+// thresholds. A fleet has a handful.
+const memoSize = 64
+
+// memo remembers the verdicts on a metric's expressions.
+type memo struct {
+	mu     sync.Mutex
+	faults map[expression][]fault
+}
+
+type expression struct {
+	field, text string
+	result      shape
+}
+
+// get returns the fault that judge finds in an expression, if any.
+func (m *memo) get(field, text string, result shape, judge func() (problem, fix string)) []fault {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	key := expression{field, text, result}
+	faults, known := m.faults[key]
+	if known {
+		return faults
+	}
+	if problem, fix := judge(); problem != "" {
+		faults = []fault{{field, problem, fix}}
+	}
+	if m.faults == nil || len(m.faults) >= memoSize {
+		m.faults = map[expression][]fault{}
+	}
+	m.faults[key] = faults
+	return faults
+}

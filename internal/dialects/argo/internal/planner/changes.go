@@ -1,0 +1,207 @@
+package planner
+
+import (
+	"bytes"
+	"reflect"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/argoproj/argo-rollouts/pkg/apis/rollouts/v1alpha1"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
+	"k8s.io/apimachinery/pkg/util/intstr"
+
+	"github.com/preroll-dev/preroll/internal/base/redact"
+	"github.com/preroll-dev/preroll/internal/kinds/podspec"
+	"github.com/preroll-dev/preroll/pipeline"
+	"github.com/preroll-dev/preroll/pkg/plan"
+)
+
+// maxChanges is about a screenful; beyond it a diff tool serves better.
+const maxChanges = 20
+
+// operation tells an operator's moves from an edit.
+func (h *history) operation() (moves pipeline.Operation) {
+	if h.old == nil || !h.sameTemplate && h.match < 0 || len(h.edited) > 0 {
+		return pipeline.OperationEdit
+	}
+	made := func(move pipeline.Operation, is bool) {
+		if is {
+			moves |= move
+		}
+	}
+	before, after := &h.old.Spec, &h.ro.Spec
+	made(pipeline.OperationPause, after.Paused && !before.Paused)
+	made(pipeline.OperationResume, before.Paused && !after.Paused)
+	made(pipeline.OperationAbort, h.ro.Status.Abort && !h.old.Status.Abort)
+	made(pipeline.OperationRollback, !h.sameTemplate)
+	made(pipeline.OperationRestart, !before.RestartAt.Equal(after.RestartAt))
+	made(pipeline.OperationScale, replicasOf(h.old) != replicasOf(h.ro))
+	return moves
+}
+
+// settings returns a spec without the fields that an operator's moves touch.
+func settings(ro *v1alpha1.Rollout) *v1alpha1.RolloutSpec {
+	spec := ro.Spec
+	spec.Template, spec.Replicas, spec.RestartAt, spec.Paused = corev1.PodTemplateSpec{}, nil, nil, false
+	spec.TemplateResolvedFromRef, spec.SelectorResolvedFromRef = false, false
+	return &spec
+}
+
+// onlyImagesDiffer settles the commonest edit on the specs' text, for a tenth of what
+// comparing their fields costs.
+func onlyImagesDiffer(old, ro *v1alpha1.Rollout, change *pipeline.Change) bool {
+	return ro.Spec.WorkloadRef == nil && len(change.New.Spec) > 0 && bytes.Equal(
+		podspec.BlankImages(change.Old.Spec, &old.Spec.Template), podspec.BlankImages(change.New.Spec, &ro.Spec.Template))
+}
+
+// editedSettings lists the fields outside the template that differ.
+func editedSettings(old, ro *v1alpha1.Rollout) []difference {
+	if old == ro {
+		return nil
+	}
+	before, after := settings(old), settings(ro)
+	// The generated encoder is several times faster than any comparison by reflection.
+	a, errA := before.Marshal()
+	b, errB := after.Marshal()
+	if errA == nil && errB == nil && bytes.Equal(a, b) {
+		return nil
+	}
+	return differences("spec", before, after)
+}
+
+// changes lists what the change edits, images first.
+func (h *history) changes() []plan.Change {
+	if h.old == nil {
+		return imageChanges(&corev1.PodSpec{}, &h.ro.Spec.Template.Spec)
+	}
+	var changes []plan.Change
+	before, after := &h.old.Spec, &h.ro.Spec
+	if !h.sameTemplate {
+		changes = imageChanges(&before.Template.Spec, &after.Template.Spec)
+	}
+	if from, to := replicasOf(h.old), replicasOf(h.ro); from != to {
+		changes = append(changes, plan.Change{Field: "replicas", Old: strconv.FormatInt(from, 10), New: strconv.FormatInt(to, 10)})
+	}
+	if before.Paused != after.Paused {
+		changes = append(changes, plan.Change{Field: "paused", Old: strconv.FormatBool(before.Paused), New: strconv.FormatBool(after.Paused)})
+	}
+	if !before.RestartAt.Equal(after.RestartAt) {
+		changes = append(changes, plan.Change{Field: "restartAt"})
+	}
+	changes = append(changes, h.settingChanges()...)
+	if !h.sameTemplate && !h.imagesOnly {
+		changes = append(changes, templateChanges(&before.Template, &after.Template)...)
+	}
+	if len(changes) > maxChanges+1 {
+		changes = append(changes[:maxChanges], plan.Change{Field: strconv.Itoa(len(changes)-maxChanges) + " more fields"})
+	}
+	return changes
+}
+
+func imageChanges(before, after *corev1.PodSpec) []plan.Change {
+	images := make(map[string]string, len(before.Containers))
+	for _, containers := range [...][]corev1.Container{before.Containers, before.InitContainers} {
+		for i := range containers {
+			images[containers[i].Name] = containers[i].Image
+		}
+	}
+	var changes []plan.Change
+	for _, containers := range [...][]corev1.Container{after.Containers, after.InitContainers} {
+		for i := range containers {
+			if c := &containers[i]; c.Image != images[c.Name] {
+				changes = append(changes, plan.Change{Field: "image " + redact.Word(c.Name), Old: redact.Word(images[c.Name]), New: redact.Word(c.Image)})
+			}
+		}
+	}
+	return changes
+}
+
+// templateChanges lists the template's edits other than images.
+func templateChanges(before, after *corev1.PodTemplateSpec) []plan.Change {
+	before, after = withoutImages(before), withoutImages(after)
+	if reflect.DeepEqual(before, after) {
+		return nil
+	}
+	var changes []plan.Change
+	for _, d := range differences("spec.template", podspec.Defaulted(before), podspec.Defaulted(after)) {
+		changes = append(changes, d.change())
+	}
+	return changes
+}
+
+func withoutImages(template *corev1.PodTemplateSpec) *corev1.PodTemplateSpec {
+	t := *template
+	for _, containers := range [...]*[]corev1.Container{&t.Spec.Containers, &t.Spec.InitContainers} {
+		*containers = slices.Clone(*containers)
+		for i := range *containers {
+			(*containers)[i].Image = ""
+		}
+	}
+	return &t
+}
+
+// settingChanges lists the edits outside the template, with those of the steps as one
+// entry unless they change a single field.
+func (h *history) settingChanges() []plan.Change {
+	const stepsPath = "spec.strategy.canary.steps"
+	var changes, steps []plan.Change
+	for _, d := range h.edited {
+		if strings.HasPrefix(d.path, stepsPath) {
+			steps = append(steps, d.change())
+		} else {
+			changes = append(changes, d.change())
+		}
+	}
+	if len(steps) > 1 || len(steps) == 1 && steps[0].Field == stepsPath {
+		steps = []plan.Change{{Field: "steps", Old: summary(h.old), New: summary(h.ro)}}
+		if steps[0].Old == steps[0].New {
+			steps[0].Old, steps[0].New = "", ""
+		}
+	}
+	return append(steps, changes...)
+}
+
+// summary is a canary's steps in a few words, such as "6 steps, weights 20 50 80".
+func summary(ro *v1alpha1.Rollout) string {
+	const maxWeights = 12
+	steps := ro.Spec.Strategy.Canary.Steps
+	text, weights := strconv.Itoa(len(steps))+" steps", []string(nil)
+	if len(steps) == 1 {
+		text = "1 step"
+	}
+	for i := range steps {
+		if weight := steps[i].SetWeight; weight != nil {
+			weights = append(weights, strconv.Itoa(int(*weight)))
+		}
+	}
+	if len(weights) == 0 || len(weights) > maxWeights {
+		return text
+	}
+	return text + ", weights " + strings.Join(weights, " ")
+}
+
+// change shows numbers, quantities and booleans. Text is never shown: an env value, an
+// argument, an annotation or a header may hold a secret.
+func (d difference) change() plan.Change {
+	return plan.Change{Field: d.path, Old: shown(d.old), New: shown(d.new)}
+}
+
+func shown(v reflect.Value) string {
+	switch {
+	case !v.IsValid():
+		return ""
+	case v.CanInt():
+		return strconv.FormatInt(v.Int(), 10)
+	case v.Kind() == reflect.Bool:
+		return strconv.FormatBool(v.Bool())
+	}
+	if quantity, ok := reflect.TypeAssert[resource.Quantity](v); ok {
+		return quantity.String()
+	}
+	if limit, ok := reflect.TypeAssert[intstr.IntOrString](v); ok {
+		return limit.String()
+	}
+	return ""
+}

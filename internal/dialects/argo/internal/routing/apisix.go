@@ -1,0 +1,125 @@
+package routing
+
+import (
+	"slices"
+
+	"github.com/argoproj/argo-rollouts/pkg/apis/rollouts/v1alpha1"
+
+	"github.com/preroll-dev/preroll/internal/kinds/core"
+	"github.com/preroll-dev/preroll/pkg/plan"
+	"github.com/preroll-dev/preroll/pkg/validation"
+	"github.com/preroll-dev/preroll/stores"
+)
+
+const apisixField = routingField + ".apisix.route"
+
+var apisixRoutes = &stores.Kind{
+	Group: "apisix.apache.org", Kind: "ApisixRoute", Resource: "apisixroutes", Versions: []string{"v2"},
+	Links: core.FrontendLinks,
+	Decode: func(raw stores.Raw) (any, []validation.Finding) {
+		spec, problems := decodeSpec[apisixRoute](raw)
+		spec.weighted = core.ManifestHasKey(raw.JSON, "weight")
+		return spec, problems
+	},
+}
+
+// apisix routing sets the weights in the user's ApisixRoute, and copies it for
+// each header route.
+var apisix = router{
+	name: "apisix", kinds: []*stores.Kind{apisixRoutes}, headerRoutes: true,
+	used:    func(t *v1alpha1.RolloutTrafficRouting) bool { return t.Apisix != nil },
+	reads:   (*rollout).apisixKeys,
+	creates: func(r *rollout) []stores.Key { return slices.Compact(r.keys(apisixRoutes, r.headerSteps(true))) },
+	edits: func(r *rollout, _ *stores.Snapshot) []plan.Write {
+		if keys := r.apisixKeys(); len(keys) > 0 {
+			return edit(apisixRoutes, keys[0], "spec.http[].backends[].weight")
+		}
+		return nil
+	},
+	check: (*checker).checkAPISIX,
+}
+
+type apisixRoute struct {
+	HTTP     []apisixRule `json:"http"`
+	weighted bool
+}
+
+type apisixRule struct {
+	Name     string `json:"name"`
+	Backends []struct {
+		ServiceName string `json:"serviceName"`
+	} `json:"backends"`
+}
+
+func (rule apisixRule) services() []string {
+	names := make([]string, len(rule.Backends))
+	for i, backend := range rule.Backends {
+		names[i] = backend.ServiceName
+	}
+	return names
+}
+
+// Declares implements core.Frontend.
+func (a *apisixRoute) Declares(string) bool { return a.weighted }
+
+// Backends implements core.Frontend.
+func (a *apisixRoute) Backends(namespace string) []stores.Key {
+	var keys []stores.Key
+	for _, rule := range a.HTTP {
+		for _, name := range rule.services() {
+			keys = append(keys, core.Services.Key(namespace, name))
+		}
+	}
+	return keys
+}
+
+func (r *rollout) apisixKeys() []stores.Key {
+	if route := r.routing.Apisix.Route; route != nil {
+		return []stores.Key{apisixRoutes.Key(r.Namespace, route.Name)}
+	}
+	return nil
+}
+
+func (c *checker) checkAPISIX() {
+	spec := c.routing.Apisix.Route
+	if spec == nil {
+		c.report.Add(routerIncomplete, apisixField, "no route is named, so %s", panics).Fix("set route.name to the ApisixRoute")
+		return
+	}
+	for _, route := range c.headerSteps(true) {
+		c.requireFreeName(apisixRoutes.Key(c.Namespace, route.name), route.field+".name", "rename the header route")
+	}
+	o := c.require(apisixRoutes.Key(c.Namespace, spec.Name), apisixField+".name", loops)
+	if o == nil {
+		return
+	}
+	// Without rules, the rule must have the name of the route.
+	steered := oneOrMany(spec.Name, apisixField+".name", spec.Rules, apisixField+".rules")
+	rules := stores.ValueOf[apisixRoute](o).HTTP
+	names := make([]string, len(rules))
+	for i, rule := range rules {
+		names[i] = rule.Name
+		listed := slices.ContainsFunc(steered, func(ref reference) bool { return ref.name == rule.Name })
+		if !listed && slices.Contains(rule.services(), c.canary.StableService) {
+			c.reportNotSteered(o.Key, apisixField, item("spec.http", i), rule.Name, "add it to route.rules")
+		}
+	}
+	for _, ref := range steered {
+		if i := slices.Index(names, ref.name); i >= 0 {
+			c.checkAPISIXRule(o.Key, ref, rules[i], item("spec.http", i))
+			continue
+		}
+		c.report.Add(routeMissing, ref.field, "%s has no http rule named %q, so %s", o.Key, ref.name, loops).
+			Related(o.Key, "spec.http").Fix("list the rules to steer under route.rules%s", hint(ref.name, names))
+	}
+}
+
+func (c *checker) checkAPISIXRule(key stores.Key, ref reference, rule apisixRule, at string) {
+	names := rule.services()
+	for _, service := range c.services() {
+		if !slices.Contains(names, service.name) {
+			c.report.Add(backendMissing, ref.field, "the rule %q of %s has no backend %q, so %s", rule.Name, key, service.name, loops).
+				Related(key, at).Fix("add a backend with serviceName: %s%s", service.name, hint(service.name, names))
+		}
+	}
+}

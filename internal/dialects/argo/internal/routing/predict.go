@@ -1,0 +1,71 @@
+package routing
+
+import (
+	"slices"
+
+	"github.com/argoproj/argo-rollouts/pkg/apis/rollouts/v1alpha1"
+
+	"github.com/preroll-dev/preroll/internal/dialects/argo/internal/planner"
+	"github.com/preroll-dev/preroll/pipeline"
+	"github.com/preroll-dev/preroll/pkg/plan"
+	"github.com/preroll-dev/preroll/stores"
+)
+
+// Predict reports what needs the old Rollout, its status or the plan. old is nil
+// for a create and ro for a delete; predicted is nil if there is no plan.
+func Predict(old, ro *v1alpha1.Rollout, change *pipeline.Change, predicted *plan.Plan, report *pipeline.Report) {
+	c := &checker{rollout: newRollout(ro), view: change.After, report: report}
+	before := newRollout(old)
+	if len(before.routers) > 0 && old != ro {
+		c.checkAbandoned(before, change.Before)
+	}
+	if c.routing != nil && c.routing.ALB != nil && len(c.routing.ManagedRoutes) > 0 && !change.OldUnknown {
+		c.checkALBAnnotated(before, change.Before)
+	}
+	// A scale or a rollback changes the figures, but neither causes the fault nor
+	// runs the steps.
+	if c.routing != nil && predicted != nil && predicted.Trigger != plan.TriggerScale && predicted.Trigger != plan.TriggerRollback {
+		c.checkSurge(change.Rendering.Plan)
+	}
+}
+
+func (c *checker) checkSurge(update *plan.Plan) {
+	if c.canary.MaxSurge == nil || update == nil {
+		return
+	}
+	surge, parsed := planner.MaxSurgeOf(c.canary).Pods(update.FinalReplicas)
+	if extra := update.PeakPods - update.FinalReplicas; parsed && extra > surge {
+		fix := "remove maxSurge and leave room for the peak"
+		if !c.canary.DynamicStableScale {
+			fix += "; dynamicStableScale with small steps lowers it"
+		} else {
+			fix += "; smaller steps lower it"
+		}
+		c.report.Add(surgeIgnored, canaryField+".maxSurge", "with trafficRouting the controller ignores maxSurge, so an update runs up to %d extra pods where it allows %d", extra, surge).
+			Fix("%s", fix)
+	}
+}
+
+// checkAbandoned finds the objects that stay behind with the controller's edits.
+func (c *checker) checkAbandoned(before *rollout, view *stores.Snapshot) {
+	weights := before.Status.Canary.Weights
+	steering := weights != nil && weights.Canary.Weight > 0
+	if !steering && before.routing.AppMesh == nil {
+		return
+	}
+	kept := Writes(c.Rollout, c.view)
+	for _, write := range Writes(before.Rollout, view) {
+		key := stores.KeyOf(write.Object)
+		o, _ := c.view.Get(key)
+		if o == nil || slices.ContainsFunc(kept, func(w plan.Write) bool { return w.Object == write.Object }) {
+			continue
+		}
+		switch collected := c.Rollout == nil && o.Owner != nil; {
+		case o.Kind == virtualNodes:
+			c.checkNodeReleased(o, view)
+		case steering && !collected && o.Kind != destinationRules:
+			c.report.Add(routerAbandoned, routingField, "the update is under way, and %s keeps sending the canary's weight of %d once the Rollout no longer steers it", key, weights.Canary.Weight).
+				Related(key, "").Fix("promote or abort the update first, or reset the %s yourself", key.Kind)
+		}
+	}
+}

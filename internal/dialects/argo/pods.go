@@ -1,0 +1,158 @@
+package argo
+
+import (
+	"fmt"
+
+	"github.com/argoproj/argo-rollouts/pkg/apis/rollouts/v1alpha1"
+	apivalidation "k8s.io/apimachinery/pkg/api/validation"
+	metavalidation "k8s.io/apimachinery/pkg/apis/meta/v1/validation"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/util/validation/field"
+
+	"github.com/preroll-dev/preroll/internal/kinds/core"
+	"github.com/preroll-dev/preroll/internal/kinds/podspec"
+	"github.com/preroll-dev/preroll/pipeline"
+	"github.com/preroll-dev/preroll/pkg/validation"
+)
+
+// checkPods judges the selector, the pod template, and what the strategy adds to it.
+// acceptedPods relies on it to read only the spec, and to report only errors.
+func checkPods(ro resolved, report *pipeline.Report) {
+	checkSelector(ro, report)
+	for _, added := range ephemeralOf(ro.Rollout) {
+		checkEphemeral(ro, added, report)
+	}
+	if !ro.known {
+		return
+	}
+	if ro.Spec.WorkloadRef == nil && ro.Spec.EmptyTemplate() && ro.Spec.Template.Spec.Containers == nil {
+		report.Add(podInvalid, "spec.template", "there is no pod template, %s", refuses).Fix("add a template, or a workloadRef to a Deployment")
+		return
+	}
+	checkImageVolumes(ro, report)
+	stage, errs := podspec.ArgoRefusal(&ro.Spec.Template, field.NewPath(ro.templateField))
+	outcome := refuses
+	switch stage {
+	case podspec.AtReplicaSet:
+		outcome = "so the API server refuses the ReplicaSet and the controller retries for ever"
+	case podspec.AtPod:
+		outcome = "so the API server refuses every pod"
+	}
+	for _, err := range errs {
+		problem, fix := podspec.Explain(err)
+		ro.addInTemplate(report, podInvalid, err.Field, problem+", "+outcome).Fix("%s", fix)
+	}
+}
+
+// checkImageVolumes finds a default that the API server fills in and the
+// controller's older Kubernetes library does not, though it demands a value.
+func checkImageVolumes(ro resolved, report *pipeline.Report) {
+	if ro.Spec.WorkloadRef != nil {
+		return // the API server has been over that template
+	}
+	for i := range ro.Spec.Template.Spec.Volumes {
+		if image := ro.Spec.Template.Spec.Volumes[i].Image; image != nil && image.PullPolicy == "" {
+			report.Add(podInvalid, fmt.Sprintf("spec.template.spec.volumes[%d].image.pullPolicy", i), "the image volume has no pullPolicy, %s", refuses).
+				Fix("set pullPolicy: IfNotPresent")
+		}
+	}
+}
+
+// addInTemplate reports a fault at a field of the pod template, wherever that is kept.
+func (ro resolved) addInTemplate(report *pipeline.Report, rule *validation.Rule, field, message string) *pipeline.Entry {
+	if ro.Spec.WorkloadRef == nil {
+		return report.Add(rule, field, "%s", message)
+	}
+	return report.Add(rule, "spec.workloadRef", "in %s, %s", ro.templateIn, message).Related(ro.templateIn, field).Class(validation.ClassConflict)
+}
+
+// restsOnLabels marks a finding that follows from the labels of the pod template.
+func (ro resolved) restsOnLabels(entry *pipeline.Entry) *pipeline.Entry {
+	if ro.Spec.WorkloadRef != nil {
+		entry.Related(ro.templateIn, ro.templateField+".metadata.labels").Class(validation.ClassConflict)
+	}
+	return entry
+}
+
+func checkSelector(ro resolved, report *pipeline.Report) {
+	selector, ref := ro.Spec.Selector, ro.Spec.WorkloadRef
+	if ref == nil && emptySelector(selector) || ref != nil && ref.Kind == kindPodTemplate && selector == nil {
+		report.Add(selectorInvalid, "spec.selector", "the selector is missing or empty, %s", refuses).
+			Fix("set selector.matchLabels to labels of the pod template")
+		return
+	}
+	if selector == nil {
+		return
+	}
+	errs := selectorErrors(selector, "spec.selector")
+	for _, err := range errs {
+		problem, fix := podspec.Explain(err)
+		report.Add(selectorInvalid, err.Field, "%s, so the controller fails on the Rollout before it creates a pod", problem).Fix("%s", fix)
+	}
+	if len(errs) > 0 || !ro.known {
+		return
+	}
+	if want := unmet(selector, ro.Spec.Template.Labels); want != "" {
+		ro.addInTemplate(report, selectorMismatch, ro.templateField+".metadata.labels", "the selector needs "+want+", which the pod template's labels do not meet, "+refuses).
+			Fix("make the labels of the pod template match spec.selector")
+	}
+}
+
+// ephemeral is metadata that pods carry while they play one role.
+type ephemeral struct {
+	*v1alpha1.PodTemplateMetadata
+	strategy, name string
+	stable         bool
+}
+
+func (e ephemeral) field() string { return e.strategy + "." + e.name }
+
+func ephemeralOf(ro *v1alpha1.Rollout) (all []ephemeral) {
+	add := func(metadata *v1alpha1.PodTemplateMetadata, strategy, name string, stable bool) {
+		if metadata != nil {
+			all = append(all, ephemeral{metadata, strategy, name, stable})
+		}
+	}
+	if blueGreen := ro.Spec.Strategy.BlueGreen; blueGreen != nil {
+		add(blueGreen.ActiveMetadata, blueGreenField, "activeMetadata", true)
+		add(blueGreen.PreviewMetadata, blueGreenField, "previewMetadata", false)
+	} else if canary := ro.Spec.Strategy.Canary; canary != nil {
+		add(canary.StableMetadata, canaryField, "stableMetadata", true)
+		add(canary.CanaryMetadata, canaryField, "canaryMetadata", false)
+	}
+	return all
+}
+
+// podLabels returns the labels of the stable pods, or of the new ones, but for the hash.
+func podLabels(ro *v1alpha1.Rollout, stable bool) map[string]string {
+	for _, added := range ephemeralOf(ro) {
+		if added.stable == stable {
+			return labels.Merge(ro.Spec.Template.Labels, added.Labels)
+		}
+	}
+	return ro.Spec.Template.Labels
+}
+
+func metadataErrors(metadata *v1alpha1.PodTemplateMetadata, at string) field.ErrorList {
+	path := field.NewPath(at)
+	return append(metavalidation.ValidateLabels(metadata.Labels, path.Child("labels")),
+		apivalidation.ValidateAnnotations(metadata.Annotations, path.Child("annotations"))...)
+}
+
+func checkEphemeral(ro resolved, added ephemeral, report *pipeline.Report) {
+	const outcome = "so the API server refuses the ReplicaSet and the controller retries for ever"
+	for _, err := range metadataErrors(added.PodTemplateMetadata, added.field()) {
+		problem, fix := podspec.Explain(err)
+		report.Add(podMetadataInvalid, err.Field, "%s, %s", problem, outcome).Fix("%s", fix)
+	}
+	var broken string
+	if _, found := added.Labels[core.HashLabel]; found {
+		broken = core.HashLabel
+	} else if selector := ro.Spec.Selector; selector != nil && ro.known && unmet(selector, ro.Spec.Template.Labels) == "" {
+		broken = unmet(selector, podLabels(ro.Rollout, added.stable))
+	}
+	if broken != "" {
+		ro.restsOnLabels(report.Add(podMetadataInvalid, added.field()+".labels", "%s overwrites a label that the selector needs (%s), %s", added.name, broken, outcome)).
+			Fix("use a label that the selector does not")
+	}
+}

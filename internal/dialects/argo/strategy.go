@@ -1,0 +1,141 @@
+package argo
+
+import (
+	"encoding/json"
+
+	"github.com/argoproj/argo-rollouts/pkg/apis/rollouts/v1alpha1"
+	"k8s.io/utils/ptr"
+
+	"github.com/preroll-dev/preroll/internal/base/decode"
+	"github.com/preroll-dev/preroll/pipeline"
+)
+
+const (
+	canaryField    = "spec.strategy.canary"
+	blueGreenField = "spec.strategy.blueGreen"
+	stepsField     = canaryField + ".steps"
+)
+
+// checkStrategy returns false if there is not exactly one strategy to go on with.
+// spec is the text of the spec.
+func checkStrategy(ro resolved, spec []byte, report *pipeline.Report) bool {
+	switch strategy := ro.Spec.Strategy; {
+	case strategy.Canary == nil && strategy.BlueGreen == nil:
+		reportNoStrategy(spec, report)
+		return false
+	case strategy.Canary != nil && strategy.BlueGreen != nil:
+		report.Add(strategyInvalid, "spec.strategy", "both canary and blueGreen are set, %s", refuses).
+			Fix("keep one; a patch must set the other to null")
+		return false
+	case strategy.Canary != nil:
+		checkCanary(ro, report)
+	default:
+		checkBlueGreen(ro.Rollout, report)
+	}
+	return true
+}
+
+// reportNoStrategy looks for a key with nothing under it, as a chart prints when
+// its values are not set.
+func reportNoStrategy(spec []byte, report *pipeline.Report) {
+	var written struct {
+		Strategy map[string]json.RawMessage `json:"strategy"`
+	}
+	_ = decode.Unmarshal(spec, &written) // A strategy of the wrong type has been reported, and has no keys.
+	const dropped = "%s has nothing under it, and the API server drops a null, which leaves no strategy, %s"
+	switch {
+	case written.Strategy["blueGreen"] != nil:
+		report.Add(strategyInvalid, blueGreenField, dropped, "blueGreen", refuses).Fix("set activeService under blueGreen, and check its indentation")
+	case written.Strategy["canary"] != nil:
+		report.Add(strategyInvalid, canaryField, dropped, "canary", refuses).Fix("put steps under canary, or write canary: {} for a plain rolling update")
+	default:
+		report.Add(strategyInvalid, "spec.strategy", "there is no strategy, %s", refuses).
+			Fix("set strategy.canary or strategy.blueGreen; canary: {} is a plain rolling update")
+	}
+}
+
+func checkBlueGreen(ro *v1alpha1.Rollout, report *pipeline.Report) {
+	blueGreen := ro.Spec.Strategy.BlueGreen
+	if blueGreen.ActiveService == "" {
+		report.Add(serviceNameInvalid, blueGreenField+".activeService", "activeService is empty, so the controller can never promote").
+			Fix("name the Service that carries production traffic")
+	}
+	checkPair(blueGreenField, "activeService", "previewService", blueGreen.ActiveService, blueGreen.PreviewService, report)
+	checkAntiAffinity(blueGreen.AntiAffinity, blueGreenField+".antiAffinity", report)
+
+	history := ptr.Deref(ro.Spec.RevisionHistoryLimit, defaultHistoryLimit)
+	if limit := blueGreen.ScaleDownDelayRevisionLimit; limit != nil && *limit > history {
+		report.Add(revisionLimitTooHigh, blueGreenField+".scaleDownDelayRevisionLimit", "%d is above the revisionHistoryLimit of %d, %s", *limit, history, refuses).
+			Fix("lower it to %d, or raise spec.revisionHistoryLimit", history)
+	}
+	if count := ptr.Deref(blueGreen.PreviewReplicaCount, 0); count < 0 {
+		report.Add(countNegative, blueGreenField+".previewReplicaCount", "previewReplicaCount is %d, so the API server refuses to scale the preview and the update stops there", count).
+			Fix("write 0 or more, or leave it out for a preview of full size")
+	}
+}
+
+func checkCanary(ro resolved, report *pipeline.Report) {
+	canary := ro.Spec.Strategy.Canary
+	checkPair(canaryField, "stableService", "canaryService", canary.StableService, canary.CanaryService, report)
+	if pingPong := canary.PingPong; pingPong != nil {
+		const at = canaryField + ".pingPong"
+		for _, service := range [...][2]string{{"pingService", pingPong.PingService}, {"pongService", pingPong.PongService}} {
+			if service[1] == "" {
+				report.Add(serviceNameInvalid, at+"."+service[0], "%s is empty, %s", service[0], refuses).Fix("name a Service, or remove pingPong")
+			}
+		}
+		checkPair(at, "pingService", "pongService", pingPong.PingService, pingPong.PongService, report)
+	}
+	checkAntiAffinity(canary.AntiAffinity, canaryField+".antiAffinity", report)
+	checkSurge(ro.Rollout, report)
+	checkScaleDown(canary, report)
+	checkThreshold(ro.Rollout, report)
+	for i := range canary.Steps {
+		checkStep(ro, i, report)
+	}
+}
+
+// checkPair reports one Service in both roles of a pair.
+func checkPair(at, firstRole, secondRole, first, second string, report *pipeline.Report) {
+	if first != "" && first == second {
+		report.Add(serviceNameInvalid, at+"."+secondRole, "%s is both %s and %s, %s", first, firstRole, secondRole, refuses).
+			Fix("create a second Service for %s", secondRole)
+	}
+}
+
+func checkScaleDown(canary *v1alpha1.CanaryStrategy, report *pipeline.Report) {
+	delayed := canary.ScaleDownDelaySeconds != nil
+	if canary.TrafficRouting != nil {
+		if delayed && canary.DynamicStableScale {
+			report.Add(dynamicScaleDelayed, canaryField+".dynamicStableScale", "dynamicStableScale is set beside scaleDownDelaySeconds, %s", refuses).
+				Fix("remove one of the two")
+		}
+		return
+	}
+	if delayed {
+		needsRouter(canaryField, "scaleDownDelaySeconds", report)
+	}
+	if canary.DynamicStableScale {
+		needsRouter(canaryField, "dynamicStableScale", report)
+	}
+}
+
+func needsRouter(at, name string, report *pipeline.Report) {
+	report.Add(routerRequired, at+"."+name, "%s is set without trafficRouting, %s", name, refuses).
+		Fix("remove %s, or add a traffic router", name)
+}
+
+func checkAntiAffinity(antiAffinity *v1alpha1.AntiAffinity, at string, report *pipeline.Report) {
+	if antiAffinity == nil {
+		return
+	}
+	preferred, required := antiAffinity.PreferredDuringSchedulingIgnoredDuringExecution, antiAffinity.RequiredDuringSchedulingIgnoredDuringExecution
+	if (preferred == nil) == (required == nil) {
+		report.Add(antiAffinityInvalid, at, "antiAffinity does not have exactly one form, %s", refuses).
+			Fix("set either requiredDuringSchedulingIgnoredDuringExecution: {} or preferredDuringSchedulingIgnoredDuringExecution")
+	}
+	if preferred != nil && (preferred.Weight < 1 || preferred.Weight > 100) {
+		report.Add(antiAffinityInvalid, at+".preferredDuringSchedulingIgnoredDuringExecution.weight", "the weight is %d, %s", preferred.Weight, refuses).
+			Fix("write a number from 1 to 100")
+	}
+}

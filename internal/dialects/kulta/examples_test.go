@@ -1,0 +1,27 @@
+package kulta_test
+
+import (
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/preroll-dev/preroll/internal/testing/ruletest"
+)
+
+const examples = "../../../examples/kulta"
+
+func TestExamples(t *testing.T) {
+	good := ruletest.Judge(t, ruletest.Example(t, examples, "good.yaml"))
+	assert.Empty(t, good.Findings)
+	require.Len(t, good.Plans, 1)
+	assert.Equal(t, "initial 8/2@20 5/5@50 0/10@100, peak 10, final 10", outline(good.Plans[0]))
+
+	broken := ruletest.Judge(t, ruletest.Example(t, examples, "broken.yaml"))
+	assert.False(t, broken.Allowed)
+	assert.ElementsMatch(t, []string{"kulta-weight-invalid", "kulta-pause-invalid", "kulta-metric-unknown"}, ruletest.Broken(broken))
+}
+
+func BenchmarkDecision(b *testing.B) {
+	ruletest.Benchmark(b, ruletest.Example(b, examples, "good.yaml"))
+}

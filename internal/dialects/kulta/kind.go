@@ -1,0 +1,119 @@
+package kulta
+
+import (
+	"k8s.io/utils/ptr"
+
+	"github.com/preroll-dev/preroll/internal/base/crdschema"
+	"github.com/preroll-dev/preroll/internal/base/decode"
+	"github.com/preroll-dev/preroll/internal/base/digest"
+	"github.com/preroll-dev/preroll/internal/kinds/core"
+	"github.com/preroll-dev/preroll/pkg/validation"
+	"github.com/preroll-dev/preroll/stores"
+)
+
+const storedVersion = "kulta.io/v1beta1"
+
+// maxSteps is ten for every percent of the traffic.
+const maxSteps = 1000
+
+var rollouts = &stores.Kind{
+	Group: "kulta.io", Kind: "Rollout", Resource: "rollouts", Versions: []string{"v1beta1", "v1alpha1"}, Rollout: true,
+	Decode: decodeRollout, Merge: merge, Links: links,
+	Digest: func(o *stores.Object) string { return digest.JSON(stores.ValueOf[rollout](o).spec.defaulted()) },
+}
+
+func decodeRollout(raw stores.Raw) (any, []validation.Finding) {
+	doc, problems := decode.Into[document](raw.JSON, raw.Strict)
+	if c := doc.Spec.Strategy.Canary; c != nil {
+		problems = append(problems, decode.LimitList(&c.Steps, "spec.strategy.canary.steps", maxSteps)...)
+	}
+	r := &rollout{spec: doc.Spec}
+	if len(doc.Status) > 0 && !raw.Strict { // the API server drops it from a write
+		read, _ := decode.Into[status](doc.Status, false)
+		r.status = *read
+	}
+	if raw.Strict && len(decode.PastLimit(problems)) == 0 {
+		problems = append(problems, schemaProblems(raw)...)
+	}
+	return r, problems
+}
+
+func schemaProblems(raw stores.Raw) []validation.Finding {
+	d := crdschema.Parse(raw.JSON)
+	d.Require("", "spec")
+	d.Require("spec", "selector", "template", "strategy")
+	d.Require("spec.selector.matchExpressions[]", "key", "operator")
+	d.Require("spec.strategy.canary", "stableService", "canaryService")
+	d.Require("spec.strategy.blueGreen", "activeService", "previewService")
+	d.Require("spec.strategy.*.trafficRouting.gatewayAPI", "httpRoute")
+	for _, name := range []string{"canary", "blueGreen", "simple"} {
+		d.Require("spec.strategy."+name+".analysis.metrics[]", "name", "threshold")
+		d.OneOf("spec.strategy."+name+".analysis.failurePolicy", "Pause", "Continue", "Rollback")
+	}
+
+	const ab = "spec.strategy.abTesting"
+	d.Require(ab, "variantAService", "variantBService", "variantBMatch")
+	d.Require(ab+".variantBMatch.*", "name", "value")
+	d.OneOf(ab+".variantBMatch.header.type", "Exact", "RegularExpression")
+	d.Require(ab+".analysis.metrics[]", "name", "direction")
+	d.OneOf(ab+".analysis.metrics[].direction", "lower", "higher")
+
+	// The CRD declares a quantity as a string, where Kubernetes takes a number too.
+	for _, quantity := range []string{
+		"containers[].resources.*.*", "initContainers[].resources.*.*", "overhead.*",
+		"volumes[].emptyDir.sizeLimit", "volumes[].ephemeral.volumeClaimTemplate.spec.resources.*.*",
+		"containers[].env[].valueFrom.resourceFieldRef.divisor", "initContainers[].env[].valueFrom.resourceFieldRef.divisor",
+		"volumes[].downwardAPI.items[].resourceFieldRef.divisor", "volumes[].projected.sources[].downwardAPI.items[].resourceFieldRef.divisor",
+	} {
+		d.Quoted("spec.template.spec." + quantity)
+	}
+
+	if raw.APIVersion == storedVersion {
+		d.Forbid("spec.advisor", `unknown field "advisor": only kulta.io/v1alpha1 has it`, "write apiVersion: kulta.io/v1alpha1, or remove advisor")
+	}
+	d.OneOf("spec.advisor.level", "Off", "Context", "Advised", "Planned", "Driven")
+	return d.Problems
+}
+
+// merge keeps status, and the advisor where the manifest's version cannot state one.
+func merge(live, merged *stores.Object) {
+	old, r := stores.ValueOf[rollout](live), *stores.ValueOf[rollout](merged)
+	r.status = old.status
+	if merged.APIVersion == storedVersion && r.spec.Advisor == nil {
+		r.spec.Advisor = old.spec.Advisor
+	}
+	if r.spec.Replicas == nil && live.ForeignReplicas {
+		r.spec.Replicas, merged.ForeignReplicas = old.spec.Replicas, true
+	}
+	merged.Value = &r
+}
+
+func links(o *stores.Object) (uses, affects []stores.Key) {
+	s, namespace := &stores.ValueOf[rollout](o).spec, o.Key.Namespace
+	uses = core.PodLinks(namespace, &s.Template)
+	l := s.layout()
+	for _, side := range l.sides {
+		uses = append(uses, side.replicaSet(o.Key))
+		if side.service != "" {
+			uses = append(uses, core.Services.Key(namespace, side.service))
+		}
+	}
+	if l.route != "" {
+		uses = append(uses, core.HTTPRoutes.Key(namespace, l.route))
+	}
+	return uses, nil
+}
+
+// defaulted returns the spec as it is stored once it has passed through the
+// conversion to v1beta1, so that both versions of one Rollout compare equal.
+func (s spec) defaulted() spec {
+	s.Replicas = new(ptr.Deref(s.Replicas, 1))
+	s.MaxSurge = new(ptr.Deref(s.MaxSurge, defaultSurge))
+	s.MaxUnavailable = new(ptr.Deref(s.MaxUnavailable, defaultUnavailable))
+	s.ProgressDeadlineSeconds = new(ptr.Deref(s.ProgressDeadlineSeconds, defaultDeadline))
+	return s
+}
+
+func (s *spec) replicas() int64 { return int64(ptr.Deref(s.Replicas, 1)) }
+
+func (s *spec) deadline() int64 { return int64(ptr.Deref(s.ProgressDeadlineSeconds, defaultDeadline)) }

@@ -1,0 +1,106 @@
+// Package kubeapi reads objects from the Kubernetes API as raw JSON.
+//
+// Each kind has its own decoder, so the typed and dynamic clients would only
+// decode every object a second time.
+package kubeapi
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+	"strconv"
+	"time"
+
+	metascheme "k8s.io/apimachinery/pkg/apis/meta/internalversion/scheme"
+	"k8s.io/client-go/rest"
+
+	"github.com/preroll-dev/preroll/internal/base/decode"
+)
+
+// pageSize is kubectl's. It bounds how much undecoded JSON is held at once.
+const pageSize = 500
+
+// Client talks to one API server. It is safe for concurrent use.
+type Client struct {
+	rest      *rest.RESTClient
+	discovery discovery
+	// patience bounds the wait for an answer to begin, and timeout a whole read.
+	patience, timeout time.Duration
+}
+
+// New returns a client. It does not contact the server.
+func New(config *rest.Config) (*Client, error) {
+	config = rest.CopyConfig(config)
+	config.NegotiatedSerializer = metascheme.Codecs.WithoutConversion() // decodes only failures
+	config.ContentType, config.AcceptContentTypes = "application/json", "application/json"
+	config.WarningHandler = rest.NoWarnings{} // deprecations of what we read are not the user's doing
+	if config.QPS == 0 {
+		// Callers bound their concurrency, and the server has its own flow
+		// control. The default of 5 a second would stall an admission.
+		config.QPS = -1
+	}
+	if config.UserAgent == "" {
+		config.UserAgent = "preroll"
+	}
+	client, err := rest.UnversionedRESTClientFor(config)
+	if err != nil {
+		return nil, fmt.Errorf("configuring the Kubernetes client: %w", err)
+	}
+	return &Client{rest: client, patience: cmp.Or(config.Timeout, defaultPatience), timeout: cmp.Or(config.Timeout, defaultTimeout)}, nil
+}
+
+// Get returns one object as it is now.
+func (c *Client) Get(ctx context.Context, from Collection, name string) ([]byte, error) {
+	object, err := c.read(ctx, c.request(from, "PartialObjectMetadata").Name(name), c.patience)
+	if err != nil {
+		return nil, err
+	}
+	return from.document(object), nil
+}
+
+// Create stores a new object. preroll creates nothing but Events this way.
+func (c *Client) Create(ctx context.Context, in Collection, object []byte) error {
+	return in.locate(c.rest.Post()).SetHeader("Content-Type", "application/json").Body(object).Do(ctx).Error()
+}
+
+// List calls each for every object, and returns the resource version from
+// which to watch.
+func (c *Client) List(ctx context.Context, from Collection, each func(object []byte)) (resourceVersion string, err error) {
+	request := c.page(from)
+	for {
+		data, err := c.read(ctx, request, c.patience)
+		if err != nil {
+			return "", err
+		}
+		var page struct {
+			Metadata struct {
+				ResourceVersion string `json:"resourceVersion"`
+				Continue        string `json:"continue"`
+			} `json:"metadata"`
+			Items []json.RawMessage `json:"items"`
+		}
+		if err := decode.Unmarshal(data, &page); err != nil {
+			return "", fmt.Errorf("the answer is not a Kubernetes list: %w", err)
+		}
+		for _, item := range page.Items {
+			each(from.document(item))
+		}
+		if page.Metadata.Continue == "" {
+			return page.Metadata.ResourceVersion, nil
+		}
+		request = c.page(from).Param("continue", page.Metadata.Continue)
+	}
+}
+
+func (c *Client) page(from Collection) *rest.Request {
+	return c.request(from, "PartialObjectMetadataList").Param("limit", strconv.Itoa(pageSize))
+}
+
+func (c *Client) request(from Collection, metadataKind string) *rest.Request {
+	request := from.locate(c.rest.Get())
+	if from.MetadataOnly {
+		request.SetHeader("Accept", "application/json;as="+metadataKind+";g=meta.k8s.io;v=v1")
+	}
+	return request
+}

@@ -1,0 +1,141 @@
+package manifest
+
+import (
+	"strconv"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+
+	"github.com/preroll-dev/preroll/internal/base/redact"
+)
+
+// cacheFromBytes is the size from which a chunk keeps its outline once it has
+// been asked for a position. A smaller one parses again in under a millisecond,
+// and keeping thousands of them would cost more memory than all else.
+const cacheFromBytes = 16 << 10
+
+// Origin is where a Document was written. It is safe for concurrent use.
+type Origin struct {
+	file  string
+	chunk *chunk
+	// path is the object's index in each List around it.
+	path []int
+	// built marks a tool's output, which is in no file. See BuiltFrom.
+	built   bool
+	sources []*Origin
+	unknown *unknownFields
+}
+
+// File names the file that holds the document; a nil Origin has none.
+func (o *Origin) File() string {
+	if o == nil {
+		return ""
+	}
+	if len(o.sources) > 0 {
+		return o.sources[0].file
+	}
+	return o.file
+}
+
+// Locate finds a field such as spec.steps[1].pause, metadata.labels[a.b/c] or
+// metadata.labels.a.b/c, or else its deepest ancestor that exists. The field ""
+// is the start of the document. Line and column count from 1, in the file. The
+// text is that line, cut if it is long, with all masked that is not known to be
+// harmless. A nil Origin gives zero values.
+func (o *Origin) Locate(field string) (file string, line, column int, text string) {
+	if o == nil {
+		return "", 0, 0, ""
+	}
+	trail, _ := walk(o.start(), field)
+	if o.built {
+		return o.locateSource(trail)
+	}
+	found := trail[len(trail)-1]
+	line, column = found.position()
+	return o.file, line, column, o.excerpt(found)
+}
+
+// walk returns the places on the way to a field, as far as they exist.
+func walk(from place, field string) (trail []place, complete bool) {
+	trail = []place{from}
+	for field != "" {
+		position, value, rest := from.outline.child(from.value, strings.TrimPrefix(field, "."))
+		if position == nil {
+			return trail, false
+		}
+		from, field = place{from.outline, position, target(value)}, rest
+		trail = append(trail, from)
+	}
+	return trail, true
+}
+
+// Renamed returns the Origin with other names for its files.
+func (o *Origin) Renamed(rename func(file string) string) *Origin {
+	renamed := *o
+	renamed.file, renamed.sources = rename(o.file), nil
+	for _, source := range o.sources {
+		renamed.sources = append(renamed.sources, source.Renamed(rename))
+	}
+	return &renamed
+}
+
+// place is a value in a document, and the key or item that introduces it.
+type place struct {
+	outline   *outline
+	at, value *yaml.Node
+}
+
+func (o *Origin) start() place {
+	outline := o.chunk.outline()
+	node := outline.root
+	for _, index := range o.path {
+		node = target(lookup(outline.fields(node), "items").Content[index])
+	}
+	return place{outline, node, node}
+}
+
+func (p place) position() (line, column int) {
+	column = p.at.Column
+	if p.at.Line == 1 {
+		column += p.outline.chunk.indent
+	}
+	return p.outline.chunk.line + p.at.Line - 1, column
+}
+
+func (c *chunk) outline() *outline {
+	if len(c.text) < cacheFromBytes {
+		return newOutline(c)
+	}
+	c.once.Do(func() { c.cached = newOutline(c) })
+	return c.cached
+}
+
+// child takes one step along a path. It returns the node to point at (a key or
+// an item), the value there and the rest of the path, or no position.
+func (o *outline) child(node *yaml.Node, path string) (position, value *yaml.Node, rest string) {
+	inBrackets, afterBrackets, bracketed := "", "", strings.HasPrefix(path, "[")
+	if bracketed {
+		inBrackets, afterBrackets, _ = strings.Cut(path[1:], "]")
+	}
+	if node.Kind == yaml.SequenceNode {
+		index, err := strconv.Atoi(inBrackets)
+		if err != nil || index < 0 || index >= len(node.Content) {
+			return nil, nil, ""
+		}
+		return node.Content[index], node.Content[index], afterBrackets
+	}
+	// Keys may hold dots, so the longest one that fits is taken.
+	for _, f := range o.fields(node) {
+		if path == redact.Mask && o.hidden[f.key] { // The finding does not name the key either.
+			return f.key, f.value, ""
+		}
+		if bracketed && f.name == strings.Trim(inBrackets, `"'`) {
+			return f.key, f.value, afterBrackets
+		}
+		after, ok := strings.CutPrefix(path, f.name)
+		if ok && f.name != "" && (after == "" || after[0] == '.' || after[0] == '[') && (position == nil || len(after) < len(rest)) {
+			position, value, rest = f.key, f.value, after
+		}
+	}
+	return position, value, rest
+}

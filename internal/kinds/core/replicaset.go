@@ -1,0 +1,61 @@
+package core
+
+import (
+	"slices"
+
+	appsv1 "k8s.io/api/apps/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/utils/ptr"
+
+	"github.com/preroll-dev/preroll/stores"
+)
+
+// ReplicaSet is what is kept of a ReplicaSet, of which a cluster has many. Its
+// owner, labels, annotations and creation time are on the stores.Object.
+type ReplicaSet struct {
+	Replicas, Available int32
+	// PodLabels and Needs, what its pods cannot start without, are kept only if it has pods.
+	PodLabels map[string]string
+	Needs     []Need
+	// Template is the TemplateDigest of the template that an Argo Rollout made it
+	// from, and empty for any other ReplicaSet.
+	Template string
+	// Image is that of the first container, which is cheaper to compare.
+	Image string
+}
+
+// ReplicaSets holds *ReplicaSet values. A ReplicaSet affects its owner.
+var ReplicaSets = &stores.Kind{
+	Group: "apps", Kind: "ReplicaSet", Resource: "replicasets", Versions: []string{"v1"}, PerDecision: true,
+	Decode: Decoder(func(rs *appsv1.ReplicaSet) *ReplicaSet {
+		kept := &ReplicaSet{Replicas: ptr.Deref(rs.Spec.Replicas, 1), Available: rs.Status.AvailableReplicas}
+		if kept.Replicas > 0 {
+			kept.PodLabels, kept.Needs = rs.Spec.Template.Labels, Needs(&rs.Spec.Template.Spec)
+		}
+		if containers := rs.Spec.Template.Spec.Containers; rs.Labels[HashLabel] != "" && len(containers) > 0 {
+			kept.Image = containers[0].Image
+			kept.Template = TemplateDigest(withoutEphemeralMetadata(rs))
+		}
+		return kept
+	}),
+	Links: func(o *stores.Object) (uses, affects []stores.Key) {
+		if o.Owner == nil {
+			return nil, nil
+		}
+		for _, need := range stores.ValueOf[ReplicaSet](o).Needs {
+			uses = append(uses, need.Key(o.Key.Namespace))
+		}
+		owner := schema.FromAPIVersionAndKind(o.Owner.APIVersion, o.Owner.Kind)
+		return uses, []stores.Key{{Group: owner.Group, Kind: owner.Kind, Namespace: o.Key.Namespace, Name: o.Owner.Name}}
+	},
+}
+
+// ReplicaSetsOf returns the ReplicaSets that the object at owner controls.
+func ReplicaSetsOf(view *stores.Snapshot, owner stores.Key) []*stores.Object {
+	return AffectingOfKind(view, owner, ReplicaSets)
+}
+
+// AffectingOfKind returns the objects of one kind that affect key.
+func AffectingOfKind(view *stores.Snapshot, key stores.Key, kind *stores.Kind) []*stores.Object {
+	return slices.DeleteFunc(view.Affecting(key), func(o *stores.Object) bool { return o.Kind != kind })
+}

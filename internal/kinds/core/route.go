@@ -1,0 +1,92 @@
+package core
+
+import (
+	"slices"
+
+	"k8s.io/utils/ptr"
+	gatewayv1 "sigs.k8s.io/gateway-api/apis/v1"
+
+	"github.com/preroll-dev/preroll/internal/base/decode"
+	"github.com/preroll-dev/preroll/pkg/validation"
+	"github.com/preroll-dev/preroll/stores"
+)
+
+// Route is what is kept of a Gateway API route.
+type Route struct {
+	// Rules hold only names and backends, unless they are an HTTPRoute's.
+	Rules   []gatewayv1.HTTPRouteRule
+	parents []gatewayv1.ParentReference
+	// weighted is true if its manifest sets weights.
+	weighted bool
+}
+
+// The Gateway API kinds hold *Route values. They are never decoded strictly:
+// which fields exist depends on the release that is installed.
+var (
+	HTTPRoutes = routeKind("HTTPRoute", "httproutes", decodeHTTPRoute, "v1", "v1beta1")
+	GRPCRoutes = routeKind("GRPCRoute", "grpcroutes", decodeOtherRoute, "v1", "v1alpha2")
+	TCPRoutes  = routeKind("TCPRoute", "tcproutes", decodeOtherRoute, "v1alpha2", "v1")
+	TLSRoutes  = routeKind("TLSRoute", "tlsroutes", decodeOtherRoute, "v1alpha2", "v1alpha3", "v1")
+)
+
+func routeKind(name, resource string, read func([]byte) (*Route, []validation.Finding), versions ...string) *stores.Kind {
+	return &stores.Kind{
+		Group: gatewayv1.GroupName, Kind: name, Resource: resource, Versions: versions,
+		Decode: func(raw stores.Raw) (any, []validation.Finding) {
+			route, problems := read(raw.JSON)
+			route.weighted = ManifestHasKey(raw.JSON, "weight")
+			return route, problems
+		},
+		Links: func(o *stores.Object) (uses, affects []stores.Key) {
+			uses, affects = FrontendLinks(o)
+			// Some Rollouts find their routes by label.
+			return uses, append(affects, stores.LabelsKey(name, o.Key.Namespace, o.Labels))
+		},
+	}
+}
+
+func decodeHTTPRoute(document []byte) (*Route, []validation.Finding) {
+	route, problems := decode.Custom[gatewayv1.HTTPRoute](document, false)
+	return &Route{Rules: route.Spec.Rules, parents: route.Spec.ParentRefs}, problems
+}
+
+func decodeOtherRoute(document []byte) (*Route, []validation.Finding) {
+	route, problems := decode.Into[struct {
+		Spec struct {
+			ParentRefs []gatewayv1.ParentReference `json:"parentRefs"`
+			Rules      []struct {
+				Name        *gatewayv1.SectionName     `json:"name"`
+				BackendRefs []gatewayv1.HTTPBackendRef `json:"backendRefs"`
+			} `json:"rules"`
+		} `json:"spec"`
+	}](document, false)
+	rules := make([]gatewayv1.HTTPRouteRule, len(route.Spec.Rules))
+	for i, rule := range route.Spec.Rules {
+		rules[i] = gatewayv1.HTTPRouteRule{Name: rule.Name, BackendRefs: rule.BackendRefs}
+	}
+	return &Route{Rules: rules, parents: route.Spec.ParentRefs}, problems
+}
+
+// Declares implements Frontend.
+func (r *Route) Declares(field string) bool { return r.weighted || field == "spec.rules" }
+
+// Backends implements Frontend.
+func (r *Route) Backends(namespace string) []stores.Key {
+	var keys []stores.Key
+	for i := range r.Rules {
+		for _, ref := range r.Rules[i].BackendRefs {
+			if ptr.Deref(ref.Kind, "Service") == "Service" {
+				keys = append(keys, Services.Key(string(ptr.Deref(ref.Namespace, gatewayv1.Namespace(namespace))), string(ref.Name)))
+			}
+		}
+	}
+	return keys
+}
+
+// Intercepts implements Interceptor. A mesh attaches routes to Services.
+func (r *Route) Intercepts(namespace string, service stores.Key) bool {
+	return slices.ContainsFunc(r.parents, func(parent gatewayv1.ParentReference) bool {
+		in := string(ptr.Deref(parent.Namespace, gatewayv1.Namespace(namespace)))
+		return ptr.Deref(parent.Kind, "") == "Service" && Services.Key(in, string(parent.Name)) == service
+	})
+}

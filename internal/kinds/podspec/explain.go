@@ -1,0 +1,116 @@
+package podspec
+
+import (
+	"fmt"
+	"reflect"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/util/validation/field"
+
+	"github.com/preroll-dev/preroll/internal/base/redact"
+)
+
+// longestShown keeps a quoted value to about one terminal line.
+const longestShown = 80
+
+// Explain turns a validation error into a clause that says what is wrong, such
+// as `name "my_app" is invalid: …`, and one that says what to write instead.
+func Explain(err *field.Error) (problem, fix string) {
+	name := lastField(err.Field)
+	subject := name
+	if value := shownValue(err); value != "" {
+		subject += " " + value
+	}
+	detail, _, _ := strings.Cut(err.Detail, " (e.g. ") // An example and a regular expression follow.
+	detail = strings.ReplaceAll(detail, "`", "")
+
+	switch err.Type {
+	case field.ErrorTypeRequired:
+		problem, fix = name+" is missing or incomplete", "set "+name
+	case field.ErrorTypeDuplicate:
+		problem, fix = subject+" is used twice", "change or remove one of the two"
+	case field.ErrorTypeNotFound:
+		problem, fix = subject+" refers to nothing in the pod", "declare it in the pod's spec, or correct "+name
+	case field.ErrorTypeNotSupported:
+		problem, fix = subject+" is not supported", "use one of the supported values"
+	case field.ErrorTypeForbidden:
+		problem, fix = name+" is not allowed here", "remove "+name
+	case field.ErrorTypeTooLong, field.ErrorTypeTooMany:
+		problem, fix = name+" is too long", "shorten "+name
+	default:
+		problem, fix = subject+" is invalid", "correct "+name
+	}
+	if detail != "" {
+		problem += ": " + detail
+	}
+	if better := knownFix(err, name); better != "" {
+		fix = better
+	}
+	return problem, fix
+}
+
+// knownFix words the fix for the mistakes that people make most.
+func knownFix(err *field.Error, name string) string {
+	says := func(text string) bool { return strings.Contains(err.Detail, text) }
+	switch {
+	case err.Type == field.ErrorTypeNotFound && strings.Contains(err.Field, ".volumeMounts["):
+		return "add a volume of that name under volumes, or correct the mount's name"
+	case says("must be less than or equal to") && name == "requests":
+		return "lower the request or raise the limit"
+	case says("must specify a handler type"):
+		return "give it one of httpGet, tcpSocket, grpc or exec"
+	case says("more than 1 volume type"):
+		return "keep one source for each volume"
+	case says("must match `containerPort`"):
+		return "remove hostPort, or set it to the containerPort"
+	case says("`allowPrivilegeEscalation` to false"):
+		return "remove allowPrivilegeEscalation: false, or the privilege that it contradicts"
+	case says("leading or trailing whitespace"):
+		return "remove the spaces around " + name
+	case says("RFC 1123 label"):
+		return "use lower-case letters, digits and '-' only"
+	case says("no more than"):
+		return "shorten " + name
+	case strings.HasSuffix(err.Field, ".spec.restartPolicy"):
+		return "remove restartPolicy, or set it to Always"
+	case name == "containers" && err.Type == field.ErrorTypeRequired:
+		return "add at least one container"
+	}
+	return ""
+}
+
+// lastField returns the last element of a path, with any index or key. A key may hold dots.
+func lastField(path string) string {
+	end := len(path)
+	if strings.HasSuffix(path, "]") {
+		end = max(strings.LastIndexByte(path, '['), 0)
+	}
+	return path[strings.LastIndexByte(path[:end], '.')+1:]
+}
+
+func shownValue(err *field.Error) string {
+	if !showable(err) {
+		return ""
+	}
+	value := reflect.ValueOf(err.BadValue)
+	switch {
+	case value.Kind() != reflect.String:
+		return fmt.Sprint(err.BadValue)
+	case value.Len() == 0 || value.Len() > longestShown:
+		return ""
+	}
+	return fmt.Sprintf("%q", value.String())
+}
+
+// showable reports whether an error's value is a scalar that is known to be
+// harmless. A whole struct might hold an environment variable's value.
+func showable(err *field.Error) bool {
+	at := redact.At(err.Field)
+	switch value := reflect.ValueOf(err.BadValue); {
+	case value.Kind() == reflect.String:
+		return at.Shows(value.String())
+	case value.Kind() == reflect.Bool, value.CanInt(), value.CanUint():
+		return !at.Private()
+	}
+	return false
+}

@@ -1,9 +1,0 @@
-//go:build !unix
-
-package revision
-
-import "os/exec"
-
-// cancelWithChildren has nothing to do where the console interrupts every
-// process that is attached to it.
-func cancelWithChildren(*exec.Cmd) {}

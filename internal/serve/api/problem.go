@@ -1,0 +1,50 @@
+package api
+
+import (
+	"encoding/json"
+	"fmt"
+	"io"
+	"net/http"
+
+	jsonv2 "github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+	jsonv1 "github.com/go-json-experiment/json/v1"
+
+	"github.com/preroll-dev/preroll/internal/app/report"
+)
+
+// problem is an answer that is not a verdict.
+type problem struct {
+	status    int
+	Cause     string `json:"error"`
+	RequestID string `json:"requestId"`
+}
+
+func (p *problem) Error() string { return p.Cause }
+
+func refuse(status int, format string, args ...any) error {
+	return &problem{status: status, Cause: fmt.Sprintf(format, args...)}
+}
+
+func (p *problem) write(w http.ResponseWriter) {
+	switch p.status {
+	case http.StatusUnauthorized:
+		w.Header().Set("WWW-Authenticate", `Bearer realm="preroll"`)
+	case http.StatusTooManyRequests, http.StatusServiceUnavailable:
+		w.Header().Set("Retry-After", "1")
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(p.status)
+	// A cause can quote a manifest, and ends up in the log of a CI job.
+	encoder := json.NewEncoder(report.LogWriter(w))
+	encoder.SetEscapeHTML(false)
+	_ = encoder.Encode(p) // It fails only when the client has gone.
+}
+
+// streamJSON answers 200 without holding the encoded value.
+func streamJSON(w http.ResponseWriter, value any) {
+	w.Header().Set("Content-Type", "application/json")
+	// It fails only when the client has gone.
+	_ = jsonv2.MarshalWrite(w, value, jsonv1.DefaultOptionsV1(), jsontext.EscapeForHTML(false))
+	_, _ = io.WriteString(w, "\n")
+}

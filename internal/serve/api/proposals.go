@@ -1,0 +1,182 @@
+package api
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"io"
+	"net/http"
+	"os"
+	"slices"
+	"sync/atomic"
+	"time"
+
+	"github.com/preroll-dev/preroll/internal/app/proposal"
+	"github.com/preroll-dev/preroll/internal/app/report"
+	"github.com/preroll-dev/preroll/internal/base/parallel"
+	"github.com/preroll-dev/preroll/internal/input/manifest"
+	"github.com/preroll-dev/preroll/internal/serve/tenancy"
+	"github.com/preroll-dev/preroll/pipeline"
+	"github.com/preroll-dev/preroll/pkg/events"
+	"github.com/preroll-dev/preroll/pkg/validation"
+	"github.com/preroll-dev/preroll/stores"
+)
+
+// largeBody is about 140 Rollouts with their dependencies. Decoded, a body
+// takes many times its size and every core, so larger ones take turns.
+const largeBody = 256 << 10
+
+func (h *handler) propose(c *call) error {
+	format, acceptable := report.ForAccept(c.Header.Get("Accept"))
+	if !acceptable {
+		return refuse(http.StatusNotAcceptable, "no report has a type that Accept names; ask for application/json")
+	}
+	if err := h.Ready(); err != nil {
+		return refuse(http.StatusServiceUnavailable, "not ready: %v", err)
+	}
+	free := h.proposals.take(c.caller, c.limits.MaxConcurrent)
+	if free == nil {
+		return refuse(http.StatusTooManyRequests, "too many proposals are in flight (api.maxConcurrent is %d); try again", c.limits.MaxConcurrent)
+	}
+	// The slot is held until both the answer and the work are done. Work that is
+	// slow to stop then counts against its caller, and cannot pile up.
+	var holders atomic.Int32
+	holders.Store(1)
+	release := func() {
+		if holders.Add(-1) == 0 {
+			free()
+		}
+	}
+	defer release()
+	body, err := c.readBody()
+	if err != nil {
+		return err
+	}
+	holders.Add(1)
+	verdict, err := h.decide(c, body, release)
+	if err != nil {
+		return err
+	}
+	c.w.Header().Set("Content-Type", format.ContentType())
+	if !verdict.Allowed {
+		c.w.implied = http.StatusUnprocessableEntity
+	}
+	if err := report.Write(c.w, format, verdict, report.Options{Rules: h.Pipeline.Rules(), Version: h.Version}); c.w.status == 0 {
+		if err != nil {
+			return err
+		}
+		c.w.WriteHeader(c.w.implied) // The report is empty.
+	}
+	return nil // Once the answer has begun, it fails only when the client has gone.
+}
+
+func (c *call) readBody() ([]byte, error) {
+	limit := c.limits.MaxBodySize
+	tooLarge := refuse(http.StatusRequestEntityTooLarge, "the body is larger than %s; split the change, or raise api.maxBodySize", limit)
+	if c.ContentLength > int64(limit) {
+		return nil, tooLarge
+	}
+	_ = http.NewResponseController(c.w).SetReadDeadline(time.Now().Add(c.limits.ClientTimeout))
+	body, err := io.ReadAll(io.LimitReader(c.Body, int64(limit)+1))
+	switch {
+	case errors.Is(err, os.ErrDeadlineExceeded):
+		return nil, refuse(http.StatusRequestTimeout, "the body did not arrive within %s (api.clientTimeout)", c.limits.ClientTimeout)
+	case err != nil:
+		return nil, refuse(http.StatusBadRequest, "the body cannot be read: %v", err)
+	case len(body) > int(limit):
+		return nil, tooLarge
+	}
+	return body, nil
+}
+
+// decide answers by the deadline, and calls release when the work has ended.
+func (h *handler) decide(c *call, body []byte, release func()) (*validation.Verdict, error) {
+	started := time.Now()
+	ctx, cancel := context.WithTimeout(c.Context(), c.limits.Timeout)
+	defer cancel()
+	if len(body) > largeBody {
+		select {
+		case h.large <- struct{}{}:
+		case <-ctx.Done():
+			release()
+			return nil, refuse(http.StatusTooManyRequests, "other large proposals took up all of %s (api.timeout); try again", c.limits.Timeout)
+		}
+		defer func() { <-h.large }()
+	}
+	verdict, err := parallel.Await(ctx, func() (_ *validation.Verdict, err error) {
+		defer release()
+		defer c.recoverInto(&err)
+		change, err := h.read(ctx, body, c.URL.Query().Get("namespace"))
+		if err != nil {
+			return nil, cmp.Or(ctx.Err(), refuse(http.StatusBadRequest, "%v", err))
+		}
+		return h.judge(ctx, c, change)
+	})
+	if _, refused := errors.AsType[*problem](err); refused {
+		return nil, err
+	}
+	h.Bus.Publish(events.VerdictEvent{
+		RequestID: c.id, Path: events.PathProposal,
+		Allowed: verdict != nil && verdict.Allowed, Verdict: verdict, Err: err, Duration: time.Since(started),
+	})
+	if errors.Is(err, context.DeadlineExceeded) {
+		return nil, refuse(http.StatusServiceUnavailable, "undecided after %s (api.timeout)", c.limits.Timeout)
+	} else if err != nil {
+		return nil, refuse(http.StatusServiceUnavailable, "undecided: %v", err)
+	}
+	return verdict, nil
+}
+
+// judge needs the caller to be allowed the namespaces of the change's own objects.
+// Of the others it is told only what it may see.
+func (h *handler) judge(ctx context.Context, c *call, change *proposal.Proposal) (*validation.Verdict, error) {
+	changed := slices.Clone(change.Deleted)
+	for _, o := range change.Written {
+		changed = append(changed, o.Key)
+	}
+	var namespaces []string
+	for _, key := range changed {
+		if home := key.Home(); home != "" {
+			namespaces = append(namespaces, home)
+		}
+	}
+	if err := c.authorize(namespaces...); err != nil {
+		return nil, err
+	}
+	sight := c.sight(ctx, namespaces...)
+	judged := tenancy.Judge(ctx, tenancy.Request{
+		Catalog: h.Pipeline.Catalog(), Changed: changed, Visible: sight.Sees,
+		Validate: func(ctx context.Context, visible stores.Visibility) (*pipeline.PipelineResult, *validation.ValidationResult) {
+			return h.Service.Within(visible).ValidateSync(ctx, change.Overlays)
+		},
+	})
+	if judged.Result.Undecided() {
+		return nil, judged.Result.Error
+	}
+	if err := c.checked(sight.Err()); err != nil {
+		return nil, err
+	}
+	return change.Verdict(judged.Output, judged.Merged()), nil
+}
+
+func (h *handler) read(ctx context.Context, body []byte, namespace string) (*proposal.Proposal, error) {
+	p, err := decodeProposal(body, namespace)
+	if err != nil {
+		return nil, err
+	}
+	written, writtenErr := parse(ctx, p.Files)
+	deleted, deletedErr := parse(ctx, p.Deletions)
+	if err := errors.Join(writtenErr, deletedErr); err != nil {
+		return nil, err
+	}
+	return proposal.New(ctx, h.Pipeline.Catalog(), written, deleted, p.Namespace)
+}
+
+func parse(ctx context.Context, files []File) ([]manifest.Document, error) {
+	streams := make([]manifest.File, len(files))
+	for i, f := range files {
+		streams[i] = manifest.File{Name: f.Name, Data: []byte(f.Content)}
+	}
+	set, err := manifest.ParseFiles(ctx, streams)
+	return set.Documents, err
+}
