@@ -5,14 +5,14 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/preroll-dev/preroll/internal/serve/api"
+	"github.com/preroll-dev/preroll/internal/app/apiclient"
 )
 
 // tokenVariable keeps the token out of the list of processes.
 const tokenVariable = "PREROLL_TOKEN"
 
 // remoteFlags name a preroll server to ask.
-type remoteFlags struct{ api.ClientConfig }
+type remoteFlags struct{ apiclient.ClientConfig }
 
 func (f *remoteFlags) add(command *cobra.Command) {
 	flags := command.Flags()
@@ -21,8 +21,8 @@ func (f *remoteFlags) add(command *cobra.Command) {
 	flags.StringVar(&f.CAFile, "server-ca-file", "", "the `FILE` with the CA that signed the server's certificate")
 }
 
-func (f *remoteFlags) client() (*api.Client, error) {
+func (f *remoteFlags) client() (*apiclient.Client, error) {
 	config := f.ClientConfig
 	config.Token = os.Getenv(tokenVariable)
-	return api.NewClient(config)
+	return apiclient.NewClient(config)
 }

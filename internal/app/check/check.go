@@ -8,9 +8,9 @@ import (
 
 	"k8s.io/client-go/rest"
 
+	"github.com/preroll-dev/preroll/internal/app/apiclient"
 	"github.com/preroll-dev/preroll/internal/app/config"
 	"github.com/preroll-dev/preroll/internal/app/proposal"
-	"github.com/preroll-dev/preroll/internal/serve/api"
 	"github.com/preroll-dev/preroll/pipeline"
 	"github.com/preroll-dev/preroll/pkg/validation"
 	"github.com/preroll-dev/preroll/proposalvalidator"
@@ -37,7 +37,7 @@ type Request struct {
 	State   []string
 	Cluster *rest.Config
 	// Server, if set, judges the change against its own state.
-	Server *api.Client
+	Server *apiclient.Client
 
 	Stdin io.Reader
 	// Step is told what slow work begins.

@@ -5,8 +5,8 @@ import (
 	"encoding/json"
 	"fmt"
 
+	"github.com/preroll-dev/preroll/internal/app/apiclient"
 	"github.com/preroll-dev/preroll/internal/input/manifest"
-	"github.com/preroll-dev/preroll/internal/serve/api"
 	"github.com/preroll-dev/preroll/pkg/validation"
 )
 
@@ -19,7 +19,7 @@ type remote struct {
 func (r Request) ask(ctx context.Context, in *input) (*validation.Verdict, error) {
 	r.Step("asking the server")
 	change := remote{sent: map[string]manifest.Document{}}
-	verdict, err := r.Server.Propose(ctx, api.Proposal{Namespace: r.Namespace, Files: change.files(in.written), Deletions: change.files(in.deleted)})
+	verdict, err := r.Server.Propose(ctx, apiclient.Proposal{Namespace: r.Namespace, Files: change.files(in.written), Deletions: change.files(in.deleted)})
 	if err != nil {
 		return nil, err
 	}
@@ -29,11 +29,11 @@ func (r Request) ask(ctx context.Context, in *input) (*validation.Verdict, error
 	return verdict, nil
 }
 
-func (r remote) files(docs []manifest.Document) []api.File {
-	files := make([]api.File, len(docs))
+func (r remote) files(docs []manifest.Document) []apiclient.File {
+	files := make([]apiclient.File, len(docs))
 	for i, doc := range docs {
 		name := fmt.Sprintf("%s#%d", doc.Origin.File(), len(r.sent)+1)
-		r.sent[name], files[i] = doc, api.File{Name: name, Content: string(withoutData(doc))}
+		r.sent[name], files[i] = doc, apiclient.File{Name: name, Content: string(withoutData(doc))}
 	}
 	return files
 }

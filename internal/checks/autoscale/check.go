@@ -1,8 +1,11 @@
+// Package autoscale judges who owns a Rollout's replica count: its manifest or an
+// autoscaler.
 package autoscale
 
 import (
 	"slices"
 
+	"github.com/preroll-dev/preroll/internal/kinds/autoscaler"
 	"github.com/preroll-dev/preroll/pipeline"
 	"github.com/preroll-dev/preroll/pkg/validation"
 	"github.com/preroll-dev/preroll/stores"
@@ -25,7 +28,7 @@ func New(dialects []pipeline.Dialect, scalable ...*stores.Kind) *Check {
 			}
 		}
 	}
-	return &Check{kinds: kinds(rollouts), scalable: scalable}
+	return &Check{kinds: autoscaler.Kinds(rollouts), scalable: scalable}
 }
 
 // Kinds lists HorizontalPodAutoscaler and ScaledObject.
@@ -44,7 +47,7 @@ type subject struct {
 	workload *pipeline.Workload
 	scalable bool
 	// own target the Rollout; strays target something else of its name.
-	own, strays []*Autoscaler
+	own, strays []*autoscaler.Autoscaler
 }
 
 // Inspect judges the autoscalers around one Rollout, and its replica count.
@@ -60,7 +63,7 @@ func (c *Check) Inspect(change *pipeline.Change, report *pipeline.Report) {
 	if s.workload == nil {
 		return
 	}
-	for _, a := range near(change.After, s.key) {
+	for _, a := range autoscaler.Affecting(change.After, s.key) {
 		if a.Target == s.key {
 			s.own = append(s.own, a)
 		} else {

@@ -1,7 +1,8 @@
 package autoscale
 
 import (
-	"github.com/preroll-dev/preroll/internal/checks/gitops"
+	"github.com/preroll-dev/preroll/internal/kinds/argocd"
+	"github.com/preroll-dev/preroll/internal/kinds/autoscaler"
 	"github.com/preroll-dev/preroll/pkg/validation"
 )
 
@@ -24,8 +25,8 @@ const handOver = "first take replicas out of the last-applied configuration (kub
 
 // checkFight warns if the manifest's count is at odds with the autoscaler's now, or if the
 // change brings the two together. A pair that has been agreeing is left in peace.
-func (s *subject) checkFight(a *Autoscaler) {
-	if s.workload.Replicas == nil || s.New.ForeignReplicas || gitops.Spares(s.Change, s.report, s.workload.ReplicasField) {
+func (s *subject) checkFight(a *autoscaler.Autoscaler) {
+	if s.workload.Replicas == nil || s.New.ForeignReplicas || argocd.Spares(s.Change, s.report, s.workload.ReplicasField) {
 		return
 	}
 	written := int64(*s.workload.Replicas)
@@ -39,7 +40,7 @@ func (s *subject) checkFight(a *Autoscaler) {
 	switch held := a.Holds(written); {
 	case !s.Subject && written <= 1:
 		// The controller's default, or a Rollout that is parked: no sign of a manifest's count.
-	case written == 0 && !a.wakes():
+	case written == 0 && !a.ScalesFromZero():
 		// Going to zero is the usual way to stop an autoscaled workload; starting there is a slip.
 		if s.Old == nil && !s.OldUnknown {
 			warn("replicas is 0, at which %s does nothing, so no pod ever starts", a.Key)
@@ -49,7 +50,7 @@ func (s *subject) checkFight(a *Autoscaler) {
 	case held < written:
 		warn("replicas is %d but %s allows at most %d, so each sync starts pods that it then stops", written, a.Key, held)
 	case a.Min == a.Max || !s.Subject:
-	case s.Old == nil && !s.OldUnknown, s.Old != nil && Of(s.Before, s.key) == nil:
+	case s.Old == nil && !s.OldUnknown, s.Old != nil && autoscaler.Of(s.Before, s.key) == nil:
 		warn("%s scales the Rollout between %d and %d, and each sync resets replicas to %d whatever the load", a.Key, a.Min, a.Max, written)
 	case s.SpecEdited():
 		if running := s.previousReplicas(); running != nil && int64(*running) != written {

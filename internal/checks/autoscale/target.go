@@ -5,11 +5,14 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/preroll-dev/preroll/internal/kinds/core"
+	"github.com/preroll-dev/preroll/internal/kinds/autoscaler"
+	"github.com/preroll-dev/preroll/internal/kinds/workload"
 	"github.com/preroll-dev/preroll/pipeline"
 	"github.com/preroll-dev/preroll/pkg/validation"
 	"github.com/preroll-dev/preroll/stores"
 )
+
+const targetField = "spec.scaleTargetRef"
 
 var wrongTarget = &validation.Rule{
 	ID: "autoscaler-wrong-target", Severity: validation.SeverityWarning, Class: validation.ClassConflict,
@@ -39,7 +42,7 @@ func (s *subject) checkTargets() {
 		}
 	}
 	if source := s.workload.TemplateIn; source != s.key {
-		for _, a := range near(s.After, source) {
+		for _, a := range autoscaler.Affecting(s.After, source) {
 			s.checkTemplateSource(a)
 		}
 	}
@@ -49,10 +52,10 @@ func (s *subject) checkTargets() {
 }
 
 // checkNamesake judges an autoscaler whose target has the Rollout's name and another kind.
-func (s *subject) checkNamesake(a *Autoscaler) {
+func (s *subject) checkNamesake(a *autoscaler.Autoscaler) {
 	target, presence := s.After.Get(a.Target)
-	switch deployment := stores.ValueOf[core.Deployment](target); {
-	case a.Target.GroupKind() == core.Deployments.GroupKind():
+	switch deployment := stores.ValueOf[workload.Deployment](target); {
+	case a.Target.GroupKind() == workload.Deployments.GroupKind():
 		if len(s.own) > 0 {
 			return // the Rollout has its own
 		}
@@ -71,7 +74,7 @@ func (s *subject) checkNamesake(a *Autoscaler) {
 // misspells reports whether a target is half this Rollout's type and half a Deployment's,
 // or otherwise a Rollout that cannot exist.
 func (s *subject) misspells(target stores.Key, presence stores.Presence) bool {
-	if target.Kind == core.Deployments.Kind {
+	if target.Kind == workload.Deployments.Kind {
 		return target.Group == s.key.Group
 	}
 	return strings.EqualFold(target.Kind, s.key.Kind) &&
@@ -79,11 +82,11 @@ func (s *subject) misspells(target stores.Key, presence stores.Presence) bool {
 }
 
 // checkTemplateSource judges an autoscaler on the workload whose template the Rollout borrows.
-func (s *subject) checkTemplateSource(a *Autoscaler) {
+func (s *subject) checkTemplateSource(a *autoscaler.Autoscaler) {
 	// Beside the Rollout's own, an HPA is harmless: it stops once the workload is at zero.
 	if len(s.own) == 0 {
 		s.wrong(a, "%s targets %s, which only lends its template, so nothing autoscales this Rollout", a.Key, a.Target)
-	} else if a.wakes() && a.Max > 0 {
+	} else if a.ScalesFromZero() && a.Max > 0 {
 		s.report.Add(wrongTarget, "", "%s starts pods in %s, outside the rollout", a.Key, a.Target).
 			Related(a.Key, targetField).Fix("delete %s once the Rollout has taken over", a.Key)
 	}
@@ -94,16 +97,16 @@ func (s *subject) checkPredecessors() {
 	if s.workload.Template == nil {
 		return
 	}
-	for _, deployment := range core.DeploymentsSelecting(s.Before, s.key.Namespace, s.workload.Template.Labels) {
+	for _, deployment := range workload.DeploymentsSelecting(s.Before, s.key.Namespace, s.workload.Template.Labels) {
 		if _, presence := s.After.Get(deployment.Key); presence == stores.Absent {
-			for _, a := range near(s.After, deployment.Key) {
+			for _, a := range autoscaler.Affecting(s.After, deployment.Key) {
 				s.wrong(a, "%s targets %s, which does not exist, so nothing autoscales this Rollout", a.Key, a.Target)
 			}
 		}
 	}
 }
 
-func (s *subject) wrong(a *Autoscaler, format string, args ...any) {
+func (s *subject) wrong(a *autoscaler.Autoscaler, format string, args ...any) {
 	fix := "remove " + a.Key.String() + ", and set the Rollout's replicas"
 	if s.scalable {
 		fix = retarget(s.New)
@@ -117,16 +120,16 @@ func retarget(o *stores.Object) string {
 
 // checkLeftBehind finds the autoscaler of a deleted Rollout whose pods a Deployment takes over.
 func checkLeftBehind(change *pipeline.Change, report *pipeline.Report) {
-	a := Of(change.After, change.Old.Key)
+	a := autoscaler.Of(change.After, change.Old.Key)
 	if a == nil {
 		return
 	}
-	workload := change.Previous().Workload
-	if workload == nil || workload.Template == nil {
+	pods := change.Previous().Workload
+	if pods == nil || pods.Template == nil {
 		return
 	}
-	for _, heir := range core.DeploymentsSelecting(change.After, a.Key.Namespace, workload.Template.Labels) {
-		if Of(change.After, heir.Key) == nil {
+	for _, heir := range workload.DeploymentsSelecting(change.After, a.Key.Namespace, pods.Template.Labels) {
+		if autoscaler.Of(change.After, heir.Key) == nil {
 			report.Add(wrongTarget, "", "%s still targets this Rollout, so nothing autoscales %s", a.Key, heir.Key).
 				Related(a.Key, targetField).Fix("%s", retarget(heir))
 		}
@@ -134,7 +137,7 @@ func checkLeftBehind(change *pipeline.Change, report *pipeline.Report) {
 }
 
 func (s *subject) checkConflict() {
-	if len(s.own) < 2 || len(s.own) == 2 && s.own[1].adoptsHPA && !s.own[0].wakes() {
+	if len(s.own) < 2 || len(s.own) == 2 && s.own[1].AdoptsHPA && !s.own[0].ScalesFromZero() {
 		return
 	}
 	first, second := s.own[0].Key, s.own[1].Key

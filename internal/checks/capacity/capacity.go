@@ -7,7 +7,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	"github.com/preroll-dev/preroll/internal/base/decode"
-	"github.com/preroll-dev/preroll/internal/checks/pods"
+	"github.com/preroll-dev/preroll/internal/checks/internal/newpods"
 	"github.com/preroll-dev/preroll/internal/kinds/core"
 	"github.com/preroll-dev/preroll/internal/kinds/podspec"
 	"github.com/preroll-dev/preroll/pipeline"
@@ -41,11 +41,11 @@ func (Check) Rules() []*validation.Rule {
 
 // Inspect implements pipeline.Check.
 func (Check) Inspect(change *pipeline.Change, report *pipeline.Report) {
-	if !pods.Planned(change) {
+	if !newpods.Planned(change) {
 		return
 	}
 	namespace, workload := change.New.Key.Namespace, change.Rendering.Workload
-	pods.ReportUnknown(change, report, quotas, limitRanges)
+	newpods.ReportUnknown(change, report, quotas, limitRanges)
 	found, ranges := core.AffectingOfKind(change.After, stores.NamespaceKey(namespace), quotas), limitRangesIn(change.After, namespace)
 	if len(found)+len(ranges) == 0 {
 		return
@@ -54,7 +54,7 @@ func (Check) Inspect(change *pipeline.Change, report *pipeline.Report) {
 	pod, breaches := podspec.NewPod(workload.Template, field.NewPath(workload.TemplateField), ranges)
 	for _, breach := range breaches {
 		key := limitRanges.Key(namespace, breach.LimitRange)
-		pods.Refuse(change, report, limitRangeBroken, breach.Field, "%s refuses every new pod: %s", key, breach.Problem).
+		newpods.Refuse(change, report, limitRangeBroken, breach.Field, "%s refuses every new pod: %s", key, breach.Problem).
 			Related(key, "spec.limits").Fix("%s", breach.Fix)
 	}
 	for _, o := range found {
@@ -65,7 +65,7 @@ func (Check) Inspect(change *pipeline.Change, report *pipeline.Report) {
 		}
 		omissions := pod.Unspecified(quota)
 		for _, omission := range omissions {
-			pods.Refuse(change, report, quotaNeedsResources, omission.Field,
+			newpods.Refuse(change, report, quotaNeedsResources, omission.Field,
 				"%s refuses every new pod, because container %s has no %s", o.Key, omission.Container, omission.Resource).
 				Related(o.Key, "spec.hard").Fix("set resources.%s, or give it a default in a LimitRange", omission.Resource)
 		}
@@ -78,7 +78,7 @@ func (Check) Inspect(change *pipeline.Change, report *pipeline.Report) {
 // reportPartlyRead says which of the namespace's quotas and LimitRanges may refuse
 // the pods by a figure that was left unread.
 func reportPartlyRead(change *pipeline.Change, report *pipeline.Report) {
-	if !pods.Created(change) {
+	if !newpods.Created(change) {
 		return
 	}
 	for o := range change.After.EachAffecting(stores.NamespaceKey(change.New.Key.Namespace)) {

@@ -6,14 +6,14 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
 
-	"github.com/preroll-dev/preroll/internal/kinds/core"
+	"github.com/preroll-dev/preroll/internal/kinds/workload"
 	"github.com/preroll-dev/preroll/pipeline"
 	"github.com/preroll-dev/preroll/stores"
 )
 
 // release is what one workload of a change gives back of one resource.
 type release struct {
-	workload stores.Key
+	owner stores.Key
 	// atOnce comes from pods that just go.
 	atOnce resource.Quantity
 	// afterUpdate comes from smaller pods, whose update first needs some room of its own.
@@ -43,16 +43,16 @@ func freedByOthers(change *pipeline.Change, quota *stores.Object, name corev1.Re
 // each makes more. Two that wait for each other free nothing.
 func settle(list []release, room resource.Quantity) freed {
 	all := freed{by: map[stores.Key]resource.Quantity{}}
-	give := func(workload stores.Key, amount resource.Quantity) {
-		all.total, all.by[workload] = plus(all.total, amount), plus(all.by[workload], amount)
+	give := func(owner stores.Key, amount resource.Quantity) {
+		all.total, all.by[owner] = plus(all.total, amount), plus(all.by[owner], amount)
 	}
 	for _, r := range list {
-		give(r.workload, r.atOnce)
+		give(r.owner, r.atOnce)
 	}
 	slices.SortFunc(list, func(a, b release) int { return a.needs.Cmp(b.needs) })
 	for _, r := range list {
 		if r.needs.IsZero() || !exceeds(r.needs, plus(room, all.total)) {
-			give(r.workload, r.afterUpdate)
+			give(r.owner, r.afterUpdate)
 		}
 	}
 	return all
@@ -71,7 +71,7 @@ func releases(change *pipeline.Change, quota *corev1.ResourceQuota, name corev1.
 		}
 		oldPod := podUsage(before.template, oldRanges, quota)[name]
 		if now == nil {
-			list = append(list, release{workload: key, atOnce: times(oldPod, max(before.replicas, podsOf(change.Before, key)))})
+			list = append(list, release{owner: key, atOnce: times(oldPod, max(before.replicas, podsOf(change.Before, key)))})
 			continue
 		}
 		after, runs := footprintOf(change, change.After, now)
@@ -82,7 +82,7 @@ func releases(change *pipeline.Change, quota *corev1.ResourceQuota, name corev1.
 			before.replicas = max(before.replicas, podsOf(change.Before, key))
 		}
 		kept, newPod := min(before.replicas, after.replicas), podUsage(after.template, newRanges, quota)[name]
-		r := release{workload: key, atOnce: times(oldPod, before.replicas-kept)}
+		r := release{owner: key, atOnce: times(oldPod, before.replicas-kept)}
 		if saved := minus(times(oldPod, kept), times(newPod, after.replicas)); saved.Sign() > 0 {
 			r.afterUpdate, r.needs = saved, after.roomToUpdate(oldPod, newPod, kept)
 		}
@@ -106,23 +106,23 @@ func (f footprint) roomToUpdate(oldPod, newPod resource.Quantity, running int64)
 }
 
 // podsOf counts the pods of a workload's ReplicaSets, which in an update exceed its replicas.
-func podsOf(view *stores.Snapshot, workload stores.Key) (pods int64) {
-	for _, o := range core.ReplicaSetsOf(view, workload) {
-		pods += int64(stores.ValueOf[core.ReplicaSet](o).Replicas)
+func podsOf(view *stores.Snapshot, owner stores.Key) (pods int64) {
+	for _, o := range workload.ReplicaSetsOf(view, owner) {
+		pods += int64(stores.ValueOf[workload.ReplicaSet](o).Replicas)
 	}
 	return pods
 }
 
 // returnsToRunning reports whether a workload gives up an update for a revision that
 // still has pods.
-func returnsToRunning(view *stores.Snapshot, workload stores.Key, before, after footprint) bool {
-	sets := core.ReplicaSetsOf(view, workload)
+func returnsToRunning(view *stores.Snapshot, owner stores.Key, before, after footprint) bool {
+	sets := workload.ReplicaSetsOf(view, owner)
 	if len(sets) < 2 {
 		return false
 	}
-	wanted := core.TemplateDigest(after.template)
-	return wanted != core.TemplateDigest(before.template) && slices.ContainsFunc(sets, func(o *stores.Object) bool {
-		rs := stores.ValueOf[core.ReplicaSet](o)
+	wanted := workload.TemplateDigest(after.template)
+	return wanted != workload.TemplateDigest(before.template) && slices.ContainsFunc(sets, func(o *stores.Object) bool {
+		rs := stores.ValueOf[workload.ReplicaSet](o)
 		return rs.Replicas > 0 && rs.Template == wanted
 	})
 }

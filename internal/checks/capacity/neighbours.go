@@ -4,8 +4,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
-	"github.com/preroll-dev/preroll/internal/kinds/core"
 	"github.com/preroll-dev/preroll/internal/kinds/podspec"
+	"github.com/preroll-dev/preroll/internal/kinds/workload"
 	"github.com/preroll-dev/preroll/pipeline"
 	"github.com/preroll-dev/preroll/stores"
 )
@@ -20,7 +20,7 @@ type footprint struct {
 
 // footprintOf returns false for any other object, and where the pods are not known.
 func footprintOf(change *pipeline.Change, view *stores.Snapshot, o *stores.Object) (footprint, bool) {
-	if d := stores.ValueOf[core.Deployment](o); d != nil {
+	if d := stores.ValueOf[workload.Deployment](o); d != nil {
 		return footprint{template: &d.Template, replicas: max(d.Pods(), 0)}, true
 	}
 	if o == nil || !o.Kind.Rollout {
@@ -62,7 +62,7 @@ func neighbourUsage(change *pipeline.Change, quota *stores.Object, ownPod corev1
 func namespaceUsage(change *pipeline.Change, quota *stores.Object) corev1.ResourceList {
 	view, namespace := change.After, quota.Key.Namespace
 	total, ranges := corev1.ResourceList{}, limitRangesIn(view, namespace)
-	for _, o := range append(view.List(core.Deployments.GroupKind(), namespace), view.Users(stores.NamespaceKey(namespace))...) {
+	for _, o := range append(view.List(workload.Deployments.GroupKind(), namespace), view.Users(stores.NamespaceKey(namespace))...) {
 		if f, known := footprintOf(change, view, o); known && !o.Terminating && (!o.Kind.Rollout || runsOwnPods(o.Key, f.Workload)) {
 			addPods(total, podUsage(f.template, ranges, stores.ValueOf[corev1.ResourceQuota](quota)), f.replicas)
 		}
@@ -78,7 +78,7 @@ func addPods(total, pod corev1.ResourceList, pods int64) {
 
 // runsOwnPods tells a Rollout that makes ReplicaSets from one that resizes other
 // workloads.
-func runsOwnPods(key stores.Key, workload *pipeline.Workload) bool {
-	return workload != nil && workload.Template != nil &&
-		(workload.TemplateIn == key || workload.TemplateIn.GroupKind() == core.Deployments.GroupKind())
+func runsOwnPods(key stores.Key, pods *pipeline.Workload) bool {
+	return pods != nil && pods.Template != nil &&
+		(pods.TemplateIn == key || pods.TemplateIn.GroupKind() == workload.Deployments.GroupKind())
 }

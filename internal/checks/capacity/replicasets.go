@@ -7,9 +7,9 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/utils/ptr"
 
-	"github.com/preroll-dev/preroll/internal/checks/pods"
-	"github.com/preroll-dev/preroll/internal/kinds/core"
+	"github.com/preroll-dev/preroll/internal/checks/internal/newpods"
 	"github.com/preroll-dev/preroll/internal/kinds/podspec"
+	"github.com/preroll-dev/preroll/internal/kinds/workload"
 	"github.com/preroll-dev/preroll/pipeline"
 	"github.com/preroll-dev/preroll/stores"
 )
@@ -21,7 +21,7 @@ const replicaSetCount corev1.ResourceName = "count/replicasets.apps"
 func checkReplicaSetCount(change *pipeline.Change, report *pipeline.Report, o *stores.Object) {
 	quota, workload := stores.ValueOf[corev1.ResourceQuota](o), change.Rendering.Workload
 	hard, limited := quota.Spec.Hard[replicaSetCount]
-	if !limited || !pods.Blocks(change) || !change.Prediction.Plan.Starts() || !runsOwnPods(change.New.Key, workload) {
+	if !limited || !newpods.Blocks(change) || !change.Prediction.Plan.Starts() || !runsOwnPods(change.New.Key, workload) {
 		return
 	}
 	used := replicaSetsUsed(change, o)
@@ -46,7 +46,7 @@ func replicaSetsUsed(change *pipeline.Change, quota *stores.Object) int64 {
 	}
 	namespace := quota.Key.Namespace
 	used := pipeline.Once(change, replicaSetsIn{namespace}, func() int64 {
-		return int64(len(change.Before.List(core.ReplicaSets.GroupKind(), namespace)))
+		return int64(len(change.Before.List(workload.ReplicaSets.GroupKind(), namespace)))
 	})
 	if change.Old != nil {
 		return max(used, 1)
@@ -65,9 +65,9 @@ func replicaSetsFreed(change *pipeline.Change) int64 {
 			now, _ := change.After.Get(key)
 			switch {
 			case old == nil || old == now:
-			case old.Kind == core.ReplicaSets && now == nil:
+			case old.Kind == workload.ReplicaSets && now == nil:
 				freed++
-			case old.Kind != core.Deployments && !old.Kind.Rollout:
+			case old.Kind != workload.Deployments && !old.Kind.Rollout:
 			case now == nil:
 				freed += revisionsOf(change.Before, old)
 			case historyLimit(now) < historyLimit(old):
@@ -79,20 +79,20 @@ func replicaSetsFreed(change *pipeline.Change) int64 {
 }
 
 // revisionsOf counts a workload's ReplicaSets, or those it may have if none is known.
-func revisionsOf(view *stores.Snapshot, workload *stores.Object) int64 {
-	return cmp.Or(int64(len(core.ReplicaSetsOf(view, workload.Key))), 1+historyLimit(workload))
+func revisionsOf(view *stores.Snapshot, owner *stores.Object) int64 {
+	return cmp.Or(int64(len(workload.ReplicaSetsOf(view, owner.Key))), 1+historyLimit(owner))
 }
 
 // historyLimit is how many old ReplicaSets a workload keeps. Rollouts that have such
 // a limit take its name and its default from Deployments.
-func historyLimit(workload *stores.Object) int64 {
+func historyLimit(owner *stores.Object) int64 {
 	const byDefault = 10
 	var spec struct {
 		Limit *int32 `json:"revisionHistoryLimit"`
 	}
-	if d := stores.ValueOf[core.Deployment](workload); d != nil {
+	if d := stores.ValueOf[workload.Deployment](owner); d != nil {
 		spec.Limit = d.RevisionHistoryLimit
-	} else if json.Unmarshal(workload.Spec, &spec) != nil {
+	} else if json.Unmarshal(owner.Spec, &spec) != nil {
 		return byDefault
 	}
 	return int64(max(ptr.Deref(spec.Limit, byDefault), 0))

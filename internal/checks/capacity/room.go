@@ -9,7 +9,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
 
-	"github.com/preroll-dev/preroll/internal/checks/pods"
+	"github.com/preroll-dev/preroll/internal/checks/internal/newpods"
 	"github.com/preroll-dev/preroll/internal/kinds/podspec"
 	"github.com/preroll-dev/preroll/pipeline"
 	"github.com/preroll-dev/preroll/pkg/plan"
@@ -55,7 +55,7 @@ func checkRoom(change *pipeline.Change, report *pipeline.Report, o *stores.Objec
 	quota := stores.ValueOf[corev1.ResourceQuota](o)
 	newPod := pod.Usage()
 	budgets := budgetsOf(quota, runningUsage(change, quota), newPod, predicted.StartPods)
-	creates := pods.Created(change) || predicted.Trigger == plan.TriggerRollback
+	creates := newpods.Created(change) || predicted.Trigger == plan.TriggerRollback
 	if slices.ContainsFunc(budgets, func(b budget) bool { return b.estimated }) {
 		usage := neighbourUsage(change, o, newPod)
 		for i := range budgets {
@@ -91,7 +91,7 @@ func checkRoom(change *pipeline.Change, report *pipeline.Report, o *stores.Objec
 
 // certainShortfall returns the first shortfall that is a reason to deny the change.
 func certainShortfall(change *pipeline.Change, quota *stores.Object, budgets []budget, needed []demand) *shortfall {
-	if !pods.Blocks(change) {
+	if !newpods.Blocks(change) {
 		return nil
 	}
 	stepsExcused := scalesStalledUpdate(change, budgets)
@@ -109,7 +109,7 @@ func certainShortfall(change *pipeline.Change, quota *stores.Object, budgets []b
 // scalesStalledUpdate reports whether the change scales a Rollout whose steps did not fit
 // before either. That old fault blocks no scale; only a count that does not fit does.
 func scalesStalledUpdate(change *pipeline.Change, budgets []budget) bool {
-	if !pods.Scales(change) {
+	if !newpods.Scales(change) {
 		return false
 	}
 	old, known := rendered(change.Previous())

@@ -3,11 +3,12 @@
 package gitops
 
 import (
-	"cmp"
 	"fmt"
 	"strings"
 
-	"github.com/preroll-dev/preroll/internal/kinds/core"
+	"github.com/preroll-dev/preroll/internal/kinds/argocd"
+	"github.com/preroll-dev/preroll/internal/kinds/route"
+	"github.com/preroll-dev/preroll/internal/kinds/workload"
 	"github.com/preroll-dev/preroll/pipeline"
 	"github.com/preroll-dev/preroll/pkg/plan"
 	"github.com/preroll-dev/preroll/pkg/validation"
@@ -31,7 +32,7 @@ var (
 type Check struct{}
 
 // Kinds adds Argo CD's Application to what is watched.
-func (Check) Kinds() []*stores.Kind { return []*stores.Kind{applications} }
+func (Check) Kinds() []*stores.Kind { return []*stores.Kind{argocd.Applications} }
 
 // Rules lists the rules of this package.
 func (Check) Rules() []*validation.Rule { return []*validation.Rule{selfHealReverts, syncResets} }
@@ -49,75 +50,40 @@ func (Check) Inspect(change *pipeline.Change, report *pipeline.Report) {
 		if target == nil || !drifts(target, write.Field) {
 			continue
 		}
-		if o := applicationOf(target, change, report); o != nil && stores.ValueOf[application](o).selfHeals() {
+		if o := argocd.ApplicationOf(target, change, report); o != nil && stores.ValueOf[argocd.Application](o).SelfHeals() {
 			judge(o, target.Key, write, report)
 		}
 	}
-}
-
-// Spares reports whether the Application that syncs a stored Rollout leaves one of
-// its fields as it is in the cluster, whatever Git says.
-func Spares(change *pipeline.Change, report *pipeline.Report, field string) bool {
-	if change.Old == nil {
-		return false
-	}
-	app := stores.ValueOf[application](applicationOf(change.New, change, report))
-	return app != nil && app.respectsIgnored() && app.coverage(change.New.Key, field) == covered
 }
 
 // drifts reports whether Argo CD sees a write as a difference from Git. It
 // overlooks a key that Git does not have, such as the hash in a selector, but
 // not a changed value or an added list item.
 func drifts(target *stores.Object, field string) bool {
-	if strings.HasSuffix(field, anyItem) {
+	if strings.HasSuffix(field, argocd.AnyItem) {
 		return true
 	}
 	switch value := target.Value.(type) {
-	case core.Frontend:
+	case route.Frontend:
 		return value.Declares(field)
-	case *core.Deployment:
+	case *workload.Deployment:
 		return field == "spec.replicas" && !target.ForeignReplicas && value.Replicas != nil && *value.Replicas > 0
 	}
 	return false
 }
 
-// applicationOf returns the Application that tracks an object. Argo CD adds its
-// mark as it applies, so a manifest has none: the live object's counts, and a
-// new object is taken to come from where its Rollout does.
-func applicationOf(target *stores.Object, change *pipeline.Change, report *pipeline.Report) *stores.Object {
-	live, _ := change.Before.Get(target.Key)
-	for _, marked := range [...]*stores.Object{cmp.Or(live, change.Old), target} {
-		name := core.ApplicationName(marked)
-		if name == "" {
-			continue
-		}
-		_, certain := marked.Annotations[core.TrackingAnnotation]
-		for _, o := range core.AffectingOfKind(change.After, core.ApplicationKey(name), applications) {
-			// A label may be Helm's, with a release that happens to have the same name.
-			into := stores.ValueOf[application](o).Destination.Namespace
-			if !o.Terminating && (certain || into == "" || into == marked.Key.Namespace) {
-				return o
-			}
-		}
-		if why := change.After.WhyUnknown(applications.GroupKind(), ""); certain && why != "" {
-			report.NotChecked("", "whether the Argo CD Application %s reverts the controller's edits: %s", name, why)
-		}
-	}
-	return nil
-}
-
 func judge(o *stores.Object, target stores.Key, write plan.Write, report *pipeline.Report) {
-	app := stores.ValueOf[application](o)
-	switch app.coverage(target, write.Field) {
-	case notCovered:
+	app := stores.ValueOf[argocd.Application](o)
+	switch app.Coverage(target, write.Field) {
+	case argocd.NotCovered:
 		report.Add(selfHealReverts, strategyField, "%s self-heals %s, so it undoes %s", o.Key, target, describe(write.Field)).
 			Related(o.Key, "spec.syncPolicy.automated.selfHeal").Related(target, "").
 			Fix("add %s to its ignoreDifferences, unless argocd-cm has it, and RespectIgnoreDifferences=true to its syncOptions", ignoreEntry(target, write.Field))
-	case maybeCovered:
+	case argocd.MaybeCovered:
 		// A gap has no related objects, so it names no Application, which is in another namespace.
 		report.NotChecked(strategyField, "whether the jq expressions of its Argo CD Application ignore %s of %s", write.Field, target)
-	case covered:
-		if !app.sparesIgnored() {
+	case argocd.Covered:
+		if !app.SparesIgnored() {
 			report.Add(syncResets, strategyField, "%s ignores the steered fields of %s only when it compares, so a sync during an update puts Git's values back", o.Key, target).
 				Related(o.Key, "spec.syncPolicy").Related(target, "").Fix("add RespectIgnoreDifferences=true to its syncPolicy.syncOptions")
 		}
@@ -128,7 +94,7 @@ func judge(o *stores.Object, target stores.Key, write plan.Write, report *pipeli
 const strategyField = "spec.strategy"
 
 func describe(field string) string {
-	if list, added := strings.CutSuffix(field, anyItem); added {
+	if list, added := strings.CutSuffix(field, argocd.AnyItem); added {
 		return "each route that the controller writes into " + list
 	}
 	return "each value that the controller sets in " + field

@@ -2,36 +2,14 @@ package pods
 
 import (
 	"slices"
-	"strings"
 
+	"github.com/preroll-dev/preroll/internal/checks/internal/newpods"
 	"github.com/preroll-dev/preroll/internal/kinds/core"
+	"github.com/preroll-dev/preroll/internal/kinds/workload"
 	"github.com/preroll-dev/preroll/pipeline"
 	"github.com/preroll-dev/preroll/pkg/validation"
 	"github.com/preroll-dev/preroll/stores"
 )
-
-var (
-	configMaps      = neededKind("ConfigMap", generatedLinks)
-	serviceAccounts = neededKind("ServiceAccount", nil)
-	claims          = neededKind("PersistentVolumeClaim", nil)
-)
-
-// neededKind is one of which only the existence matters.
-func neededKind(name string, links func(*stores.Object) (uses, affects []stores.Key)) *stores.Kind {
-	return &stores.Kind{Kind: name, Resource: strings.ToLower(name) + "s", Versions: []string{"v1"}, MetadataOnly: true, PerDecision: true, Links: links}
-}
-
-// generatedLinks lets a ConfigMap whose name ends in a hash be found by the rest of it.
-func generatedLinks(o *stores.Object) (uses, affects []stores.Key) {
-	if dash := strings.LastIndexByte(o.Key.Name, '-'); dash > 0 && strings.ContainsAny(o.Key.Name[dash:], "0123456789") {
-		uses = []stores.Key{generatedFrom(o.Key.Namespace, o.Key.Name[:dash])}
-	}
-	return uses, nil
-}
-
-func generatedFrom(namespace, name string) stores.Key {
-	return stores.Key{Kind: "generated", Namespace: namespace, Name: name}
-}
 
 var (
 	needMissing = &validation.Rule{
@@ -56,7 +34,7 @@ func checkNeeds(change *pipeline.Change, report *pipeline.Report) {
 		}
 		seen[key] = true
 		if _, presence := report.Lookup(change.After, key, field); presence == stores.Absent {
-			inTemplate(change, report, needMissing, field, "%s does not exist, so no new pod can start until it does", key).
+			newpods.InTemplate(change, report, needMissing, field, "%s does not exist, so no new pod can start until it does", key).
 				Related(key, "").Fix("%s", missingFix(change.After, key))
 		}
 	}
@@ -65,8 +43,8 @@ func checkNeeds(change *pipeline.Change, report *pipeline.Report) {
 // missingFix recognises a generated name that was not rewritten in the Rollout,
 // which kustomize does only for kinds that it has been told about.
 func missingFix(view *stores.Snapshot, key stores.Key) string {
-	if key.Kind == configMaps.Kind {
-		for o := range view.EachUser(generatedFrom(key.Namespace, key.Name)) {
+	if key.Kind == core.ConfigMaps.Kind {
+		for o := range view.EachUser(core.GeneratedFrom(key.Namespace, key.Name)) {
 			return "did you mean " + o.Key.Name + "? kustomize rewrites a generated name in a Rollout only with a nameReference configuration"
 		}
 	}
@@ -96,7 +74,7 @@ func needsNow(change *pipeline.Change, key stores.Key) bool {
 
 // runningNeeds reads the ReplicaSets, and the old spec for a state without any.
 func runningNeeds(change *pipeline.Change) []stores.Key {
-	holders := append(core.ReplicaSetsOf(change.Before, change.Old.Key), change.Old)
+	holders := append(workload.ReplicaSetsOf(change.Before, change.Old.Key), change.Old)
 	if in := change.Rendering.Workload.TemplateIn; in != change.Old.Key {
 		if holder, _ := change.Before.Get(in); holder != nil {
 			holders = append(holders, holder)
@@ -105,7 +83,7 @@ func runningNeeds(change *pipeline.Change) []stores.Key {
 	var keys []stores.Key
 	for _, holder := range holders {
 		for _, key := range holder.Uses {
-			if key.Group == "" && (key.Kind == configMaps.Kind || key.Kind == serviceAccounts.Kind || key.Kind == claims.Kind) {
+			if key.Group == "" && (key.Kind == core.ConfigMaps.Kind || key.Kind == core.ServiceAccounts.Kind || key.Kind == core.PersistentVolumeClaims.Kind) {
 				keys = append(keys, key)
 			}
 		}

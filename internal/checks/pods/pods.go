@@ -3,9 +3,10 @@
 package pods
 
 import (
+	"github.com/preroll-dev/preroll/internal/checks/internal/newpods"
 	"github.com/preroll-dev/preroll/internal/kinds/core"
+	"github.com/preroll-dev/preroll/internal/kinds/workload"
 	"github.com/preroll-dev/preroll/pipeline"
-	"github.com/preroll-dev/preroll/pkg/plan"
 	"github.com/preroll-dev/preroll/pkg/validation"
 	"github.com/preroll-dev/preroll/stores"
 )
@@ -15,7 +16,7 @@ type Check struct{}
 
 // Kinds implements pipeline.Check.
 func (Check) Kinds() []*stores.Kind {
-	return []*stores.Kind{core.Namespaces, core.ReplicaSets, configMaps, serviceAccounts, claims, budgets}
+	return []*stores.Kind{core.Namespaces, workload.ReplicaSets, core.ConfigMaps, core.ServiceAccounts, core.PersistentVolumeClaims, budgets}
 }
 
 // Rules implements pipeline.Check.
@@ -25,7 +26,7 @@ func (Check) Rules() []*validation.Rule {
 
 // Inspect implements pipeline.Check.
 func (Check) Inspect(change *pipeline.Change, report *pipeline.Report) {
-	if !Planned(change) {
+	if !newpods.Planned(change) {
 		return
 	}
 	checkSecurity(change, report)
@@ -33,74 +34,4 @@ func (Check) Inspect(change *pipeline.Change, report *pipeline.Report) {
 	checkPruned(change, report)
 	checkRestart(change, report)
 	checkSafeguards(change, report)
-}
-
-// Planned reports whether the controller will run the Rollout and its pods are known.
-func Planned(change *pipeline.Change) bool {
-	workload := change.Rendering.Workload
-	return change.New != nil && !change.Invalid && change.Prediction.Plan != nil && workload != nil && workload.Template != nil
-}
-
-// Created reports whether the change makes the controller create pods now. A
-// rollback that skips the steps does not count: its pods may still be there.
-func Created(change *pipeline.Change) bool {
-	p := change.Prediction.Plan
-	if p.Trigger == plan.TriggerScale {
-		return p.PeakPods > p.StartPods
-	}
-	return p.Starts() && p.PeakPods > 0
-}
-
-// Blocks reports whether pods that the API server refuses are a reason to deny the
-// change. Of an operator's moves, they are only for a scale-up: the others ask for no
-// pod that the Rollout was not heading for, or are the way out of a bad release.
-func Blocks(change *pipeline.Change) bool {
-	switch moves := change.Prediction.Operation; {
-	case !Created(change):
-		return false
-	case Scales(change):
-		old, full := change.Previous().Plan, change.Rendering.Plan
-		return old == nil || full == nil || full.Unsized || full.FinalReplicas >= old.FinalReplicas
-	default:
-		return moves == pipeline.OperationEdit
-	}
-}
-
-// Scales reports whether the change moves the replica count, and starts no new release.
-func Scales(change *pipeline.Change) bool {
-	return change.Prediction.Operation.Has(pipeline.OperationScale) || change.Prediction.Plan.Trigger == plan.TriggerScale
-}
-
-// Refuse reports that the API server refuses the Rollout's pods: an error if
-// that Blocks the change, and otherwise a warning.
-func Refuse(change *pipeline.Change, report *pipeline.Report, rule *validation.Rule, field, format string, args ...any) *pipeline.Entry {
-	entry := inTemplate(change, report, rule, field, format, args...)
-	if !Blocks(change) {
-		entry.Warning()
-	}
-	return entry
-}
-
-// inTemplate reports at a field of the pod template, which may stand in another
-// object than the Rollout.
-func inTemplate(change *pipeline.Change, report *pipeline.Report, rule *validation.Rule, field, format string, args ...any) *pipeline.Entry {
-	holder := change.Rendering.Workload.TemplateIn
-	if holder == change.New.Key || holder == (stores.Key{}) {
-		return report.Add(rule, field, format, args...)
-	}
-	return report.Add(rule, "spec", format, args...).Related(holder, field)
-}
-
-// ReportUnknown says which namespace-wide kinds could not be seen, if the change
-// creates pods that they might refuse.
-func ReportUnknown(change *pipeline.Change, report *pipeline.Report, kinds ...*stores.Kind) {
-	if !Created(change) {
-		return
-	}
-	namespace := change.New.Key.Namespace
-	for _, kind := range kinds {
-		if reason := change.After.WhyUnknown(kind.GroupKind(), namespace); reason != "" {
-			report.NotChecked("", "%ss in namespace %s: %s", kind.Kind, namespace, reason)
-		}
-	}
 }

@@ -8,6 +8,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/preroll-dev/preroll/internal/checks/internal/newpods"
 	"github.com/preroll-dev/preroll/pipeline"
 	"github.com/preroll-dev/preroll/pkg/plan"
 	"github.com/preroll-dev/preroll/pkg/validation"
@@ -49,7 +50,7 @@ func checkSafeguards(change *pipeline.Change, report *pipeline.Report) {
 		for j, s := range lost {
 			fields[j] = s.field
 		}
-		inTemplate(change, report, safeguardLost, fmt.Sprintf("%s.spec.containers[%d]", workload.TemplateField, i),
+		newpods.InTemplate(change, report, safeguardLost, fmt.Sprintf("%s.spec.containers[%d]", workload.TemplateField, i),
 			"container %s loses its %s: %s", containers[i].Name, strings.Join(fields, " and "), lost[0].consequence).
 			Fix("if that is not meant, look for a patch that replaces the container list instead of merging into it")
 	}

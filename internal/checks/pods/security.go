@@ -6,6 +6,7 @@ import (
 	"k8s.io/pod-security-admission/api"
 	"k8s.io/pod-security-admission/policy"
 
+	"github.com/preroll-dev/preroll/internal/checks/internal/newpods"
 	"github.com/preroll-dev/preroll/internal/kinds/podspec"
 	"github.com/preroll-dev/preroll/pipeline"
 	"github.com/preroll-dev/preroll/pkg/validation"
@@ -27,7 +28,7 @@ var evaluator = sync.OnceValues(func() (policy.Evaluator, error) {
 func checkSecurity(change *pipeline.Change, report *pipeline.Report) {
 	key := stores.NamespaceKey(change.New.Key.Namespace)
 	namespace, presence := change.After.Get(key)
-	if presence == stores.Unknown && Created(change) {
+	if presence == stores.Unknown && newpods.Created(change) {
 		report.NotChecked("", "the Pod Security level of %s: %s", key, change.After.WhyUnknown(key.GroupKind(), ""))
 	}
 	if namespace == nil || namespace.Labels[api.EnforceLevelLabel] == "" {
@@ -44,7 +45,7 @@ func checkSecurity(change *pipeline.Change, report *pipeline.Report) {
 	template := podspec.Defaulted(workload.Template)
 	result := policy.AggregateCheckResults(checks.EvaluatePod(levels.Enforce, &template.ObjectMeta, &template.Spec))
 	if !result.Allowed {
-		Refuse(change, report, podSecurity, workload.TemplateField+".spec",
+		newpods.Refuse(change, report, podSecurity, workload.TemplateField+".spec",
 			"%s enforces Pod Security %s, and refuses every new pod for: %s", key, levels.Enforce, result.ForbiddenReason()).
 			Related(key, "metadata.labels["+api.EnforceLevelLabel+"]").
 			Fix("mend %s; or lower the namespace's label %s", result.ForbiddenDetail(), api.EnforceLevelLabel)

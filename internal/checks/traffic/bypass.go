@@ -6,6 +6,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/preroll-dev/preroll/internal/kinds/core"
+	"github.com/preroll-dev/preroll/internal/kinds/route"
+	"github.com/preroll-dev/preroll/internal/kinds/workload"
 	"github.com/preroll-dev/preroll/pipeline"
 	"github.com/preroll-dev/preroll/pkg/plan"
 	"github.com/preroll-dev/preroll/pkg/validation"
@@ -44,7 +46,7 @@ func (in *inspection) seesRouting() bool {
 		switch write.Object.Kind {
 		case "TrafficSplit", "VirtualNode":
 			return false
-		case core.Services.Kind, core.Deployments.Kind, core.ReplicaSets.Kind:
+		case core.Services.Kind, workload.Deployments.Kind, workload.ReplicaSets.Kind:
 		default:
 			if _, presence := in.view.Get(stores.KeyOf(write.Object)); presence == stores.Unknown {
 				return false
@@ -57,10 +59,10 @@ func (in *inspection) seesRouting() bool {
 
 func (in *inspection) checkOtherRoutes() {
 	for _, service := range in.stableServices() {
-		for route := range core.Frontends(in.view, service.key) {
-			if !in.steers(route) && !in.meshed(service.key, route) {
-				in.report.Add(routeBypasses, service.field, "%s leads to %s but the Rollout does not steer it, so its requests skip the canary and all move at promotion", route.Key, service.key).
-					Related(route.Key, "").Fix("name the %s under trafficRouting, or move its rules into an object that is named there", route.Key.Kind)
+		for frontend := range route.Frontends(in.view, service.key) {
+			if !in.steers(frontend) && !in.meshed(service.key, frontend) {
+				in.report.Add(routeBypasses, service.field, "%s leads to %s but the Rollout does not steer it, so its requests skip the canary and all move at promotion", frontend.Key, service.key).
+					Related(frontend.Key, "").Fix("name the %s under trafficRouting, or move its rules into an object that is named there", frontend.Key.Kind)
 			}
 		}
 	}
@@ -68,16 +70,16 @@ func (in *inspection) checkOtherRoutes() {
 
 // steers reports whether a route is the router's, or one that a controller made.
 // A neighbour's canary Ingress copies all paths of a shared rule, ours too.
-func (in *inspection) steers(route *stores.Object) bool {
-	owned := route.Owner != nil && route.Owner.Kind == in.rollout.Key.Kind
-	return owned || in.writes(route.Key) || slices.Contains(in.rollout.Uses, route.Key)
+func (in *inspection) steers(frontend *stores.Object) bool {
+	owned := frontend.Owner != nil && frontend.Owner.Kind == in.rollout.Key.Kind
+	return owned || in.writes(frontend.Key) || slices.Contains(in.rollout.Uses, frontend.Key)
 }
 
 // interceptor returns the steered object that takes over a Service's name.
 func (in *inspection) interceptor(service stores.Key) *stores.Object {
 	for _, write := range in.plan.Writes {
 		if o, _ := in.view.Get(stores.KeyOf(write.Object)); o != nil {
-			if frontend, ok := o.Value.(core.Interceptor); ok && frontend.Intercepts(o.Key.Namespace, service) {
+			if frontend, ok := o.Value.(route.Interceptor); ok && frontend.Intercepts(o.Key.Namespace, service) {
 				return o
 			}
 		}
@@ -88,9 +90,9 @@ func (in *inspection) interceptor(service stores.Key) *stores.Object {
 // meshed reports whether a mesh may steer what a route sends to a Service. An
 // Ingress action holds only within its Ingress, and a mesh does not pass what
 // one of its own routes sends through a second.
-func (in *inspection) meshed(service stores.Key, route *stores.Object) bool {
+func (in *inspection) meshed(service stores.Key, frontend *stores.Object) bool {
 	o := in.interceptor(service)
-	return o != nil && o.Kind != core.Ingresses && o.Kind != route.Kind
+	return o != nil && o.Kind != route.Ingresses && o.Kind != frontend.Kind
 }
 
 func (in *inspection) checkOtherServices() {
@@ -101,11 +103,11 @@ func (in *inspection) checkOtherServices() {
 		if named || !core.Selects(service.Selector, labels) {
 			continue
 		}
-		unsteered := func(route *stores.Object) bool {
+		unsteered := func(frontend *stores.Object) bool {
 			// What a steered mesh route sends to its own host is the dialect's to judge.
-			return !in.meshed(o.Key, route) && (route != in.interceptor(o.Key) || route.Kind == core.Ingresses)
+			return !in.meshed(o.Key, frontend) && (frontend != in.interceptor(o.Key) || frontend.Kind == route.Ingresses)
 		}
-		if entrance, exposed := core.EntranceOf(in.view, o, unsteered); exposed {
+		if entrance, exposed := route.EntranceOf(in.view, o, unsteered); exposed {
 			in.report.Add(serviceBypasses, in.labelsField(), "%s sends its requests to %s, which selects every revision, so the new pods get them as soon as they are ready, whatever the plan says", entrance, o.Key).
 				Related(o.Key, "spec.selector").Related(entrance.Key, "").Fix("send those requests through a Service that the Rollout names")
 		} else if twin, found := in.twinOf(service); found && in.interceptor(o.Key) == nil {

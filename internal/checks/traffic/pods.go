@@ -5,6 +5,8 @@ import (
 	"slices"
 
 	"github.com/preroll-dev/preroll/internal/kinds/core"
+	"github.com/preroll-dev/preroll/internal/kinds/route"
+	"github.com/preroll-dev/preroll/internal/kinds/workload"
 	"github.com/preroll-dev/preroll/pkg/plan"
 	"github.com/preroll-dev/preroll/pkg/validation"
 	"github.com/preroll-dev/preroll/stores"
@@ -35,7 +37,7 @@ func (in *inspection) checkStarved() {
 		return
 	}
 	for _, service := range in.stableServices() {
-		if from, exposed := core.UnroutedEntranceOf(in.view, service.key); exposed {
+		if from, exposed := route.UnroutedEntranceOf(in.view, service.key); exposed {
 			in.report.Add(stableStarved, service.field, "%s sends its requests to %s, whose pods shrink from %d to %d during an update while the new pods get none of them", from, service.key, in.plan.FinalReplicas, fewest).
 				Related(from.Key, "").Fix("add trafficRouting, or send the requests to a Service that the Rollout does not name, which selects old and new pods")
 		}
@@ -89,7 +91,7 @@ func (in *inspection) checkDeserted() {
 		return
 	}
 	for _, service := range in.stableServices() {
-		if in.writes(service.key) && !in.hasOtherPods(service) && in.sees("whether other pods take over its Services", core.Deployments) {
+		if in.writes(service.key) && !in.hasOtherPods(service) && in.sees("whether other pods take over its Services", workload.Deployments) {
 			in.report.Add(serviceDeserted, service.field, "%s stays and selects the pods of no other Rollout or Deployment, so it has no endpoints once this Rollout is gone", service.key).
 				Related(service.key, "spec.selector").Fix("start the pods that take over first, or delete the Service too")
 		}
@@ -98,7 +100,7 @@ func (in *inspection) checkDeserted() {
 
 func (in *inspection) hasOtherPods(service stableService) bool {
 	namespace := service.key.Namespace
-	return core.DeploymentServing(in.change, namespace, service.Selector) != nil ||
+	return workload.DeploymentServing(in.change, namespace, service.Selector) != nil ||
 		slices.ContainsFunc(core.Selected(in.change, namespace, service.Selector), func(o *stores.Object) bool {
 			return o.Kind.Rollout && !o.Terminating && o.Key != in.rollout.Key
 		})

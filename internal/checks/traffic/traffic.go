@@ -6,6 +6,8 @@ import (
 	"slices"
 
 	"github.com/preroll-dev/preroll/internal/kinds/core"
+	"github.com/preroll-dev/preroll/internal/kinds/route"
+	"github.com/preroll-dev/preroll/internal/kinds/workload"
 	"github.com/preroll-dev/preroll/pipeline"
 	"github.com/preroll-dev/preroll/pkg/plan"
 	"github.com/preroll-dev/preroll/pkg/validation"
@@ -16,9 +18,9 @@ import (
 type Check struct{}
 
 // Kinds lists the kinds that every cluster may route with. The routers of the
-// dialects add theirs, as core.Frontend values.
+// dialects add theirs, as route.Frontend values.
 func (Check) Kinds() []*stores.Kind {
-	return []*stores.Kind{core.Services, core.Deployments, core.Ingresses, core.HTTPRoutes}
+	return []*stores.Kind{core.Services, workload.Deployments, route.Ingresses, route.HTTPRoutes}
 }
 
 // Rules lists the rules of this package.
@@ -46,7 +48,7 @@ func (Check) Inspect(change *pipeline.Change, report *pipeline.Report) {
 		in.checkStepsHavePods()
 		in.checkBypass()
 		if predicted.Starts() && len(in.workload.Services) > 0 {
-			in.sees("what else leads to its Services", core.Ingresses, core.HTTPRoutes)
+			in.sees("what else leads to its Services", route.Ingresses, route.HTTPRoutes)
 		}
 	}
 }

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/preroll-dev/preroll/internal/kinds/core"
+	"github.com/preroll-dev/preroll/internal/kinds/workload"
 	"github.com/preroll-dev/preroll/pipeline"
 	"github.com/preroll-dev/preroll/pkg/validation"
 	"github.com/preroll-dev/preroll/stores"
@@ -77,7 +78,7 @@ func settledLabels(ro resolved) map[string]string {
 // servedByOthers reports whether a selector takes in the pods of a Deployment or
 // of another Rollout than self.
 func servedByOthers(change *pipeline.Change, self stores.Key, selector map[string]string) bool {
-	return core.DeploymentServing(change, self.Namespace, selector) != nil ||
+	return workload.DeploymentServing(change, self.Namespace, selector) != nil ||
 		slices.ContainsFunc(core.Selected(change, self.Namespace, selector), func(o *stores.Object) bool {
 			other := rolloutOf(o)
 			return other != nil && o.Key != self && core.Selects(selector, other.Spec.Template.Labels)

@@ -19,6 +19,7 @@ import (
 	"github.com/preroll-dev/preroll/internal/dialects/argo/internal/planner"
 	"github.com/preroll-dev/preroll/internal/dialects/argo/internal/routing"
 	"github.com/preroll-dev/preroll/internal/kinds/core"
+	"github.com/preroll-dev/preroll/internal/kinds/workload"
 	"github.com/preroll-dev/preroll/pipeline"
 	"github.com/preroll-dev/preroll/pkg/plan"
 	"github.com/preroll-dev/preroll/pkg/validation"
@@ -34,7 +35,7 @@ func New() Dialect { return Dialect{newAcceptedPods()} }
 // Kinds lists the Rollout and everything that it can refer to.
 func (d Dialect) Kinds() []*stores.Kind {
 	return slices.Concat(
-		[]*stores.Kind{Rollouts, core.Services, core.Deployments, core.ReplicaSets, podTemplates},
+		[]*stores.Kind{Rollouts, core.Services, workload.Deployments, workload.ReplicaSets, podTemplates},
 		d.StandaloneKinds(),
 		analysis.Kinds(),
 		routing.Kinds(),

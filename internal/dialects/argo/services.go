@@ -7,6 +7,8 @@ import (
 
 	"github.com/preroll-dev/preroll/internal/base/digest"
 	"github.com/preroll-dev/preroll/internal/kinds/core"
+	"github.com/preroll-dev/preroll/internal/kinds/route"
+	"github.com/preroll-dev/preroll/internal/kinds/workload"
 	"github.com/preroll-dev/preroll/pipeline"
 	"github.com/preroll-dev/preroll/pkg/plan"
 	"github.com/preroll-dev/preroll/stores"
@@ -152,8 +154,8 @@ func checkRunningPods(old, ro resolved, change *pipeline.Change, report *pipelin
 // or they are unknown.
 func stableLabels(old resolved, change *pipeline.Change) map[string]string {
 	stable := old.Status.StableRS
-	for _, o := range core.ReplicaSetsOf(change.Before, change.Old.Key) {
-		if rs := stores.ValueOf[core.ReplicaSet](o); stable != "" && o.Labels[core.HashLabel] == stable && rs.Replicas > 0 {
+	for _, o := range workload.ReplicaSetsOf(change.Before, change.Old.Key) {
+		if rs := stores.ValueOf[workload.ReplicaSet](o); stable != "" && o.Labels[core.HashLabel] == stable && rs.Replicas > 0 {
 			return rs.PodLabels
 		}
 	}
@@ -178,7 +180,7 @@ func checkPinned(old, ro resolved, change *pipeline.Change, report *pipeline.Rep
 		if !use.Stable || service == nil || service.Hash == "" && !adopted {
 			continue
 		}
-		if deployment := core.DeploymentServing(change, ro.Namespace, service.Selector); deployment != nil {
+		if deployment := workload.DeploymentServing(change, ro.Namespace, service.Selector); deployment != nil {
 			report.Add(servicePinned, use.Field, "the Rollout has no pods and keeps %s pinned to its pod template hash, so the pods of %s get no traffic and the Service has no endpoints", key, deployment.Key).
 				Fix("once the Deployment's pods are ready, delete the Rollout instead of scaling it to 0: the controller then unpins the Service").
 				Related(key, "spec.selector").Related(deployment.Key, "spec.replicas")
@@ -194,7 +196,7 @@ func entersThroughStable(ro *v1alpha1.Rollout, p *plan.Plan, view *stores.Snapsh
 			if !use.Stable {
 				return false
 			}
-			_, exposed := core.UnroutedEntranceOf(view, core.Services.Key(ro.Namespace, use.Name))
+			_, exposed := route.UnroutedEntranceOf(view, core.Services.Key(ro.Namespace, use.Name))
 			return exposed
 		})
 }

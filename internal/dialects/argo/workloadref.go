@@ -9,6 +9,7 @@ import (
 	"github.com/preroll-dev/preroll/internal/dialects/argo/internal/migration"
 	"github.com/preroll-dev/preroll/internal/kinds/core"
 	"github.com/preroll-dev/preroll/internal/kinds/podspec"
+	"github.com/preroll-dev/preroll/internal/kinds/workload"
 	"github.com/preroll-dev/preroll/pipeline"
 	"github.com/preroll-dev/preroll/stores"
 )
@@ -70,7 +71,7 @@ func resolve(o *stores.Object, view *stores.Snapshot) resolved {
 	}
 	target, _ := view.Get(key)
 	template := stores.ValueOf[corev1.PodTemplateSpec](target)
-	deployment := stores.ValueOf[core.Deployment](target)
+	deployment := stores.ValueOf[workload.Deployment](target)
 	switch {
 	case target != nil && len(decode.PastLimit(target.Problems)) > 0:
 		return ro

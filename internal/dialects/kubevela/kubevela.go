@@ -3,7 +3,7 @@
 package kubevela
 
 import (
-	"github.com/preroll-dev/preroll/internal/kinds/core"
+	"github.com/preroll-dev/preroll/internal/kinds/workload"
 	"github.com/preroll-dev/preroll/pipeline"
 	"github.com/preroll-dev/preroll/pkg/plan"
 	"github.com/preroll-dev/preroll/pkg/validation"
@@ -15,7 +15,7 @@ type Dialect struct{}
 
 // Kinds lists the rollouts, their revisions and their workloads.
 func (Dialect) Kinds() []*stores.Kind {
-	return []*stores.Kind{appRollouts, standardRollouts, appRevisions, controllerRevisions, core.Deployments, statefulSets, cloneSets}
+	return []*stores.Kind{appRollouts, standardRollouts, appRevisions, controllerRevisions, workload.Deployments, workload.StatefulSets, workload.CloneSets}
 }
 
 // Rules lists every rule that the dialect reports.

@@ -3,7 +3,7 @@ package kubevela
 import (
 	"fmt"
 
-	"github.com/preroll-dev/preroll/internal/kinds/core"
+	"github.com/preroll-dev/preroll/internal/kinds/workload"
 	"github.com/preroll-dev/preroll/pkg/plan"
 )
 
@@ -13,7 +13,7 @@ const mostStepsListed = 1000
 
 // upgradeMode takes a workload of unknown kind for a Deployment.
 func (s *sides) upgradeMode() mode {
-	if c := s.target.component; c != nil && c.workloadKind() != nil && c.workloadKind() != core.Deployments {
+	if c := s.target.component; c != nil && c.workloadKind() != nil && c.workloadKind() != workload.Deployments {
 		return inPlace
 	}
 	return replacing

@@ -3,6 +3,7 @@ package kubevela
 import (
 	"k8s.io/apimachinery/pkg/util/intstr"
 
+	"github.com/preroll-dev/preroll/internal/kinds/workload"
 	"github.com/preroll-dev/preroll/pkg/plan"
 	"github.com/preroll-dev/preroll/pkg/validation"
 	"github.com/preroll-dev/preroll/stores"
@@ -148,7 +149,7 @@ func (d *decision) measure() (movement, *stores.Object, stores.Presence) {
 	}
 	live, presence := origin.liveWorkload(d.change.After)
 	if live != nil {
-		m.from = sizeOf(live)
+		m.from = workload.Size(live)
 	}
 	m.to = m.from
 	if size := d.new.spec.Plan.TargetSize; size != nil {

@@ -1,11 +1,7 @@
 package kubevela
 
 import (
-	"k8s.io/utils/ptr"
-
-	"github.com/preroll-dev/preroll/internal/base/decode"
-	"github.com/preroll-dev/preroll/internal/kinds/core"
-	"github.com/preroll-dev/preroll/pkg/validation"
+	"github.com/preroll-dev/preroll/internal/kinds/workload"
 	"github.com/preroll-dev/preroll/stores"
 )
 
@@ -15,39 +11,9 @@ const (
 	appRevisionLabel = "app.oam.dev/appRevision"
 )
 
-// The workloads that are updated in place. Both hold *sized values.
-var (
-	statefulSets = &stores.Kind{
-		Group: "apps", Kind: "StatefulSet", Resource: "statefulsets", Versions: []string{"v1"}, PerDecision: true, Decode: decodeSized,
-	}
-	cloneSets = &stores.Kind{
-		Group: "apps.kruise.io", Kind: "CloneSet", Resource: "clonesets", Versions: []string{"v1alpha1"}, PerDecision: true, Decode: decodeSized,
-	}
-)
-
-type sized struct {
-	Spec struct {
-		Replicas *int32 `json:"replicas"`
-	} `json:"spec"`
-}
-
-func decodeSized(raw stores.Raw) (any, []validation.Finding) {
-	return decode.Into[sized](raw.JSON, false)
-}
-
-func sizeOf(workload *stores.Object) int64 {
-	var replicas *int32
-	if deployment := stores.ValueOf[core.Deployment](workload); deployment != nil {
-		replicas = deployment.Replicas
-	} else {
-		replicas = stores.ValueOf[sized](workload).Spec.Replicas
-	}
-	return int64(max(ptr.Deref(replicas, 1), 0))
-}
-
 // workloadKind returns nil for a kind that the controller cannot roll.
 func (c *component) workloadKind() *stores.Kind {
-	for _, kind := range [...]*stores.Kind{core.Deployments, statefulSets, cloneSets} {
+	for _, kind := range [...]*stores.Kind{workload.Deployments, workload.StatefulSets, workload.CloneSets} {
 		if kind.GroupKind() == c.Kind {
 			return kind
 		}
@@ -61,7 +27,7 @@ func (c *component) workloadKey(namespace string) (key stores.Key, named bool) {
 	switch kind := c.workloadKind(); kind {
 	case nil:
 		return stores.Key{}, false
-	case core.Deployments:
+	case workload.Deployments:
 		return kind.Key(namespace, c.Revision), c.Revision != ""
 	default:
 		return kind.Key(namespace, c.Name), true

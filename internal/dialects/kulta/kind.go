@@ -7,6 +7,7 @@ import (
 	"github.com/preroll-dev/preroll/internal/base/decode"
 	"github.com/preroll-dev/preroll/internal/base/digest"
 	"github.com/preroll-dev/preroll/internal/kinds/core"
+	"github.com/preroll-dev/preroll/internal/kinds/route"
 	"github.com/preroll-dev/preroll/pkg/validation"
 	"github.com/preroll-dev/preroll/stores"
 )
@@ -99,7 +100,7 @@ func links(o *stores.Object) (uses, affects []stores.Key) {
 		}
 	}
 	if l.route != "" {
-		uses = append(uses, core.HTTPRoutes.Key(namespace, l.route))
+		uses = append(uses, route.HTTPRoutes.Key(namespace, l.route))
 	}
 	return uses, nil
 }

@@ -3,6 +3,8 @@ package kulta
 
 import (
 	"github.com/preroll-dev/preroll/internal/kinds/core"
+	"github.com/preroll-dev/preroll/internal/kinds/route"
+	"github.com/preroll-dev/preroll/internal/kinds/workload"
 	"github.com/preroll-dev/preroll/pipeline"
 	"github.com/preroll-dev/preroll/pkg/plan"
 	"github.com/preroll-dev/preroll/pkg/validation"
@@ -14,7 +16,7 @@ type Dialect struct{}
 
 // Kinds lists the Rollout and what it refers to.
 func (Dialect) Kinds() []*stores.Kind {
-	return []*stores.Kind{rollouts, core.Services, core.HTTPRoutes, core.ReplicaSets}
+	return []*stores.Kind{rollouts, core.Services, route.HTTPRoutes, workload.ReplicaSets}
 }
 
 // Rules lists every rule that the dialect reports.
@@ -38,7 +40,7 @@ func (Dialect) Render(o *stores.Object, view *stores.Snapshot, report *pipeline.
 	checkStrategy(s, &l, report)
 	checkReferences(o.Key.Namespace, &l, view, report)
 
-	rendering := pipeline.Rendering{Workload: workload(o.Key, s, &l)}
+	rendering := pipeline.Rendering{Workload: workloadOf(o.Key, s, &l)}
 	if runs {
 		checkRisks(s, &l, report)
 		rendering.Plan = fullPlan(o.Key, s, &l)
@@ -46,7 +48,7 @@ func (Dialect) Render(o *stores.Object, view *stores.Snapshot, report *pipeline.
 	return rendering
 }
 
-func workload(key stores.Key, s *spec, l *layout) *pipeline.Workload {
+func workloadOf(key stores.Key, s *spec, l *layout) *pipeline.Workload {
 	w := &pipeline.Workload{
 		Template: &s.Template, TemplateIn: key, TemplateField: "spec.template",
 		Replicas: s.Replicas, ReplicasField: "spec.replicas",

@@ -3,7 +3,7 @@ package kulta
 import (
 	"k8s.io/utils/ptr"
 
-	"github.com/preroll-dev/preroll/internal/kinds/core"
+	"github.com/preroll-dev/preroll/internal/kinds/workload"
 	"github.com/preroll-dev/preroll/pkg/plan"
 	"github.com/preroll-dev/preroll/stores"
 )
@@ -88,9 +88,9 @@ func (l *layout) pods(replicas int64) int64 {
 
 func (s side) replicaSet(rollout stores.Key) stores.Key {
 	if s.role == "simple" {
-		return core.ReplicaSets.Key(rollout.Namespace, rollout.Name)
+		return workload.ReplicaSets.Key(rollout.Namespace, rollout.Name)
 	}
-	return core.ReplicaSets.Key(rollout.Namespace, rollout.Name+"-"+s.role)
+	return workload.ReplicaSets.Key(rollout.Namespace, rollout.Name+"-"+s.role)
 }
 
 // runningCanary returns the canary strategy if it is the one that runs.

@@ -9,6 +9,7 @@ import (
 	gatewayv1 "sigs.k8s.io/gateway-api/apis/v1"
 
 	"github.com/preroll-dev/preroll/internal/kinds/core"
+	"github.com/preroll-dev/preroll/internal/kinds/route"
 	"github.com/preroll-dev/preroll/pipeline"
 	"github.com/preroll-dev/preroll/pkg/plan"
 	"github.com/preroll-dev/preroll/pkg/validation"
@@ -52,13 +53,13 @@ func checkReferences(namespace string, l *layout, view *stores.Snapshot, report 
 	if l.route == "" {
 		return
 	}
-	key := core.HTTPRoutes.Key(namespace, l.route)
+	key := route.HTTPRoutes.Key(namespace, l.route)
 	o, presence := report.Lookup(view, key, l.routeField())
 	if presence == stores.Absent {
 		report.Add(routeMissing, l.routeField(), "%s does not exist, so pods move and traffic does not", key).Related(key, "").
 			Fix("add the HTTPRoute, or name one that exists")
 	}
-	if route := stores.ValueOf[core.Route](o); route != nil {
+	if route := stores.ValueOf[route.Route](o); route != nil {
 		if lost := erased(route.Rules, l); lost != "" {
 			report.Add(routeRulesErased, l.routeField(), "the controller replaces the rules of %s, which erases its %s", key, lost).
 				Related(key, "spec.rules").Fix("give this Rollout an HTTPRoute of its own, with one plain rule")

@@ -3,6 +3,7 @@ package core
 import (
 	"cmp"
 	"fmt"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/utils/ptr"
@@ -76,4 +77,29 @@ func (l *needList) addContainers(list string, containers []corev1.Container) {
 			}
 		}
 	}
+}
+
+// The kinds that a Need names.
+var (
+	ConfigMaps             = neededKind("ConfigMap", generatedLinks)
+	ServiceAccounts        = neededKind("ServiceAccount", nil)
+	PersistentVolumeClaims = neededKind("PersistentVolumeClaim", nil)
+)
+
+// neededKind is one of which only the existence matters.
+func neededKind(name string, links func(*stores.Object) (uses, affects []stores.Key)) *stores.Kind {
+	return &stores.Kind{Kind: name, Resource: strings.ToLower(name) + "s", Versions: []string{"v1"}, MetadataOnly: true, PerDecision: true, Links: links}
+}
+
+// generatedLinks lets a ConfigMap whose name ends in a hash be found by the rest of it.
+func generatedLinks(o *stores.Object) (uses, affects []stores.Key) {
+	if dash := strings.LastIndexByte(o.Key.Name, '-'); dash > 0 && strings.ContainsAny(o.Key.Name[dash:], "0123456789") {
+		uses = []stores.Key{GeneratedFrom(o.Key.Namespace, o.Key.Name[:dash])}
+	}
+	return uses, nil
+}
+
+// GeneratedFrom is used by each ConfigMap whose name is this one with a hash appended.
+func GeneratedFrom(namespace, name string) stores.Key {
+	return stores.Key{Kind: "generated", Namespace: namespace, Name: name}
 }

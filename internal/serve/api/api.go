@@ -12,6 +12,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/preroll-dev/preroll/internal/app/apiclient"
 	"github.com/preroll-dev/preroll/internal/app/config"
 	"github.com/preroll-dev/preroll/internal/serve/auth"
 	"github.com/preroll-dev/preroll/internal/serve/source"
@@ -124,7 +125,7 @@ func (h *handler) serve(r route, w http.ResponseWriter, request *http.Request) {
 		p, expected := errors.AsType[*problem](err)
 		if !expected {
 			c.log.Error("request failed", "error", err)
-			p = &problem{status: http.StatusServiceUnavailable, Cause: err.Error()}
+			p = &problem{status: http.StatusServiceUnavailable, Refusal: apiclient.Refusal{Cause: err.Error()}}
 		}
 		if c.w.status == 0 {
 			// Otherwise the answer would wait for the rest of an unread body.

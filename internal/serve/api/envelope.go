@@ -11,56 +11,34 @@ import (
 
 	names "k8s.io/apimachinery/pkg/util/validation"
 
+	"github.com/preroll-dev/preroll/internal/app/apiclient"
 	"github.com/preroll-dev/preroll/pkg/validation"
 )
 
-const (
-	proposalKind = "Proposal"
-	// bodyName is the file that findings name when manifests come bare.
-	bodyName = "request"
-)
-
-// Proposal is one change: files to apply, and files whose objects are deleted.
-type Proposal struct {
-	// Namespace is given to objects that name none.
-	Namespace string `json:"namespace,omitempty"`
-	Files     []File `json:"files,omitempty"`
-	Deletions []File `json:"deletions,omitempty"`
-}
-
-// File holds YAML or JSON manifests. Findings point into it by Name.
-type File struct {
-	Name    string `json:"name"`
-	Content string `json:"content"`
-}
-
-type envelope struct {
-	APIVersion string `json:"apiVersion"`
-	Kind       string `json:"kind"`
-	Proposal
-}
+// bodyName is the file that findings name when manifests come bare.
+const bodyName = "request"
 
 // decodeProposal reads an envelope, or takes the body as manifests. It goes by
 // the content, since curl labels every body as a form.
-func decodeProposal(body []byte, namespace string) (Proposal, error) {
-	e := envelope{APIVersion: validation.APIVersion}
+func decodeProposal(body []byte, namespace string) (apiclient.Proposal, error) {
+	e := apiclient.Envelope{APIVersion: validation.APIVersion}
 	if isEnvelope(body) {
 		decoder := json.NewDecoder(bytes.NewReader(body))
 		decoder.DisallowUnknownFields()
 		if err := decoder.Decode(&e); e.APIVersion != validation.APIVersion {
-			return Proposal{}, fmt.Errorf("this server reads only proposals of apiVersion %s", validation.APIVersion)
+			return apiclient.Proposal{}, fmt.Errorf("this server reads only proposals of apiVersion %s", validation.APIVersion)
 		} else if err != nil {
-			return Proposal{}, fmt.Errorf("the envelope cannot be read: %w; it has namespace, files and deletions, and a file has name and content", err)
+			return apiclient.Proposal{}, fmt.Errorf("the envelope cannot be read: %w; it has namespace, files and deletions, and a file has name and content", err)
 		}
 	} else {
-		e.Files = []File{{Name: bodyName, Content: string(body)}}
+		e.Files = []apiclient.File{{Name: bodyName, Content: string(body)}}
 	}
 	e.Namespace = cmp.Or(e.Namespace, namespace, "default")
 	if len(names.IsDNS1123Label(e.Namespace)) > 0 {
-		return Proposal{}, fmt.Errorf("%.80q is not a namespace name", e.Namespace)
+		return apiclient.Proposal{}, fmt.Errorf("%.80q is not a namespace name", e.Namespace)
 	}
-	if slices.ContainsFunc(slices.Concat(e.Files, e.Deletions), func(f File) bool { return f.Name == "" }) {
-		return Proposal{}, errors.New("a file in the envelope has no name; findings need one to point at")
+	if slices.ContainsFunc(slices.Concat(e.Files, e.Deletions), func(f apiclient.File) bool { return f.Name == "" }) {
+		return apiclient.Proposal{}, errors.New("a file in the envelope has no name; findings need one to point at")
 	}
 	return e.Proposal, nil
 }
@@ -77,5 +55,5 @@ func isEnvelope(body []byte) bool {
 	if probe.Kind == "" {
 		return probe.Files != nil || probe.Deletions != nil
 	}
-	return probe.Kind == proposalKind && (probe.APIVersion == "" || strings.HasPrefix(probe.APIVersion, "preroll.dev/"))
+	return probe.Kind == apiclient.EnvelopeKind && (probe.APIVersion == "" || strings.HasPrefix(probe.APIVersion, "preroll.dev/"))
 }

@@ -10,20 +10,20 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 	jsonv1 "github.com/go-json-experiment/json/v1"
 
+	"github.com/preroll-dev/preroll/internal/app/apiclient"
 	"github.com/preroll-dev/preroll/internal/app/report"
 )
 
 // problem is an answer that is not a verdict.
 type problem struct {
-	status    int
-	Cause     string `json:"error"`
-	RequestID string `json:"requestId"`
+	status int
+	apiclient.Refusal
 }
 
 func (p *problem) Error() string { return p.Cause }
 
 func refuse(status int, format string, args ...any) error {
-	return &problem{status: status, Cause: fmt.Sprintf(format, args...)}
+	return &problem{status: status, Refusal: apiclient.Refusal{Cause: fmt.Sprintf(format, args...)}}
 }
 
 func (p *problem) write(w http.ResponseWriter) {

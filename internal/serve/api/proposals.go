@@ -11,6 +11,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/preroll-dev/preroll/internal/app/apiclient"
 	"github.com/preroll-dev/preroll/internal/app/proposal"
 	"github.com/preroll-dev/preroll/internal/app/report"
 	"github.com/preroll-dev/preroll/internal/base/parallel"
@@ -172,7 +173,7 @@ func (h *handler) read(ctx context.Context, body []byte, namespace string) (*pro
 	return proposal.New(ctx, h.Pipeline.Catalog(), written, deleted, p.Namespace)
 }
 
-func parse(ctx context.Context, files []File) ([]manifest.Document, error) {
+func parse(ctx context.Context, files []apiclient.File) ([]manifest.Document, error) {
 	streams := make([]manifest.File, len(files))
 	for i, f := range files {
 		streams[i] = manifest.File{Name: f.Name, Data: []byte(f.Content)}

@@ -11,6 +11,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/preroll-dev/preroll/internal/app/apiclient"
 	"github.com/preroll-dev/preroll/internal/app/config"
 	"github.com/preroll-dev/preroll/internal/app/report"
 	"github.com/preroll-dev/preroll/internal/testing/testmanifest"
@@ -65,11 +66,11 @@ func TestBodies(t *testing.T) {
 }
 
 func TestAliasesShareOneAllowance(t *testing.T) {
-	file := File{Name: "a.yaml", Content: "{apiVersion: v1, kind: Secret, metadata: {name: a}, a: &a " + strings.Repeat("x", 4<<10) +
+	file := apiclient.File{Name: "a.yaml", Content: "{apiVersion: v1, kind: Secret, metadata: {name: a}, a: &a " + strings.Repeat("x", 4<<10) +
 		", b: [" + strings.Repeat("*a, ", 1<<10) + "]}"}
-	_, err := parse(t.Context(), []File{file})
+	_, err := parse(t.Context(), []apiclient.File{file})
 	require.NoError(t, err)
-	_, err = parse(t.Context(), []File{file, file, file, file, file})
+	_, err = parse(t.Context(), []apiclient.File{file, file, file, file, file})
 	assert.ErrorContains(t, err, "aliases")
 }
 

@@ -10,7 +10,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/preroll-dev/preroll/internal/input/manifest"
-	"github.com/preroll-dev/preroll/internal/kinds/core"
+	"github.com/preroll-dev/preroll/internal/kinds/route"
 	"github.com/preroll-dev/preroll/stores"
 )
 
@@ -47,7 +47,7 @@ func TestWhatLastAppliedDeclaresSurvives(t *testing.T) {
 		"metadata": {"annotations": {"kubectl.kubernetes.io/last-applied-configuration": `+applied+`}}}`)
 	assert.NotContains(t, content, "hunter2")
 	for key, declared := range map[string]bool{action: true, "weight": true, "note": false} {
-		assert.Equal(t, declared, core.ManifestHasKey(documents[1].JSON, key), key)
+		assert.Equal(t, declared, route.ManifestHasKey(documents[1].JSON, key), key)
 	}
 }
 

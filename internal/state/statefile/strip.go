@@ -6,7 +6,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/preroll-dev/preroll/internal/base/redact"
-	"github.com/preroll-dev/preroll/internal/kinds/core"
+	"github.com/preroll-dev/preroll/internal/kinds/route"
 )
 
 // hide masks an object's private values, and cuts its last-applied configuration down.
@@ -38,14 +38,14 @@ func whatItSets(lastApplied string) string {
 	}
 	annotations := applied.Metadata.Annotations
 	for name := range annotations {
-		if annotations[name] = ""; !core.IsALBAction(name) {
+		if annotations[name] = ""; !route.IsALBAction(name) {
 			delete(annotations, name)
 		}
 	}
 	if len(annotations) == 0 {
 		applied.Metadata.Annotations = nil
 	}
-	if core.ManifestHasKey([]byte(lastApplied), "weight") {
+	if route.ManifestHasKey([]byte(lastApplied), "weight") {
 		applied.Spec.Weight = json.RawMessage("0")
 	}
 	kept, _ := json.Marshal(applied) // It was JSON a moment ago.

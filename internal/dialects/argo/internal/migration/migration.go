@@ -9,9 +9,9 @@ import (
 	"github.com/argoproj/argo-rollouts/pkg/apis/rollouts/v1alpha1"
 	"k8s.io/utils/ptr"
 
-	"github.com/preroll-dev/preroll/internal/checks/autoscale"
-	"github.com/preroll-dev/preroll/internal/kinds/core"
+	"github.com/preroll-dev/preroll/internal/kinds/autoscaler"
 	"github.com/preroll-dev/preroll/internal/kinds/podspec"
+	"github.com/preroll-dev/preroll/internal/kinds/workload"
 	"github.com/preroll-dev/preroll/pipeline"
 	"github.com/preroll-dev/preroll/stores"
 )
@@ -31,8 +31,8 @@ type move struct {
 	report  *pipeline.Report
 	old, ro *v1alpha1.Rollout
 
-	key                 stores.Key       // the Deployment's
-	kept                *core.Deployment // after the change; nil if it is gone
+	key                 stores.Key           // the Deployment's
+	kept                *workload.Deployment // after the change; nil if it is gone
 	rollout, deployment pods
 	referenced          bool // through workloadRef, before or after
 }
@@ -59,16 +59,16 @@ func Inspect(old, ro *v1alpha1.Rollout, change *pipeline.Change, report *pipelin
 	if ro == nil {
 		view = change.After
 	}
-	for _, o := range core.DeploymentsSelecting(view, only.Namespace, only.Spec.Template.Labels) {
+	for _, o := range workload.DeploymentsSelecting(view, only.Namespace, only.Spec.Template.Labels) {
 		m.judge(o.Key)
 	}
 }
 
 func referenced(ro *v1alpha1.Rollout) stores.Key {
-	if ro == nil || ro.Spec.WorkloadRef == nil || ro.Spec.WorkloadRef.Kind != core.Deployments.Kind {
+	if ro == nil || ro.Spec.WorkloadRef == nil || ro.Spec.WorkloadRef.Kind != workload.Deployments.Kind {
 		return stores.Key{}
 	}
-	return core.Deployments.Key(ro.Namespace, ro.Spec.WorkloadRef.Name)
+	return workload.Deployments.Key(ro.Namespace, ro.Spec.WorkloadRef.Name)
 }
 
 func replicasOf(ro *v1alpha1.Rollout) int64 {
@@ -81,11 +81,11 @@ func replicasOf(ro *v1alpha1.Rollout) int64 {
 // replicasIn counts a Deployment that leaves replicas to its autoscaler as that would.
 func replicasIn(view *stores.Snapshot, key stores.Key) int64 {
 	o, _ := view.Get(key)
-	d := stores.ValueOf[core.Deployment](o)
+	d := stores.ValueOf[workload.Deployment](o)
 	if d == nil || o.Terminating {
 		return 0
 	}
-	if a := autoscale.Of(view, key); a != nil && d.Replicas == nil {
+	if a := autoscaler.Of(view, key); a != nil && d.Replicas == nil {
 		return a.Count(nil, 0)
 	}
 	return d.Pods()
@@ -93,7 +93,7 @@ func replicasIn(view *stores.Snapshot, key stores.Key) int64 {
 
 func (m *move) judge(key stores.Key) {
 	o, presence := m.report.Lookup(m.change.After, key, refField+".name")
-	m.key, m.kept = key, stores.ValueOf[core.Deployment](o)
+	m.key, m.kept = key, stores.ValueOf[workload.Deployment](o)
 	if presence == stores.Unknown || m.kept == nil && key == referenced(m.ro) {
 		return // a missing workloadRef is the dialect's error
 	}
@@ -153,7 +153,7 @@ func (m *move) judgeTakeover() {
 			cause = "replicas is left out and is not taken from the Deployment"
 		}
 		until := ""
-		if a := autoscale.Of(m.change.After, m.change.New.Key); a != nil && a.Holds(m.rollout.after) > m.rollout.after {
+		if a := autoscaler.Of(m.change.After, m.change.New.Key); a != nil && a.Holds(m.rollout.after) > m.rollout.after {
 			until = " until " + a.Key.String() + " reacts"
 		}
 		m.report.Add(losesPods, replicasField, "%s, so the %s of %s give way to %s%s", cause, count(had), m.key, count(m.rollout.after), until).

@@ -5,7 +5,7 @@ import (
 
 	"github.com/argoproj/argo-rollouts/pkg/apis/rollouts/v1alpha1"
 
-	"github.com/preroll-dev/preroll/internal/checks/autoscale"
+	"github.com/preroll-dev/preroll/internal/kinds/autoscaler"
 	"github.com/preroll-dev/preroll/pipeline"
 	"github.com/preroll-dev/preroll/pkg/plan"
 )
@@ -13,16 +13,16 @@ import (
 // counts is the replica count on both sides of a change, once an autoscaler has had its say.
 type counts struct {
 	running, replicas int64
-	autoscaler        *autoscale.Autoscaler
+	autoscaler        *autoscaler.Autoscaler
 }
 
 func countsOf(old, ro *v1alpha1.Rollout, change *pipeline.Change) counts {
-	c := counts{replicas: replicasOf(ro), autoscaler: autoscale.Of(change.After, change.New.Key)}
+	c := counts{replicas: replicasOf(ro), autoscaler: autoscaler.Of(change.After, change.New.Key)}
 	if old != nil {
 		c.running = replicasOf(old)
 		// A plain manifest does not say where its autoscaler has taken it; a live object does.
 		if !hasStatus(old) {
-			if a := autoscale.Of(change.Before, change.Old.Key); a != nil {
+			if a := autoscaler.Of(change.Before, change.Old.Key); a != nil {
 				c.running = a.Count(old.Spec.Replicas, 0)
 			}
 		}

@@ -10,6 +10,7 @@ import (
 
 	"github.com/preroll-dev/preroll/internal/kinds/core"
 	"github.com/preroll-dev/preroll/internal/kinds/podspec"
+	"github.com/preroll-dev/preroll/internal/kinds/workload"
 	"github.com/preroll-dev/preroll/pipeline"
 	"github.com/preroll-dev/preroll/stores"
 )
@@ -24,7 +25,7 @@ const (
 type revision struct {
 	replicaSet
 	hash     string
-	template string // see core.TemplateDigest
+	template string // see workload.TemplateDigest
 	image    string // of the first container
 	number   int
 	created  time.Time
@@ -75,10 +76,10 @@ func hasStatus(ro *v1alpha1.Rollout) bool {
 }
 
 func (h *history) readReplicaSets(change *pipeline.Change) {
-	sets := core.ReplicaSetsOf(change.After, change.Old.Key)
+	sets := workload.ReplicaSetsOf(change.After, change.Old.Key)
 	h.revisions = make([]revision, 0, len(sets))
 	for _, o := range sets {
-		rs, owner := stores.ValueOf[core.ReplicaSet](o), string(o.Owner.UID)
+		rs, owner := stores.ValueOf[workload.ReplicaSet](o), string(o.Owner.UID)
 		if rs == nil || owner != "" && change.Old.UID != "" && owner != change.Old.UID {
 			continue // left by an earlier Rollout of the same name
 		}
@@ -142,7 +143,7 @@ func (h *history) matchTemplate() int {
 	// One that runs the same image may be the same template in other words.
 	containers := h.ro.Spec.Template.Spec.Containers
 	if len(containers) > 0 && slices.ContainsFunc(h.revisions, func(r revision) bool { return r.image == containers[0].Image }) {
-		template := core.TemplateDigest(&h.ro.Spec.Template)
+		template := workload.TemplateDigest(&h.ro.Spec.Template)
 		for i, r := range slices.Backward(h.revisions) {
 			if r.template == template {
 				return i

@@ -9,6 +9,7 @@ import (
 	k8svalidation "k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/preroll-dev/preroll/internal/kinds/core"
+	"github.com/preroll-dev/preroll/internal/kinds/route"
 	"github.com/preroll-dev/preroll/pkg/plan"
 	"github.com/preroll-dev/preroll/stores"
 )
@@ -21,10 +22,10 @@ const (
 
 // alb routing writes the weights into an action annotation of the user's Ingress.
 var alb = router{
-	name: "alb", kinds: []*stores.Kind{core.Ingresses}, headerRoutes: true, experimentWeights: true, pingPong: true,
+	name: "alb", kinds: []*stores.Kind{route.Ingresses}, headerRoutes: true, experimentWeights: true, pingPong: true,
 	used:          func(t *v1alpha1.RolloutTrafficRouting) bool { return t.ALB != nil },
 	needsServices: func(r *rollout) bool { return r.canary.PingPong == nil },
-	reads:         func(r *rollout) []stores.Key { return r.keys(core.Ingresses, r.albIngresses()) },
+	reads:         func(r *rollout) []stores.Key { return r.keys(route.Ingresses, r.albIngresses()) },
 	edits:         albEdits,
 	check:         (*checker).checkALB,
 }
@@ -47,13 +48,13 @@ func (r *rollout) albAnnotation(name string) string {
 }
 
 func albEdits(r *rollout, _ *stores.Snapshot) []plan.Write {
-	fields := []string{core.AnnotationField(r.albAnnotation("actions." + r.albAction().name))}
+	fields := []string{route.AnnotationField(r.albAnnotation("actions." + r.albAction().name))}
 	if len(r.headerSteps(false)) > 0 {
 		fields = append(fields, "spec.rules[].http.paths[]")
 	}
 	var writes []plan.Write
-	for _, key := range r.keys(core.Ingresses, r.albIngresses()) {
-		writes = append(writes, edit(core.Ingresses, key, fields...)...)
+	for _, key := range r.keys(route.Ingresses, r.albIngresses()) {
+		writes = append(writes, edit(route.Ingresses, key, fields...)...)
 	}
 	return writes
 }
@@ -126,28 +127,28 @@ func (c *checker) checkALBIngress(in ingress) {
 		c.requireOnlyServices(in)
 	}
 	if in.OwnersUnreadable {
-		c.report.Add(objectUnusable, in.field, "the annotation %s of %s cannot be read, so %s", core.ManagedALBAnnotation, key, loops).
+		c.report.Add(objectUnusable, in.field, "the annotation %s of %s cannot be read, so %s", route.ManagedALBAnnotation, key, loops).
 			Related(key, "metadata.annotations").Fix("remove the annotation, which the controller writes itself")
 	}
 	for _, i := range in.ByService.Of(c.withManagedNames(action, c.canary.StableService)...) {
-		if path := in.Paths[i]; path.Service.Port.Name != core.UseAnnotation {
+		if path := in.Paths[i]; path.Service.Port.Name != route.UseAnnotation {
 			c.checkPlainALBBackend(in, path, action)
 		}
 	}
 }
 
 // checkPlainALBBackend judges a path that leads straight to a Service.
-func (c *checker) checkPlainALBBackend(in ingress, path core.IngressPath, action string) {
+func (c *checker) checkPlainALBBackend(in ingress, path route.IngressPath, action string) {
 	switch key, name := in.object.Key, path.Service.Name; {
 	case name == action:
-		c.report.Add(weightsIgnored, in.field, "a backend %q of %s has a port other than %s, so the load balancer ignores the weights while the steps pass", name, key, core.UseAnnotation).
-			Related(key, backendField(path)+".service.port").Fix("write port: {name: %s} in that backend", core.UseAnnotation)
+		c.report.Add(weightsIgnored, in.field, "a backend %q of %s has a port other than %s, so the load balancer ignores the weights while the steps pass", name, key, route.UseAnnotation).
+			Related(key, backendField(path)+".service.port").Fix("write port: {name: %s} in that backend", route.UseAnnotation)
 	case c.manages(name):
 		c.report.Add(destinationDeleted, c.managedField(name), "the controller deletes the path of %s to the Service %q, since a managed route has that name", key, name).
 			Related(key, backendField(path)).Fix("give the managed route a name of its own")
 	case name == c.canary.StableService:
 		c.report.Add(routeNotSteered, in.field, "a path of %s leads straight to %q, so its requests skip the canary and all move at promotion", key, name).
-			Related(key, backendField(path)).Fix("point it at %q with port: {name: %s}", action, core.UseAnnotation)
+			Related(key, backendField(path)).Fix("point it at %q with port: {name: %s}", action, route.UseAnnotation)
 	}
 }
 
@@ -157,16 +158,16 @@ func (c *checker) checkPlainALBBackend(in ingress, path core.IngressPath, action
 func (c *checker) checkALBAnnotated(before *rollout, previous *stores.Snapshot) {
 	var steered []stores.Key
 	if before.routing != nil && before.routing.ALB != nil {
-		steered = before.keys(core.Ingresses, before.albIngresses())
+		steered = before.keys(route.Ingresses, before.albIngresses())
 	}
 	for _, ref := range c.albIngresses() {
-		key := core.Ingresses.Key(c.Namespace, ref.name)
+		key := route.Ingresses.Key(c.Namespace, ref.name)
 		o, _ := c.view.Get(key)
-		if o == nil || stores.ValueOf[core.Ingress](o).Annotated {
+		if o == nil || stores.ValueOf[route.Ingress](o).Annotated {
 			continue
 		}
 		live, presence := previous.Get(key)
-		stripped := live != nil && stores.ValueOf[core.Ingress](live).Annotated
+		stripped := live != nil && stores.ValueOf[route.Ingress](live).Annotated
 		if stripped || (presence != stores.Unknown && !slices.Contains(steered, key)) {
 			c.report.Add(objectUnusable, ref.field, "%s has no annotations at all, and with managedRoutes %s", key, panics).
 				Related(key, "metadata").Fix("add any annotation to it, such as alb.ingress.kubernetes.io/scheme")

@@ -5,7 +5,7 @@ import (
 
 	"github.com/argoproj/argo-rollouts/pkg/apis/rollouts/v1alpha1"
 
-	"github.com/preroll-dev/preroll/internal/kinds/core"
+	"github.com/preroll-dev/preroll/internal/kinds/route"
 	"github.com/preroll-dev/preroll/stores"
 )
 
@@ -13,7 +13,7 @@ const mappingsField = routingField + ".ambassador.mappings"
 
 var mappings = &stores.Kind{
 	Group: "getambassador.io", Kind: "Mapping", Resource: "mappings", Versions: []string{"v2", "v3alpha1"},
-	Decode: specOnly[mapping], Links: core.FrontendLinks,
+	Decode: specOnly[mapping], Links: route.FrontendLinks,
 }
 
 // ambassador routing copies each Mapping into a canary Mapping with a weight,
@@ -40,17 +40,17 @@ type mapping struct {
 	Weight  int64  `json:"weight"`
 }
 
-// Declares implements core.Frontend. The controller edits only its own copies.
+// Declares implements route.Frontend. The controller edits only its own copies.
 func (*mapping) Declares(string) bool { return false }
 
-// Backends implements core.Frontend.
+// Backends implements route.Frontend.
 func (m *mapping) Backends(namespace string) []stores.Key {
 	address := m.Service
 	if _, rest, found := strings.Cut(address, "://"); found {
 		address = rest
 	}
 	host, _, _ := strings.Cut(address, ":")
-	if key, inCluster := core.ServiceOfHost(namespace, host); inCluster {
+	if key, inCluster := route.ServiceOfHost(namespace, host); inCluster {
 		return []stores.Key{key}
 	}
 	return nil

@@ -6,6 +6,7 @@ import (
 	"github.com/argoproj/argo-rollouts/pkg/apis/rollouts/v1alpha1"
 
 	"github.com/preroll-dev/preroll/internal/kinds/core"
+	"github.com/preroll-dev/preroll/internal/kinds/route"
 	"github.com/preroll-dev/preroll/pkg/plan"
 	"github.com/preroll-dev/preroll/pkg/validation"
 	"github.com/preroll-dev/preroll/stores"
@@ -15,10 +16,10 @@ const apisixField = routingField + ".apisix.route"
 
 var apisixRoutes = &stores.Kind{
 	Group: "apisix.apache.org", Kind: "ApisixRoute", Resource: "apisixroutes", Versions: []string{"v2"},
-	Links: core.FrontendLinks,
+	Links: route.FrontendLinks,
 	Decode: func(raw stores.Raw) (any, []validation.Finding) {
 		spec, problems := decodeSpec[apisixRoute](raw)
-		spec.weighted = core.ManifestHasKey(raw.JSON, "weight")
+		spec.weighted = route.ManifestHasKey(raw.JSON, "weight")
 		return spec, problems
 	},
 }
@@ -59,10 +60,10 @@ func (rule apisixRule) services() []string {
 	return names
 }
 
-// Declares implements core.Frontend.
+// Declares implements route.Frontend.
 func (a *apisixRoute) Declares(string) bool { return a.weighted }
 
-// Backends implements core.Frontend.
+// Backends implements route.Frontend.
 func (a *apisixRoute) Backends(namespace string) []stores.Key {
 	var keys []stores.Key
 	for _, rule := range a.HTTP {

@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"strings"
 
-	"github.com/preroll-dev/preroll/internal/kinds/core"
+	"github.com/preroll-dev/preroll/internal/kinds/route"
 	"github.com/preroll-dev/preroll/stores"
 )
 
@@ -24,7 +24,7 @@ var (
 	}
 	virtualRouters = &stores.Kind{
 		Group: meshGroup, Kind: "VirtualRouter", Resource: "virtualrouters", Versions: []string{"v1beta2"},
-		Decode: specOnly[virtualRouter], Links: core.FrontendLinks,
+		Decode: specOnly[virtualRouter], Links: route.FrontendLinks,
 	}
 	virtualNodes = &stores.Kind{
 		Group: meshGroup, Kind: "VirtualNode", Resource: "virtualnodes", Versions: []string{"v1beta2"},
@@ -59,10 +59,10 @@ type virtualRouter struct {
 	Routes []meshRoute `json:"routes"`
 }
 
-// Declares implements core.Frontend. App Mesh requires every weight.
+// Declares implements route.Frontend. App Mesh requires every weight.
 func (*virtualRouter) Declares(field string) bool { return strings.HasSuffix(field, ".weight") }
 
-// Backends implements core.Frontend. Its targets are nodes, not Services.
+// Backends implements route.Frontend. Its targets are nodes, not Services.
 func (*virtualRouter) Backends(string) []stores.Key { return nil }
 
 type meshRoute struct {

@@ -9,7 +9,7 @@ import (
 	"k8s.io/utils/ptr"
 	gatewayv1 "sigs.k8s.io/gateway-api/apis/v1"
 
-	"github.com/preroll-dev/preroll/internal/kinds/core"
+	"github.com/preroll-dev/preroll/internal/kinds/route"
 	"github.com/preroll-dev/preroll/pkg/plan"
 	"github.com/preroll-dev/preroll/stores"
 )
@@ -21,7 +21,7 @@ const (
 
 // gatewayAPI is the plugin that sets the weights in the user's Gateway API routes.
 var gatewayAPI = router{
-	name: "Gateway API", kinds: []*stores.Kind{core.HTTPRoutes, core.GRPCRoutes, core.TCPRoutes, core.TLSRoutes},
+	name: "Gateway API", kinds: []*stores.Kind{route.HTTPRoutes, route.GRPCRoutes, route.TCPRoutes, route.TLSRoutes},
 	headerRoutes: true, experimentWeights: true, maxWeight: true,
 	used: func(t *v1alpha1.RolloutTrafficRouting) bool {
 		_, found := t.Plugins[gatewayPlugin]
@@ -66,9 +66,9 @@ func (c *checker) checkGateway() {
 	if c.selectorsKnown(config) && len(routes) == 0 {
 		c.reportNoGatewayRoutes(config)
 	}
-	for _, route := range routes {
-		if o := c.require(route.key, route.field, loops); o != nil && len(c.services()) == 2 {
-			c.checkGatewayRoute(route, stores.ValueOf[core.Route](o))
+	for _, steered := range routes {
+		if o := c.require(steered.key, steered.field, loops); o != nil && len(c.services()) == 2 {
+			c.checkGatewayRoute(steered, stores.ValueOf[route.Route](o))
 		}
 	}
 	takesHeaders := slices.ContainsFunc(routes, func(r gatewayRoute) bool { return r.headers })
@@ -113,7 +113,7 @@ func (c *checker) reportNoGatewayRoutes(config gatewayConfig) {
 		Fix("label the route, or correct the selector")
 }
 
-func (c *checker) checkGatewayRoute(route gatewayRoute, spec *core.Route) {
+func (c *checker) checkGatewayRoute(route gatewayRoute, spec *route.Route) {
 	stable, canary := c.canary.StableService, c.canary.CanaryService
 	var found, stableOnly []string
 	var paired bool

@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/preroll-dev/preroll/internal/kinds/core"
+	"github.com/preroll-dev/preroll/internal/kinds/route"
 	"github.com/preroll-dev/preroll/stores"
 )
 
@@ -66,10 +67,10 @@ func (r *rollout) gatewayConfig() (gatewayConfig, error) {
 	}
 	config := gatewayConfig{namespace: cmp.Or(s.Namespace, r.Namespace)}
 	err := cmp.Or(
-		config.add(core.HTTPRoutes, "httpRoute", s.HTTPRoute, s.HTTPRoutes, s.HTTPRouteSelector),
-		config.add(core.GRPCRoutes, "grpcRoute", s.GRPCRoute, s.GRPCRoutes, s.GRPCRouteSelector),
-		config.add(core.TCPRoutes, "tcpRoute", s.TCPRoute, s.TCPRoutes, s.TCPRouteSelector),
-		config.add(core.TLSRoutes, "tlsRoute", s.TLSRoute, s.TLSRoutes, s.TLSRouteSelector),
+		config.add(route.HTTPRoutes, "httpRoute", s.HTTPRoute, s.HTTPRoutes, s.HTTPRouteSelector),
+		config.add(route.GRPCRoutes, "grpcRoute", s.GRPCRoute, s.GRPCRoutes, s.GRPCRouteSelector),
+		config.add(route.TCPRoutes, "tcpRoute", s.TCPRoute, s.TCPRoutes, s.TCPRouteSelector),
+		config.add(route.TLSRoutes, "tlsRoute", s.TLSRoute, s.TLSRoutes, s.TLSRouteSelector),
 	)
 	return config, err
 }
@@ -94,7 +95,7 @@ func (g *gatewayConfig) add(kind *stores.Kind, option, one string, many []listed
 }
 
 func takesHeaderRoutes(kind *stores.Kind) bool {
-	return kind == core.HTTPRoutes || kind == core.GRPCRoutes
+	return kind == route.HTTPRoutes || kind == route.GRPCRoutes
 }
 
 // routes returns the routes that are named, then those that a selector finds.

@@ -4,26 +4,26 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/preroll-dev/preroll/internal/kinds/core"
+	"github.com/preroll-dev/preroll/internal/kinds/route"
 	"github.com/preroll-dev/preroll/stores"
 )
 
 // ingress is an Ingress that NGINX or ALB routing names.
 type ingress struct {
-	*core.Ingress
+	*route.Ingress
 	object *stores.Object
 	// field is where the Rollout names it.
 	field string
 }
 
-func backendField(path core.IngressPath) string {
+func backendField(path route.IngressPath) string {
 	return fmt.Sprintf("spec.rules[%d].http.paths[%d].backend", path.Rule, path.Index)
 }
 
 // requireIngress returns false if the Ingress is absent or unknown.
 func (c *checker) requireIngress(ref reference, outcome string) (ingress, bool) {
-	o := c.require(core.Ingresses.Key(c.Namespace, ref.name), ref.field, outcome)
-	return ingress{Ingress: stores.ValueOf[core.Ingress](o), object: o, field: ref.field}, o != nil
+	o := c.require(route.Ingresses.Key(c.Namespace, ref.name), ref.field, outcome)
+	return ingress{Ingress: stores.ValueOf[route.Ingress](o), object: o, field: ref.field}, o != nil
 }
 
 // requirePathTo checks that a rule leads to a Service; a default backend does
@@ -55,7 +55,7 @@ func (c *checker) requireOnlyServices(in ingress) {
 	}
 }
 
-func (c *checker) reportResourceBackend(in ingress, path core.IngressPath) {
+func (c *checker) reportResourceBackend(in ingress, path route.IngressPath) {
 	// The position of a path moves as header routes come and go; that of its rule
 	// does not.
 	c.report.Add(objectUnusable, in.field, "%s has a backend that is not a Service, on which %s", in.object.Key, panics).

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/preroll-dev/preroll/internal/kinds/core"
+	"github.com/preroll-dev/preroll/internal/kinds/route"
 	"github.com/preroll-dev/preroll/pkg/validation"
 	"github.com/preroll-dev/preroll/stores"
 )
@@ -15,10 +15,10 @@ const istioGroup = "networking.istio.io"
 var (
 	virtualServices = &stores.Kind{
 		Group: istioGroup, Kind: "VirtualService", Resource: "virtualservices", Versions: []string{"v1alpha3", "v1beta1", "v1"},
-		Links: core.FrontendLinks,
+		Links: route.FrontendLinks,
 		Decode: func(raw stores.Raw) (any, []validation.Finding) {
 			spec, problems := decodeSpec[virtualService](raw)
-			spec.weighted = core.ManifestHasKey(raw.JSON, "weight")
+			spec.weighted = route.ManifestHasKey(raw.JSON, "weight")
 			spec.index(raw.Key.Namespace)
 			return spec, problems
 		},
@@ -38,14 +38,14 @@ type virtualService struct {
 	TCP      []istioRoute `json:"tcp"`
 	weighted bool
 	// byName and byService find the HTTP routes.
-	byName, byService core.Positions
+	byName, byService route.Positions
 	// intercepted holds the Services whose names it takes over.
 	intercepted map[stores.Key]bool
 }
 
 func (v *virtualService) index(namespace string) {
-	v.byName = core.PositionsOf(v.HTTP, func(r *istioRoute) []string { return []string{r.Name} })
-	v.byService = core.PositionsOf(v.HTTP, (*istioRoute).services)
+	v.byName = route.PositionsOf(v.HTTP, func(r *istioRoute) []string { return []string{r.Name} })
+	v.byService = route.PositionsOf(v.HTTP, (*istioRoute).services)
 	hosts := slices.Clone(v.Hosts)
 	for _, route := range slices.Concat(v.HTTP, v.TLS, v.TCP) {
 		for _, to := range route.Route {
@@ -56,7 +56,7 @@ func (v *virtualService) index(namespace string) {
 	}
 	v.intercepted = map[stores.Key]bool{}
 	for _, host := range hosts {
-		if key, inCluster := core.ServiceOfHost(namespace, host); inCluster {
+		if key, inCluster := route.ServiceOfHost(namespace, host); inCluster {
 			v.intercepted[key] = true
 		}
 	}
@@ -121,15 +121,15 @@ func (r *istioRoute) listensOn(port int64, sniHosts []string) bool {
 	return (len(r.Match) > 0 || port == 0) && slices.Equal(slices.Compact(hosts), slices.Sorted(slices.Values(sniHosts)))
 }
 
-// Declares implements core.Frontend.
+// Declares implements route.Frontend.
 func (v *virtualService) Declares(string) bool { return v.weighted }
 
-// Backends implements core.Frontend. A subset is not the Service as it is.
+// Backends implements route.Frontend. A subset is not the Service as it is.
 func (v *virtualService) Backends(namespace string) []stores.Key {
 	var keys []stores.Key
-	for _, route := range slices.Concat(v.HTTP, v.TLS, v.TCP) {
-		for _, to := range route.Route {
-			if key, inCluster := core.ServiceOfHost(namespace, to.Destination.Host); inCluster && to.Destination.Subset == "" {
+	for _, rule := range slices.Concat(v.HTTP, v.TLS, v.TCP) {
+		for _, to := range rule.Route {
+			if key, inCluster := route.ServiceOfHost(namespace, to.Destination.Host); inCluster && to.Destination.Subset == "" {
 				keys = append(keys, key)
 			}
 		}
@@ -137,7 +137,7 @@ func (v *virtualService) Backends(namespace string) []stores.Key {
 	return keys
 }
 
-// Intercepts implements core.Interceptor.
+// Intercepts implements route.Interceptor.
 func (v *virtualService) Intercepts(_ string, service stores.Key) bool { return v.intercepted[service] }
 
 type destinationRule struct {

@@ -10,7 +10,7 @@ import (
 
 	"github.com/preroll-dev/preroll/internal/base/decode"
 	"github.com/preroll-dev/preroll/internal/base/redact"
-	"github.com/preroll-dev/preroll/internal/kinds/core"
+	"github.com/preroll-dev/preroll/internal/kinds/route"
 	"github.com/preroll-dev/preroll/stores"
 )
 
@@ -18,9 +18,9 @@ const nginxField = routingField + ".nginx"
 
 // nginx routing copies each stable Ingress into a canary Ingress with a weight.
 var nginx = router{
-	name: "nginx", kinds: []*stores.Kind{core.Ingresses}, maxWeight: true,
+	name: "nginx", kinds: []*stores.Kind{route.Ingresses}, maxWeight: true,
 	used:  func(t *v1alpha1.RolloutTrafficRouting) bool { return t.Nginx != nil },
-	reads: func(r *rollout) []stores.Key { return r.keys(core.Ingresses, r.stableIngresses()) },
+	reads: func(r *rollout) []stores.Key { return r.keys(route.Ingresses, r.stableIngresses()) },
 	creates: func(r *rollout) []stores.Key {
 		var keys []stores.Key
 		for _, ref := range r.stableIngresses() {
@@ -37,7 +37,7 @@ func (r *rollout) stableIngresses() []reference {
 }
 
 func (r *rollout) canaryIngress(stable string) stores.Key {
-	return core.Ingresses.Key(r.Namespace, canaryName(r.Name+"-"+stable))
+	return route.Ingresses.Key(r.Namespace, canaryName(r.Name+"-"+stable))
 }
 
 // canaryName adds the controller's suffix, within the longest name allowed.

@@ -7,6 +7,7 @@ import (
 	"github.com/argoproj/argo-rollouts/pkg/apis/rollouts/v1alpha1"
 
 	"github.com/preroll-dev/preroll/internal/kinds/core"
+	"github.com/preroll-dev/preroll/internal/kinds/route"
 	"github.com/preroll-dev/preroll/pkg/plan"
 	"github.com/preroll-dev/preroll/pkg/validation"
 	"github.com/preroll-dev/preroll/stores"
@@ -49,19 +50,19 @@ type traefikService struct {
 func traefikKind(group string) *stores.Kind {
 	return &stores.Kind{
 		Group: group, Kind: "TraefikService", Resource: "traefikservices", Versions: []string{"v1alpha1"},
-		Links: core.FrontendLinks,
+		Links: route.FrontendLinks,
 		Decode: func(raw stores.Raw) (any, []validation.Finding) {
 			spec, problems := decodeSpec[traefikService](raw)
-			spec.weighted = core.ManifestHasKey(raw.JSON, "weight")
+			spec.weighted = route.ManifestHasKey(raw.JSON, "weight")
 			return spec, problems
 		},
 	}
 }
 
-// Declares implements core.Frontend.
+// Declares implements route.Frontend.
 func (t *traefikService) Declares(string) bool { return t.weighted }
 
-// Backends implements core.Frontend.
+// Backends implements route.Frontend.
 func (t *traefikService) Backends(namespace string) []stores.Key {
 	var keys []stores.Key
 	for _, service := range t.Weighted.Services {

@@ -1,4 +1,6 @@
-package core
+// Package route reads the kinds that send requests to Services. How a rollout
+// controller steers them is up to its dialect.
+package route
 
 import (
 	"bytes"
@@ -7,6 +9,8 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/preroll-dev/preroll/internal/kinds/argocd"
+	"github.com/preroll-dev/preroll/internal/kinds/core"
 	"github.com/preroll-dev/preroll/stores"
 )
 
@@ -30,7 +34,7 @@ func FrontendLinks(o *stores.Object) (uses, affects []stores.Key) {
 	if frontend, ok := o.Value.(Frontend); ok {
 		affects = frontend.Backends(o.Key.Namespace)
 	}
-	return applicationLinks(o), affects
+	return argocd.Links(o), affects
 }
 
 // Frontends yields the objects that send requests to a Service, in key order.
@@ -51,7 +55,7 @@ func ServiceOfHost(namespace, host string) (stores.Key, bool) {
 	if len(labels) > 1 {
 		namespace = labels[1]
 	}
-	return Services.Key(namespace, labels[0]), labels[0] != "" && (len(labels) < 3 || labels[2] == "svc")
+	return core.Services.Key(namespace, labels[0]), labels[0] != "" && (len(labels) < 3 || labels[2] == "svc")
 }
 
 // ManifestHasKey reports whether the manifest behind a document has a JSON key

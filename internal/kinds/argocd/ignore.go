@@ -1,4 +1,4 @@
-package gitops
+package argocd
 
 import (
 	"regexp"
@@ -6,39 +6,40 @@ import (
 	"strings"
 )
 
-// coverage says whether ignoreDifferences takes in a field.
-type coverage int
+// Coverage says whether ignoreDifferences takes in a field.
+type Coverage int
 
+// The degrees of Coverage.
 const (
-	notCovered coverage = iota
-	// maybeCovered is for a jq program that is more than a path. Users' programs
+	NotCovered Coverage = iota
+	// MaybeCovered is for a jq program that is more than a path. Users' programs
 	// are never run.
-	maybeCovered
-	covered
+	MaybeCovered
+	Covered
 )
 
-// anyItem stands in a path for the items of a list. Which items an index or a
+// AnyItem stands in a path for the items of a list. Which items an index or a
 // select picks is not judged, so a rule for some counts for all.
-const anyItem = "[]"
+const AnyItem = "[]"
 
-func (r *ignoreRule) coverage(field []string) coverage {
+func (r *ignoreRule) Coverage(field []string) Coverage {
 	// A controller's field manager is the name of its binary.
 	if slices.ContainsFunc(r.ManagedFieldsManagers, func(manager string) bool {
 		manager = strings.ToLower(manager)
 		return strings.Contains(manager, "rollouts") || strings.Contains(manager, "gatewayapi") || strings.Contains(manager, "kulta")
 	}) {
-		return covered
+		return Covered
 	}
 	if slices.ContainsFunc(r.JSONPointers, func(pointer string) bool { return takesIn(parsePointer(pointer), field) }) {
-		return covered
+		return Covered
 	}
-	best := notCovered
+	best := NotCovered
 	for _, expression := range r.JQPathExpressions {
 		switch ignored, isPath := parseJQ(expression); {
 		case !isPath:
-			best = maybeCovered
+			best = MaybeCovered
 		case takesIn(ignored, field):
-			return covered
+			return Covered
 		}
 	}
 	return best
@@ -57,7 +58,7 @@ func parsePointer(pointer string) []string {
 	path := strings.Split(rest, "/")
 	for i, token := range path {
 		if token != "" && strings.Trim(token, "0123456789") == "" {
-			path[i] = anyItem
+			path[i] = AnyItem
 		} else {
 			path[i] = strings.ReplaceAll(strings.ReplaceAll(token, "~1", "/"), "~0", "~")
 		}
@@ -91,7 +92,7 @@ func parseJQ(expression string) (path []string, isPath bool) {
 		if key := token[1] + token[2] + token[3]; key != "" {
 			path = append(path, key)
 		} else if token[4] != "" {
-			path = append(path, anyItem)
+			path = append(path, AnyItem)
 		}
 		expression = expression[len(token[0]):]
 	}

@@ -1,4 +1,4 @@
-package core
+package workload
 
 import (
 	"cmp"
@@ -12,6 +12,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/preroll-dev/preroll/internal/base/digest"
+	"github.com/preroll-dev/preroll/internal/kinds/core"
 	"github.com/preroll-dev/preroll/internal/kinds/podspec"
 )
 
@@ -21,7 +22,7 @@ const ephemeralMetadataAnnotation = "rollout.argoproj.io/ephemeral-metadata"
 // from it. Defaults, units and what Argo Rollouts injects make no difference.
 func TemplateDigest(template *corev1.PodTemplateSpec) string {
 	t := podspec.Defaulted(template)
-	delete(t.Labels, HashLabel)
+	delete(t.Labels, core.HashLabel)
 	spec := &t.Spec
 	spec.ServiceAccountName, spec.DeprecatedServiceAccount = cmp.Or(spec.ServiceAccountName, spec.DeprecatedServiceAccount), ""
 	dropInjectedAntiAffinity(spec)
@@ -54,7 +55,7 @@ func dropInjectedAntiAffinity(spec *corev1.PodSpec) {
 	}
 	injected := func(term corev1.PodAffinityTerm) bool {
 		return term.LabelSelector != nil && slices.ContainsFunc(term.LabelSelector.MatchExpressions,
-			func(r metav1.LabelSelectorRequirement) bool { return r.Key == HashLabel })
+			func(r metav1.LabelSelectorRequirement) bool { return r.Key == core.HashLabel })
 	}
 	if anti := spec.Affinity.PodAntiAffinity; anti != nil {
 		required, preferred := &anti.RequiredDuringSchedulingIgnoredDuringExecution, &anti.PreferredDuringSchedulingIgnoredDuringExecution

@@ -1,4 +1,6 @@
-package gitops
+// Package argocd reads Argo CD's Application: which objects it tracks, and which of
+// their fields it ignores.
+package argocd
 
 import (
 	"path"
@@ -7,18 +9,18 @@ import (
 	"k8s.io/utils/ptr"
 
 	"github.com/preroll-dev/preroll/internal/base/decode"
-	"github.com/preroll-dev/preroll/internal/kinds/core"
+	"github.com/preroll-dev/preroll/pipeline"
 	"github.com/preroll-dev/preroll/pkg/validation"
 	"github.com/preroll-dev/preroll/stores"
 )
 
-// applications holds *application values. An Application is found by its name,
+// Applications holds *Application values. An Application is found by its name,
 // from whichever namespace; outside Argo CD's own it is tracked as namespace_name.
-var applications = &stores.Kind{
+var Applications = &stores.Kind{
 	Group: "argoproj.io", Kind: "Application", Resource: "applications", Versions: []string{"v1alpha1"}, PerDecision: true,
 	Decode: func(raw stores.Raw) (any, []validation.Finding) {
 		document, problems := decode.Into[struct {
-			Spec application `json:"spec"`
+			Spec Application `json:"spec"`
 		}](raw.JSON, false)
 		app := &document.Spec
 		app.ignoring = map[string][]*ignoreRule{}
@@ -29,12 +31,12 @@ var applications = &stores.Kind{
 		return app, problems
 	},
 	Links: func(o *stores.Object) (uses, affects []stores.Key) {
-		return nil, []stores.Key{core.ApplicationKey(o.Key.Name), core.ApplicationKey(o.Key.Namespace + "_" + o.Key.Name)}
+		return nil, []stores.Key{applicationKey(o.Key.Name), applicationKey(o.Key.Namespace + "_" + o.Key.Name)}
 	},
 }
 
-// application is what is kept of an Application's spec.
-type application struct {
+// Application is what is kept of an Application's spec.
+type Application struct {
 	Destination struct {
 		Namespace string `json:"namespace"`
 	} `json:"destination"`
@@ -61,28 +63,29 @@ type ignoreRule struct {
 	ManagedFieldsManagers []string `json:"managedFieldsManagers"`
 }
 
-func (a *application) selfHeals() bool {
+// SelfHeals reports whether Argo CD undoes edits that are made in the cluster.
+func (a *Application) SelfHeals() bool {
 	automated := a.SyncPolicy.Automated
 	return automated.SelfHeal && ptr.Deref(automated.Enabled, true)
 }
 
-// sparesIgnored reports whether a sync leaves ignored fields alone. By default
+// SparesIgnored reports whether a sync leaves ignored fields alone. By default
 // they are ignored only in the comparison, and applied all the same.
-func (a *application) sparesIgnored() bool {
+func (a *Application) SparesIgnored() bool {
 	return a.respectsIgnored() || slices.Contains(a.SyncPolicy.SyncOptions, "ApplyOutOfSyncOnly=true")
 }
 
 // respectsIgnored reports whether that holds even for an object that has changed in Git.
-func (a *application) respectsIgnored() bool {
+func (a *Application) respectsIgnored() bool {
 	return slices.Contains(a.SyncPolicy.SyncOptions, "RespectIgnoreDifferences=true")
 }
 
-// coverage returns how well the Application ignores a field of an object.
-func (a *application) coverage(key stores.Key, field string) coverage {
-	best := notCovered
+// Coverage returns how well the Application ignores a field of an object.
+func (a *Application) Coverage(key stores.Key, field string) Coverage {
+	best := NotCovered
 	for _, rule := range slices.Concat(a.ignoring[""], a.ignoring[key.Name]) {
 		if rule.appliesTo(key) {
-			best = max(best, rule.coverage(parseField(field)))
+			best = max(best, rule.Coverage(parseField(field)))
 		}
 	}
 	return best
@@ -96,4 +99,14 @@ func (r *ignoreRule) appliesTo(key stores.Key) bool {
 func matches(glob, name string) bool {
 	matched, err := path.Match(glob, name)
 	return matched && err == nil
+}
+
+// Spares reports whether the Application that syncs a stored Rollout leaves one of
+// its fields as it is in the cluster, whatever Git says.
+func Spares(change *pipeline.Change, report *pipeline.Report, field string) bool {
+	if change.Old == nil {
+		return false
+	}
+	app := stores.ValueOf[Application](ApplicationOf(change.New, change, report))
+	return app != nil && app.respectsIgnored() && app.Coverage(change.New.Key, field) == Covered
 }

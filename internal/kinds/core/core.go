@@ -1,8 +1,10 @@
-// Package core reads the Kubernetes kinds that several dialects share, and
-// links pods to what selects them and what they need.
+// Package core reads Services, Namespaces and what pods need to start, and links
+// pods to the selectors that take them in.
 package core
 
 import (
+	"slices"
+
 	"github.com/preroll-dev/preroll/internal/base/decode"
 	"github.com/preroll-dev/preroll/pkg/validation"
 	"github.com/preroll-dev/preroll/stores"
@@ -21,4 +23,9 @@ func Decoder[Full, Kept any](trim func(*Full) *Kept) func(stores.Raw) (any, []va
 var Namespaces = &stores.Kind{
 	Kind: "Namespace", Resource: "namespaces", Versions: []string{"v1"},
 	ClusterScoped: true, MetadataOnly: true, PerDecision: true,
+}
+
+// AffectingOfKind returns the objects of one kind that affect key.
+func AffectingOfKind(view *stores.Snapshot, key stores.Key, kind *stores.Kind) []*stores.Object {
+	return slices.DeleteFunc(view.Affecting(key), func(o *stores.Object) bool { return o.Kind != kind })
 }

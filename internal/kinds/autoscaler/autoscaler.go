@@ -1,6 +1,5 @@
-// Package autoscale reads HorizontalPodAutoscalers and KEDA ScaledObjects, and judges
-// who owns a Rollout's replica count: its manifest or an autoscaler.
-package autoscale
+// Package autoscaler reads HorizontalPodAutoscalers and KEDA ScaledObjects.
+package autoscaler
 
 import (
 	"cmp"
@@ -18,7 +17,6 @@ import (
 const (
 	kindHPA          = "HorizontalPodAutoscaler"
 	kindScaledObject = "ScaledObject"
-	targetField      = "spec.scaleTargetRef"
 
 	kedaPaused         = "autoscaling.keda.sh/paused"
 	kedaPausedReplicas = "autoscaling.keda.sh/paused-replicas"
@@ -34,16 +32,17 @@ type Autoscaler struct {
 	// idle is true if it may hold its target at zero, whatever Min says.
 	idle bool
 	// dormant ones scale nothing: a paused ScaledObject, or the HPA that one drives.
-	dormant   bool
-	adoptsHPA bool
+	dormant bool
+	// AdoptsHPA is true for a ScaledObject that takes over an existing HPA.
+	AdoptsHPA bool
 }
 
-// wakes reports whether it acts on a target that has no replicas. An HPA does not.
-func (a *Autoscaler) wakes() bool { return a.Key.Kind == kindScaledObject }
+// ScalesFromZero reports whether it acts on a target that has no replicas. An HPA does not.
+func (a *Autoscaler) ScalesFromZero() bool { return a.Key.Kind == kindScaledObject }
 
 // Holds returns the count at which the autoscaler leaves a target that is set to replicas.
 func (a *Autoscaler) Holds(replicas int64) int64 {
-	if replicas == 0 && (a.idle || !a.wakes()) {
+	if replicas == 0 && (a.idle || !a.ScalesFromZero()) {
 		return 0
 	}
 	return max(a.Min, min(replicas, a.Max))
@@ -60,7 +59,7 @@ func (a *Autoscaler) Count(written *int32, running int64) int64 {
 
 // Of returns the autoscaler that scales target, or nil. Of several it is the first.
 func Of(view *stores.Snapshot, target stores.Key) *Autoscaler {
-	for _, a := range near(view, target) {
+	for _, a := range Affecting(view, target) {
 		if a.Target == target {
 			return a
 		}
@@ -68,9 +67,9 @@ func Of(view *stores.Snapshot, target stores.Key) *Autoscaler {
 	return nil
 }
 
-// near returns the working autoscalers that target key, or anything of its name if key
+// Affecting returns the working autoscalers that target key, or anything of its name if key
 // is a Rollout's.
-func near(view *stores.Snapshot, key stores.Key) []*Autoscaler {
+func Affecting(view *stores.Snapshot, key stores.Key) []*Autoscaler {
 	var found []*Autoscaler
 	for _, o := range view.Affecting(key) {
 		if a := stores.ValueOf[Autoscaler](o); a != nil && !a.dormant && !o.Terminating {
@@ -80,9 +79,9 @@ func near(view *stores.Snapshot, key stores.Key) []*Autoscaler {
 	return found
 }
 
-// kinds returns the two kinds. An autoscaler affects its target, and the Rollouts of
+// Kinds returns the two kinds. An autoscaler affects its target, and the Rollouts of
 // that name, which it may have been meant for.
-func kinds(rollouts []*stores.Kind) []*stores.Kind {
+func Kinds(rollouts []*stores.Kind) []*stores.Kind {
 	links := func(o *stores.Object) (uses, affects []stores.Key) {
 		target := stores.ValueOf[Autoscaler](o).Target
 		affects = []stores.Key{target}
@@ -148,7 +147,7 @@ func decodeScaledObject(raw stores.Raw) (any, []validation.Finding) {
 	ref, annotations := doc.Spec.ScaleTargetRef, doc.Metadata.Annotations
 	ref.APIVersion, ref.Kind = cmp.Or(ref.APIVersion, "apps/v1"), cmp.Or(ref.Kind, "Deployment")
 	a := newAutoscaler(raw.Key, ref, doc.Spec.MinReplicaCount, ptr.Deref(doc.Spec.MaxReplicaCount, defaultMax))
-	a.idle, a.adoptsHPA = doc.Spec.IdleReplicaCount != nil, annotations[kedaAdoptsHPA] == "true"
+	a.idle, a.AdoptsHPA = doc.Spec.IdleReplicaCount != nil, annotations[kedaAdoptsHPA] == "true"
 	count, pinned := annotations[kedaPausedReplicas]
 	if held, err := strconv.ParseInt(count, 10, 32); err == nil && held >= 0 {
 		a.Min, a.Max, a.idle = held, held, false

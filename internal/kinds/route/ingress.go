@@ -1,4 +1,4 @@
-package core
+package route
 
 import (
 	"encoding/json"
@@ -7,6 +7,7 @@ import (
 	networkingv1 "k8s.io/api/networking/v1"
 
 	"github.com/preroll-dev/preroll/internal/base/decode"
+	"github.com/preroll-dev/preroll/internal/kinds/core"
 	"github.com/preroll-dev/preroll/pkg/validation"
 	"github.com/preroll-dev/preroll/stores"
 )
@@ -126,7 +127,7 @@ func (i *Ingress) Backends(namespace string) []stores.Key {
 	var keys []stores.Key
 	for _, service := range i.services() {
 		if service.Port.Name != UseAnnotation {
-			keys = append(keys, Services.Key(namespace, service.Name))
+			keys = append(keys, core.Services.Key(namespace, service.Name))
 		}
 	}
 	return keys

@@ -1,4 +1,5 @@
-package core
+// Package workload reads the kinds that run pods.
+package workload
 
 import (
 	appsv1 "k8s.io/api/apps/v1"
@@ -6,6 +7,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/utils/ptr"
 
+	"github.com/preroll-dev/preroll/internal/kinds/core"
 	"github.com/preroll-dev/preroll/pipeline"
 	"github.com/preroll-dev/preroll/stores"
 )
@@ -25,7 +27,7 @@ func (d *Deployment) Pods() int64 { return int64(ptr.Deref(d.Replicas, 1)) }
 
 // Serves reports whether a Service with this selector gets pods from the Deployment.
 func (d *Deployment) Serves(selector map[string]string) bool {
-	return d.Pods() > 0 && Selects(selector, d.Template.Labels)
+	return d.Pods() > 0 && core.Selects(selector, d.Template.Labels)
 }
 
 // Deployments holds *Deployment values. A Deployment uses its pods' links, and
@@ -33,7 +35,7 @@ func (d *Deployment) Serves(selector map[string]string) bool {
 // its own labels and by its selector too.
 var Deployments = &stores.Kind{
 	Group: "apps", Kind: "Deployment", Resource: "deployments", Versions: []string{"v1"},
-	Decode: Decoder(func(d *appsv1.Deployment) *Deployment {
+	Decode: core.Decoder(func(d *appsv1.Deployment) *Deployment {
 		return &Deployment{Replicas: d.Spec.Replicas, Selector: d.Spec.Selector, Template: d.Spec.Template, RevisionHistoryLimit: d.Spec.RevisionHistoryLimit}
 	}),
 	Merge: func(live, merged *stores.Object) {
@@ -44,9 +46,9 @@ var Deployments = &stores.Kind{
 	},
 	Links: func(o *stores.Object) (uses, affects []stores.Key) {
 		d, namespace := stores.ValueOf[Deployment](o), o.Key.Namespace
-		uses = append(PodLinks(namespace, &d.Template), stores.LabelsKey(o.Key.Kind, namespace, o.Labels))
+		uses = append(core.PodLinks(namespace, &d.Template), stores.LabelsKey(o.Key.Kind, namespace, o.Labels))
 		if d.Selector != nil && len(d.Selector.MatchLabels) > 0 {
-			uses = append(uses, SelectorKey(namespace, d.Selector.MatchLabels))
+			uses = append(uses, core.SelectorKey(namespace, d.Selector.MatchLabels))
 		}
 		return uses, nil
 	},
@@ -56,8 +58,8 @@ var Deployments = &stores.Kind{
 // pods after a change, or nil.
 func DeploymentServing(change *pipeline.Change, namespace string, selector map[string]string) *stores.Object {
 	type serving struct{ stores.Key }
-	return pipeline.Once(change, serving{PodLabelsKey(namespace, selector)}, func() *stores.Object {
-		for _, o := range Selected(change, namespace, selector) {
+	return pipeline.Once(change, serving{core.PodLabelsKey(namespace, selector)}, func() *stores.Object {
+		for _, o := range core.Selected(change, namespace, selector) {
 			if d := stores.ValueOf[Deployment](o); d != nil && d.Serves(selector) {
 				return o
 			}
@@ -73,8 +75,8 @@ func DeploymentsSelecting(view *stores.Snapshot, namespace string, labels map[st
 		return nil
 	}
 	var found []*stores.Object
-	for _, o := range view.Users(PodLabelsKey(namespace, labels)) {
-		if d := stores.ValueOf[Deployment](o); d != nil && !o.Terminating && d.Selector != nil && Selects(d.Selector.MatchLabels, labels) {
+	for _, o := range view.Users(core.PodLabelsKey(namespace, labels)) {
+		if d := stores.ValueOf[Deployment](o); d != nil && !o.Terminating && d.Selector != nil && core.Selects(d.Selector.MatchLabels, labels) {
 			found = append(found, o)
 		}
 	}

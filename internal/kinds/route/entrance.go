@@ -1,8 +1,9 @@
-package core
+package route
 
 import (
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/preroll-dev/preroll/internal/kinds/core"
 	"github.com/preroll-dev/preroll/stores"
 )
 
@@ -24,7 +25,7 @@ func EntranceOf(view *stores.Snapshot, service *stores.Object, counts func(front
 			return Entrance{frontend.Key, frontend.Key.String()}, true
 		}
 	}
-	return Entrance{service.Key, "a load balancer"}, stores.ValueOf[Service](service).Type == corev1.ServiceTypeLoadBalancer
+	return Entrance{service.Key, "a load balancer"}, stores.ValueOf[core.Service](service).Type == corev1.ServiceTypeLoadBalancer
 }
 
 // UnroutedEntranceOf is EntranceOf for a Service of a Rollout that has no router. The plan
@@ -36,7 +37,7 @@ func UnroutedEntranceOf(view *stores.Snapshot, key stores.Key) (Entrance, bool) 
 	}
 	entrance, exposed := EntranceOf(view, service, func(frontend *stores.Object) bool { return frontend.Key.Namespace == key.Namespace })
 	// With a router a node port may be only for the load balancer, but here there is none.
-	if !exposed && stores.ValueOf[Service](service).Type == corev1.ServiceTypeNodePort {
+	if !exposed && stores.ValueOf[core.Service](service).Type == corev1.ServiceTypeNodePort {
 		return Entrance{key, "a node port"}, true
 	}
 	return entrance, exposed

@@ -1,4 +1,6 @@
-package api
+// Package apiclient asks a preroll server for verdicts. It also holds the bodies
+// that the client and the server exchange.
+package apiclient
 
 import (
 	"bytes"
@@ -84,7 +86,7 @@ func NewClient(c ClientConfig) (*Client, error) {
 // Propose returns the server's verdict, allowed or denied. An error means that
 // there is none. A busy or starting server is asked again a few times.
 func (c *Client) Propose(ctx context.Context, proposal Proposal) (*validation.Verdict, error) {
-	body, err := json.Marshal(envelope{APIVersion: validation.APIVersion, Kind: proposalKind, Proposal: proposal})
+	body, err := json.Marshal(Envelope{APIVersion: validation.APIVersion, Kind: EnvelopeKind, Proposal: proposal})
 	if err != nil {
 		return nil, err
 	}
@@ -133,7 +135,7 @@ func decodeAnswer(status int, answer []byte) (*validation.Verdict, error) {
 		if json.Unmarshal(answer, &verdict) == nil && verdict.APIVersion == validation.APIVersion && verdict.Allowed == (status == http.StatusOK) {
 			return &verdict, nil
 		}
-	} else if p := (problem{}); json.Unmarshal(answer, &p) == nil && p.Cause != "" {
+	} else if p := (Refusal{}); json.Unmarshal(answer, &p) == nil && p.Cause != "" {
 		return nil, fmt.Errorf("%s to request %s: %s", said, p.RequestID, p.Cause)
 	}
 	return nil, fmt.Errorf("%s, but not as preroll does; check that the address is that of its --listen", said)

@@ -1,4 +1,4 @@
-package core
+package route
 
 import (
 	"slices"
@@ -7,6 +7,7 @@ import (
 	gatewayv1 "sigs.k8s.io/gateway-api/apis/v1"
 
 	"github.com/preroll-dev/preroll/internal/base/decode"
+	"github.com/preroll-dev/preroll/internal/kinds/core"
 	"github.com/preroll-dev/preroll/pkg/validation"
 	"github.com/preroll-dev/preroll/stores"
 )
@@ -76,7 +77,7 @@ func (r *Route) Backends(namespace string) []stores.Key {
 	for i := range r.Rules {
 		for _, ref := range r.Rules[i].BackendRefs {
 			if ptr.Deref(ref.Kind, "Service") == "Service" {
-				keys = append(keys, Services.Key(string(ptr.Deref(ref.Namespace, gatewayv1.Namespace(namespace))), string(ref.Name)))
+				keys = append(keys, core.Services.Key(string(ptr.Deref(ref.Namespace, gatewayv1.Namespace(namespace))), string(ref.Name)))
 			}
 		}
 	}
@@ -87,6 +88,6 @@ func (r *Route) Backends(namespace string) []stores.Key {
 func (r *Route) Intercepts(namespace string, service stores.Key) bool {
 	return slices.ContainsFunc(r.parents, func(parent gatewayv1.ParentReference) bool {
 		in := string(ptr.Deref(parent.Namespace, gatewayv1.Namespace(namespace)))
-		return ptr.Deref(parent.Kind, "") == "Service" && Services.Key(in, string(parent.Name)) == service
+		return ptr.Deref(parent.Kind, "") == "Service" && core.Services.Key(in, string(parent.Name)) == service
 	})
 }

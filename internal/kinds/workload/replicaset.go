@@ -1,12 +1,11 @@
-package core
+package workload
 
 import (
-	"slices"
-
 	appsv1 "k8s.io/api/apps/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/utils/ptr"
 
+	"github.com/preroll-dev/preroll/internal/kinds/core"
 	"github.com/preroll-dev/preroll/stores"
 )
 
@@ -16,7 +15,7 @@ type ReplicaSet struct {
 	Replicas, Available int32
 	// PodLabels and Needs, what its pods cannot start without, are kept only if it has pods.
 	PodLabels map[string]string
-	Needs     []Need
+	Needs     []core.Need
 	// Template is the TemplateDigest of the template that an Argo Rollout made it
 	// from, and empty for any other ReplicaSet.
 	Template string
@@ -27,12 +26,12 @@ type ReplicaSet struct {
 // ReplicaSets holds *ReplicaSet values. A ReplicaSet affects its owner.
 var ReplicaSets = &stores.Kind{
 	Group: "apps", Kind: "ReplicaSet", Resource: "replicasets", Versions: []string{"v1"}, PerDecision: true,
-	Decode: Decoder(func(rs *appsv1.ReplicaSet) *ReplicaSet {
+	Decode: core.Decoder(func(rs *appsv1.ReplicaSet) *ReplicaSet {
 		kept := &ReplicaSet{Replicas: ptr.Deref(rs.Spec.Replicas, 1), Available: rs.Status.AvailableReplicas}
 		if kept.Replicas > 0 {
-			kept.PodLabels, kept.Needs = rs.Spec.Template.Labels, Needs(&rs.Spec.Template.Spec)
+			kept.PodLabels, kept.Needs = rs.Spec.Template.Labels, core.Needs(&rs.Spec.Template.Spec)
 		}
-		if containers := rs.Spec.Template.Spec.Containers; rs.Labels[HashLabel] != "" && len(containers) > 0 {
+		if containers := rs.Spec.Template.Spec.Containers; rs.Labels[core.HashLabel] != "" && len(containers) > 0 {
 			kept.Image = containers[0].Image
 			kept.Template = TemplateDigest(withoutEphemeralMetadata(rs))
 		}
@@ -52,10 +51,5 @@ var ReplicaSets = &stores.Kind{
 
 // ReplicaSetsOf returns the ReplicaSets that the object at owner controls.
 func ReplicaSetsOf(view *stores.Snapshot, owner stores.Key) []*stores.Object {
-	return AffectingOfKind(view, owner, ReplicaSets)
-}
-
-// AffectingOfKind returns the objects of one kind that affect key.
-func AffectingOfKind(view *stores.Snapshot, key stores.Key, kind *stores.Kind) []*stores.Object {
-	return slices.DeleteFunc(view.Affecting(key), func(o *stores.Object) bool { return o.Kind != kind })
+	return core.AffectingOfKind(view, owner, ReplicaSets)
 }

@@ -1,0 +1,31 @@
+package apiclient
+
+// EnvelopeKind is the kind that an Envelope states.
+const EnvelopeKind = "Proposal"
+
+// Proposal is one change: files to apply, and files whose objects are deleted.
+type Proposal struct {
+	// Namespace is given to objects that name none.
+	Namespace string `json:"namespace,omitempty"`
+	Files     []File `json:"files,omitempty"`
+	Deletions []File `json:"deletions,omitempty"`
+}
+
+// File holds YAML or JSON manifests. Findings point into it by Name.
+type File struct {
+	Name    string `json:"name"`
+	Content string `json:"content"`
+}
+
+// Envelope is the JSON body of a request to POST /proposals.
+type Envelope struct {
+	APIVersion string `json:"apiVersion"`
+	Kind       string `json:"kind"`
+	Proposal
+}
+
+// Refusal is the body of an answer that is not a verdict.
+type Refusal struct {
+	Cause     string `json:"error"`
+	RequestID string `json:"requestId"`
+}
