@@ -10,7 +10,7 @@ import (
 // alter: the Rollouts that they reach through the reference index, and changed
 // objects that have or had problems of their own. after is the state with the
 // changes in it.
-func (p *Pipeline) Affected(after *stores.Snapshot, changes []stores.Change) []stores.Key {
+func (p *Pipeline) Affected(after *stores.Snapshot, changes []stores.ObjectChange) []stores.Key {
 	var affected, queue []stores.Key
 	seen := make(map[stores.Key]bool, len(changes))
 	visit := func(keys ...stores.Key) {
@@ -28,7 +28,7 @@ func (p *Pipeline) Affected(after *stores.Snapshot, changes []stores.Change) []s
 				continue
 			}
 			visit(o.Affects...)
-			if o.Kind.Rollout || len(o.Problems) > 0 || p.standalone[o.Kind] != nil {
+			if o.Kind.Rollout || len(o.Findings) > 0 || p.standalone[o.Kind] != nil {
 				affected = append(affected, o.Key)
 			}
 		}

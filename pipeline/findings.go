@@ -24,13 +24,13 @@ func ordered(findings []validation.Finding) []validation.Finding {
 // only one: the same finding if that is still there, or else any of its fault. A
 // move edits nothing that could add a fault, however many findings it leads to.
 func markPreexisting(out *Outcome, said map[finding.Statement]bool) {
-	faults := map[finding.Fault]int{}
+	faults := map[finding.Identity]int{}
 	for _, f := range out.OldFindings {
-		faults[finding.FaultOf(f)]++
+		faults[finding.IdentityOf(f)]++
 	}
 	for _, reworded := range [...]bool{false, true} {
 		for f := range out.all() {
-			id := finding.FaultOf(*f)
+			id := finding.IdentityOf(*f)
 			if left, had := faults[id]; had && !f.Preexisting && (reworded || said[finding.StatementOf(*f)]) {
 				f.Preexisting, faults[id] = left > 0 || out.Operation != OperationEdit, left-1
 			}
@@ -39,8 +39,8 @@ func markPreexisting(out *Outcome, said map[finding.Statement]bool) {
 }
 
 // lowered applies the configured severities other than error.
-func (p *Pipeline) lowered(entries []*Entry) []*Entry {
-	return slices.DeleteFunc(entries, func(e *Entry) bool {
+func (p *Pipeline) lowered(entries []*FindingBuilder) []*FindingBuilder {
+	return slices.DeleteFunc(entries, func(e *FindingBuilder) bool {
 		severity := p.config.Severity(e.finding.Rule)
 		if severity == validation.SeverityWarning || severity == validation.SeverityInfo {
 			e.finding.Severity = severity

@@ -37,10 +37,10 @@ func (j *judge) outcome(key stores.Key) Outcome {
 	if current.file != nil {
 		out.FileErrors = slices.Clone(current.file.Errors)
 	}
-	urgent := map[finding.Fault]bool{}
+	urgent := map[finding.Identity]bool{}
 	for _, e := range entries {
 		if e.urgent {
-			urgent[finding.FaultOf(e.finding)] = true
+			urgent[finding.IdentityOf(e.finding)] = true
 		}
 		if !e.admissionOnly || change.SpecEdited() {
 			out.Findings = append(out.Findings, e.finding)
@@ -58,7 +58,7 @@ func (j *judge) outcome(key stores.Key) Outcome {
 	markPreexisting(&out, said)
 	out.Findings = slices.DeleteFunc(out.Findings, func(f validation.Finding) bool {
 		// A risk that stays just as it was matters only to a change that runs into it.
-		return !f.IsError() && said[finding.StatementOf(f)] && !out.Plan.Starts() && !urgent[finding.FaultOf(f)]
+		return !f.IsError() && said[finding.StatementOf(f)] && !out.Plan.Starts() && !urgent[finding.IdentityOf(f)]
 	})
 	for f := range out.all() {
 		p.raise(f, change.SpecEdited())
@@ -79,7 +79,7 @@ func (j *judge) change(key stores.Key) *Change {
 
 // predict runs the dialect and the checks on a change, and returns what they
 // find along with what rendering left out of the file.
-func (p *Pipeline) predict(change *Change, current rendered) ([]*Entry, []validation.Gap) {
+func (p *Pipeline) predict(change *Change, current rendered) ([]*FindingBuilder, []validation.Gap) {
 	object := cmp.Or(change.New, change.Old)
 	dialect := p.dialects[p.catalog.Kind(object.Key.GroupKind())]
 	if dialect == nil {
@@ -90,10 +90,10 @@ func (p *Pipeline) predict(change *Change, current rendered) ([]*Entry, []valida
 	change.Rendering, change.Invalid = current.rendering, current.invalid
 	change.Prediction = dialect.Predict(change, report)
 	change.Prediction.Operation = operation(change)
-	if change.New != nil && slices.ContainsFunc(change.New.Problems, validation.Finding.IsError) {
+	if change.New != nil && slices.ContainsFunc(change.New.Findings, validation.Finding.IsError) {
 		// A plan made from half a spec would mislead.
 		change.Prediction.Plan = nil
-		report.entries = slices.DeleteFunc(report.entries, func(e *Entry) bool { return followsFrom(e.finding, change.New.Problems) })
+		report.findings = slices.DeleteFunc(report.findings, func(e *FindingBuilder) bool { return followsFrom(e.finding, change.New.Findings) })
 	} else {
 		if change.Prediction.Plan != nil {
 			complete(change.Prediction.Plan, report.object)
@@ -104,7 +104,7 @@ func (p *Pipeline) predict(change *Change, current rendered) ([]*Entry, []valida
 		}
 	}
 	p.checkWaiver(change, report)
-	return slices.Concat(current.rest, p.lowered(report.entries)), distinctGaps(slices.Concat(current.gaps, report.gaps), object)
+	return slices.Concat(current.rest, p.lowered(report.findings)), distinctGaps(slices.Concat(current.gaps, report.gaps), object)
 }
 
 // oldFindings judges the old object as a subject in the old state.

@@ -17,10 +17,10 @@ import (
 type rollout = testmanifest.Rollout
 
 func TestFaultsOfAnyKind(t *testing.T) {
-	good := ruletest.Change{Apply: rollout{}.YAML()}
-	apply := func(r rollout) ruletest.Change { return ruletest.Change{Apply: r.YAML()} }
-	replace := func(old, with string) ruletest.Change {
-		return ruletest.Change{Apply: strings.Replace(good.Apply, old, with, 1)}
+	good := ruletest.Scenario{Apply: rollout{}.YAML()}
+	apply := func(r rollout) ruletest.Scenario { return ruletest.Scenario{Apply: r.YAML()} }
+	replace := func(old, with string) ruletest.Scenario {
+		return ruletest.Scenario{Apply: strings.Replace(good.Apply, old, with, 1)}
 	}
 	ruletest.Run(t, decode.Rules(), []ruletest.Case{
 		{Rule: "field-unknown", Fails: apply(rollout{Canary: "steps: [{setWieght: 5}]"}), Passes: good,
@@ -37,8 +37,8 @@ func TestFaultsOfAnyKind(t *testing.T) {
 }
 
 func TestAMisspeltWaiverIsNamed(t *testing.T) {
-	waive := func(value string) ruletest.Change {
-		return ruletest.Change{Apply: rollout{Metadata: "annotations: {preroll.dev/waive: '" + value + "'}"}.YAML()}
+	waive := func(value string) ruletest.Scenario {
+		return ruletest.Scenario{Apply: rollout{Metadata: "annotations: {preroll.dev/waive: '" + value + "'}"}.YAML()}
 	}
 	good := waive("service-missing, team/elsewhere until 2999-01-01")
 	ruletest.Run(t, nil, []ruletest.Case{
@@ -49,7 +49,7 @@ func TestAMisspeltWaiverIsNamed(t *testing.T) {
 }
 
 func TestEveryMisfitIsReportedOnceAndNoEnvValueIsShown(t *testing.T) {
-	verdict := ruletest.Judge(t, ruletest.Change{Apply: rollout{
+	verdict := ruletest.Judge(t, ruletest.Scenario{Apply: rollout{
 		Canary: "steps: [{setWieght: 5}]", Container: "env: [{name: PIN, value: 271828}]", Spec: "paused: maybe",
 	}.YAML()})
 	require.Len(t, verdict.Findings, 3, "%v", verdict.Findings)
@@ -60,7 +60,7 @@ func TestEveryMisfitIsReportedOnceAndNoEnvValueIsShown(t *testing.T) {
 }
 
 func TestAFindingPointsAtWhatTheUserEdited(t *testing.T) {
-	verdict := ruletest.Judge(t, ruletest.Change{
+	verdict := ruletest.Judge(t, ruletest.Scenario{
 		State: ruletest.Join(rollout{Canary: "stableService: live"}.YAML(), testmanifest.Service("live", "web")),
 		Apply: testmanifest.Service("live", "other"),
 	})
@@ -71,7 +71,7 @@ func TestAFindingPointsAtWhatTheUserEdited(t *testing.T) {
 
 func TestAFindingSaysThatTheChangeDeletesWhatIsMissing(t *testing.T) {
 	service := testmanifest.Service("live", "web")
-	verdict := ruletest.Judge(t, ruletest.Change{State: ruletest.Join(rollout{Canary: "stableService: live"}.YAML(), service), Delete: service})
+	verdict := ruletest.Judge(t, ruletest.Scenario{State: ruletest.Join(rollout{Canary: "stableService: live"}.YAML(), service), Delete: service})
 	require.False(t, verdict.Allowed)
 	assert.True(t, verdict.Findings[0].Related[0].Deleted)
 	assert.Contains(t, verdict.Findings[0].Fix, "this change deletes Service shop/live")
@@ -79,38 +79,38 @@ func TestAFindingSaysThatTheChangeDeletesWhatIsMissing(t *testing.T) {
 
 func TestAPlanOnUnknownStateIsMarkedAssumed(t *testing.T) {
 	for _, offline := range []bool{true, false} {
-		assert.Equal(t, offline, ruletest.Judge(t, ruletest.Change{Offline: offline, Apply: rollout{}.YAML()}).Plans[0].Assumed)
+		assert.Equal(t, offline, ruletest.Judge(t, ruletest.Scenario{Offline: offline, Apply: rollout{}.YAML()}).Plans[0].Assumed)
 	}
 }
 
 func TestAnOldRiskIsRaisedOnlyWhenAnUpdateMeetsIt(t *testing.T) {
 	risky := rollout{Pod: "serviceAccountName: ghost"}
-	assert.Empty(t, ruletest.Judge(t, ruletest.Change{State: risky.YAML(), Apply: risky.YAML()}).Findings)
-	findings := ruletest.Judge(t, ruletest.Change{State: risky.YAML(), Apply: risky.Next().YAML()}).Findings
+	assert.Empty(t, ruletest.Judge(t, ruletest.Scenario{State: risky.YAML(), Apply: risky.YAML()}).Findings)
+	findings := ruletest.Judge(t, ruletest.Scenario{State: risky.YAML(), Apply: risky.Next().YAML()}).Findings
 	require.Len(t, findings, 1)
 	assert.True(t, findings[0].Preexisting)
 }
 
 func TestConfiguredSeverities(t *testing.T) {
-	judge := func(severity validation.Severity, change ruletest.Change) *validation.Verdict {
+	judge := func(severity validation.Severity, change ruletest.Scenario) *validation.Verdict {
 		p, err := engine.New(func(string) validation.Severity { return severity })
 		require.NoError(t, err)
 		return ruletest.JudgeOn(t, p, ruletest.State(t, p, change), change)
 	}
-	broken := ruletest.Change{Apply: rollout{Canary: "stableService: ghost"}.YAML()}
+	broken := ruletest.Scenario{Apply: rollout{Canary: "stableService: ghost"}.YAML()}
 	assert.Empty(t, judge(validation.SeverityOff, broken).Findings)
 	lowered := judge(validation.SeverityWarning, broken)
 	assert.True(t, lowered.Allowed)
 	assert.Len(t, lowered.Findings, 1)
 
 	risky := rollout{Pod: "serviceAccountName: ghost"}.YAML()
-	assert.False(t, judge(validation.SeverityError, ruletest.Change{Apply: risky}).Allowed)
-	assert.True(t, judge(validation.SeverityError, ruletest.Change{State: risky, Apply: testmanifest.Service("extra", "web")}).Allowed,
+	assert.False(t, judge(validation.SeverityError, ruletest.Scenario{Apply: risky}).Allowed)
+	assert.True(t, judge(validation.SeverityError, ruletest.Scenario{State: risky, Apply: testmanifest.Service("extra", "web")}).Allowed,
 		"a raised rule blocks no neighbour")
 }
 
 func TestWhatCannotBeSeenIsNeitherBlamedNorPassedInSilence(t *testing.T) {
-	verdict := ruletest.Judge(t, ruletest.Change{Offline: true, Apply: testmanifest.Service("live", "web")})
+	verdict := ruletest.Judge(t, ruletest.Scenario{Offline: true, Apply: testmanifest.Service("live", "web")})
 	assert.True(t, verdict.Allowed)
 	require.Len(t, verdict.NotChecked, 1)
 	assert.Contains(t, verdict.NotChecked[0].Reason, "other Rollouts in namespace shop")
@@ -119,7 +119,7 @@ func TestWhatCannotBeSeenIsNeitherBlamedNorPassedInSilence(t *testing.T) {
 func TestAManifestIsJudgedWhateverIsTerminating(t *testing.T) {
 	const terminating = `deletionTimestamp: "2026-01-01T00:00:00Z"`
 	leaving := rollout{Metadata: terminating, Canary: "stableService: live"}.YAML()
-	for name, change := range map[string]ruletest.Change{
+	for name, change := range map[string]ruletest.Scenario{
 		"over a terminating Rollout": {State: leaving, Apply: rollout{Canary: "stableService: live"}.YAML()},
 		"copied from one":            {Apply: leaving},
 	} {
@@ -128,5 +128,5 @@ func TestAManifestIsJudgedWhateverIsTerminating(t *testing.T) {
 		assert.Len(t, ruletest.Findings(verdict, "service-missing"), 1, name)
 	}
 	service := testmanifest.Service("live", "web")
-	assert.Empty(t, ruletest.Judge(t, ruletest.Change{State: ruletest.Join(leaving, service), Delete: service}).Findings)
+	assert.Empty(t, ruletest.Judge(t, ruletest.Scenario{State: ruletest.Join(leaving, service), Delete: service}).Findings)
 }

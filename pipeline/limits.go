@@ -24,13 +24,13 @@ func (r *Report) full() bool {
 	}
 	if !r.cut {
 		r.cut = true
-		problem := decode.Exceeded("spec", fmt.Sprintf("the findings on this object come to more than the limit of %d MiB", maxReportBytes>>20), "correct those that are shown")
-		problem.Object = r.object
-		r.entries = append(r.entries, &Entry{finding: problem})
+		exceeded := decode.Exceeded("spec", fmt.Sprintf("the findings on this object come to more than the limit of %d MiB", maxReportBytes>>20), "correct those that are shown")
+		exceeded.Object = r.object
+		r.findings = append(r.findings, &FindingBuilder{finding: exceeded})
 	}
 	return true
 }
 
 // unread reports whether a part of an object was left out because of a limit. What
 // is left would give false findings, or a false pass.
-func unread(o *stores.Object) bool { return o != nil && len(decode.PastLimit(o.Problems)) > 0 }
+func unread(o *stores.Object) bool { return o != nil && len(decode.PastLimit(o.Findings)) > 0 }

@@ -64,7 +64,7 @@ func TestRenderingOnlyTheAffectedEqualsRenderingAll(outer *testing.T) {
 	property.Check(outer, func(t *rapid.T) {
 		change := drawChange(t)
 		base := ruletest.State(outer, p, change).Snapshot()
-		proposal, err := p.Catalog().Resolve(base, ruletest.Proposal(outer, p, change).Overlays)
+		proposal, err := p.Catalog().Resolve(base, ruletest.Decode(outer, p, change).Overlays)
 		require.NoError(t, err)
 		before, after := proposal.Views(base)
 		evaluation, err := p.Run(outer.Context(), pipeline.Request{Before: before, After: after, Changes: proposal.Changes})
@@ -79,8 +79,8 @@ func TestRenderingOnlyTheAffectedEqualsRenderingAll(outer *testing.T) {
 	})
 }
 
-func drawChange(t *rapid.T) ruletest.Change {
-	return ruletest.Change{
+func drawChange(t *rapid.T) ruletest.Scenario {
+	return ruletest.Scenario{
 		State:  ruletest.Join(inOrder(world(t, 2))...),
 		Apply:  ruletest.Join(append(inOrder(world(t, 1)), testmanifest.Service("unused", "none"))...),
 		Delete: ruletest.Join(inOrder(world(t, 1))...),
@@ -108,7 +108,7 @@ func TestDocumentOrderDoesNotMatter(outer *testing.T) {
 		shuffle := func(stream string) string {
 			return ruletest.Join(rapid.Permutation(strings.Split(stream, "\n---\n")).Draw(t, "order")...)
 		}
-		shuffled := ruletest.Change{State: shuffle(change.State), Apply: shuffle(change.Apply), Delete: shuffle(change.Delete)}
+		shuffled := ruletest.Scenario{State: shuffle(change.State), Apply: shuffle(change.Apply), Delete: shuffle(change.Delete)}
 		want, got := ruletest.JudgeOn(outer, p, ruletest.State(outer, p, change), change), ruletest.JudgeOn(outer, p, ruletest.State(outer, p, shuffled), shuffled)
 		require.Equal(t, want.Allowed, got.Allowed)
 		require.Equal(t, fmt.Sprint(want.Findings), fmt.Sprint(got.Findings))

@@ -67,7 +67,7 @@ type rendered struct {
 	file      *File
 	rendering Rendering
 	// rest holds the warnings and the findings of admission-only rules.
-	rest []*Entry
+	rest []*FindingBuilder
 	gaps []validation.Gap
 	// invalid is true if the controller cannot run the spec, which neither a policy
 	// nor a configured severity changes.
@@ -80,7 +80,7 @@ func (p *Pipeline) render(view *stores.Snapshot, o *stores.Object) rendered {
 	}
 	dialect := p.dialects[p.catalog.Kind(o.Key.GroupKind())]
 	standalone := p.standalone[o.Kind]
-	if dialect == nil && standalone == nil && len(o.Problems) == 0 {
+	if dialect == nil && standalone == nil && len(o.Findings) == 0 {
 		return rendered{}
 	}
 	// The file is the same in every API version of the object.
@@ -89,8 +89,8 @@ func (p *Pipeline) render(view *stores.Snapshot, o *stores.Object) rendered {
 	out := rendered{file: file}
 	if dialect != nil {
 		out.rendering = dialect.Render(o, view, report)
-		report.entries = slices.DeleteFunc(report.entries, func(e *Entry) bool { return followsFrom(e.finding, o.Problems) })
-		out.invalid = report.HasErrors() || slices.ContainsFunc(o.Problems, validation.Finding.IsError)
+		report.findings = slices.DeleteFunc(report.findings, func(e *FindingBuilder) bool { return followsFrom(e.finding, o.Findings) })
+		out.invalid = report.HasErrors() || slices.ContainsFunc(o.Findings, validation.Finding.IsError)
 		if file.Plan = out.rendering.Plan; file.Plan != nil {
 			complete(file.Plan, report.object)
 		}
@@ -101,14 +101,14 @@ func (p *Pipeline) render(view *stores.Snapshot, o *stores.Object) rendered {
 		}
 		file.Dependencies = report.dependencies.String()
 	}
-	if standalone != nil && !slices.ContainsFunc(o.Problems, validation.Finding.IsError) {
+	if standalone != nil && !slices.ContainsFunc(o.Findings, validation.Finding.IsError) {
 		standalone.JudgeStandalone(o, view, report)
 	}
-	for _, problem := range o.Problems {
-		problem.Object = report.object
-		report.entries = append(report.entries, &Entry{finding: problem})
+	for _, f := range o.Findings {
+		f.Object = report.object
+		report.findings = append(report.findings, &FindingBuilder{finding: f})
 	}
-	for _, e := range p.lowered(report.entries) {
+	for _, e := range p.lowered(report.findings) {
 		if e.finding.IsError() && !e.admissionOnly {
 			file.Errors = append(file.Errors, e.finding)
 		} else {
@@ -132,15 +132,15 @@ func complete(p *plan.Plan, object plan.ObjectRef) {
 
 // followsFrom reports whether a finding only echoes a decoding problem: it is
 // about the field that was dropped, or about the list item left empty by that.
-func followsFrom(f validation.Finding, problems []validation.Finding) bool {
-	return slices.ContainsFunc(problems, func(problem validation.Finding) bool {
-		if !problem.IsError() || problem.Field == "" {
+func followsFrom(f validation.Finding, findings []validation.Finding) bool {
+	return slices.ContainsFunc(findings, func(finding validation.Finding) bool {
+		if !finding.IsError() || finding.Field == "" {
 			return false
 		}
-		if rest, found := strings.CutPrefix(f.Field, problem.Field); found && (rest == "" || rest[0] == '.' || rest[0] == '[') {
+		if rest, found := strings.CutPrefix(f.Field, finding.Field); found && (rest == "" || rest[0] == '.' || rest[0] == '[') {
 			return true
 		}
-		dot := strings.LastIndexByte(problem.Field, '.')
-		return dot > 0 && problem.Field[:dot] == f.Field && strings.HasSuffix(f.Field, "]")
+		dot := strings.LastIndexByte(finding.Field, '.')
+		return dot > 0 && finding.Field[:dot] == f.Field && strings.HasSuffix(f.Field, "]")
 	})
 }

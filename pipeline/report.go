@@ -16,7 +16,7 @@ import (
 type Report struct {
 	pipeline     *Pipeline
 	object       plan.ObjectRef
-	entries      []*Entry
+	findings     []*FindingBuilder
 	gaps         []validation.Gap
 	dependencies digest.Digest
 	// size is about what the entries take, and cut is true once that is too much.
@@ -24,8 +24,8 @@ type Report struct {
 	cut  bool
 }
 
-// Entry is a finding that is still being written.
-type Entry struct {
+// FindingBuilder is a finding that is still being written.
+type FindingBuilder struct {
 	finding       validation.Finding
 	admissionOnly bool
 	urgent        bool
@@ -35,15 +35,15 @@ type Entry struct {
 
 // Add reports that the Rollout breaks a rule at field. An old fault is told from a
 // new one by its rule, its field and the objects given to Related.
-func (r *Report) Add(rule *validation.Rule, field, format string, args ...any) *Entry {
+func (r *Report) Add(rule *validation.Rule, field, format string, args ...any) *FindingBuilder {
 	if r.full() {
-		return &Entry{}
+		return &FindingBuilder{}
 	}
-	e := &Entry{report: r, admissionOnly: rule.AdmissionOnly, finding: validation.Finding{
+	e := &FindingBuilder{report: r, admissionOnly: rule.AdmissionOnly, finding: validation.Finding{
 		Rule: rule.ID, Severity: rule.Severity, Class: classOf(rule), Unwaivable: rule.Unwaivable, SparesScale: rule.SparesScale,
 		Object: r.object, Field: field, Message: redact.Message(fmt.Sprintf(format, args...)),
 	}}
-	r.entries = append(r.entries, e)
+	r.findings = append(r.findings, e)
 	r.size += entryBytes + len(field) + len(e.finding.Message)
 	return e
 }
@@ -56,7 +56,7 @@ func classOf(rule *validation.Rule) validation.Class {
 }
 
 // Fix says what the user should do.
-func (e *Entry) Fix(format string, args ...any) *Entry {
+func (e *FindingBuilder) Fix(format string, args ...any) *FindingBuilder {
 	if e.report != nil {
 		e.finding.Fix = fmt.Sprintf(format, args...)
 		e.report.size += len(e.finding.Fix)
@@ -67,7 +67,7 @@ func (e *Entry) Fix(format string, args ...any) *Entry {
 // Related names another object that has a part in the fault, missing or not,
 // and the field in it. Before it denies, preroll reads these again from the
 // API server, so an error must name every object that it rests on.
-func (e *Entry) Related(key stores.Key, field string) *Entry {
+func (e *FindingBuilder) Related(key stores.Key, field string) *FindingBuilder {
 	if e.report != nil {
 		e.finding.Related = append(e.finding.Related, validation.Related{Object: e.report.pipeline.catalog.Ref(key), Field: field})
 		e.report.size += relatedBytes + len(key.Name)
@@ -76,33 +76,33 @@ func (e *Entry) Related(key stores.Key, field string) *Entry {
 }
 
 // Class overrides the rule's class for this finding.
-func (e *Entry) Class(class validation.Class) *Entry {
+func (e *FindingBuilder) Class(class validation.Class) *FindingBuilder {
 	e.finding.Class = class
 	return e
 }
 
 // Warning lowers this finding, where the rule's error is not certain.
-func (e *Entry) Warning() *Entry {
+func (e *FindingBuilder) Warning() *FindingBuilder {
 	e.finding.Severity = validation.SeverityWarning
 	return e
 }
 
 // Urgent shows this warning to every change that touches the Rollout. Others that
 // were there before are shown only to a change that starts an update.
-func (e *Entry) Urgent() *Entry {
+func (e *FindingBuilder) Urgent() *FindingBuilder {
 	e.urgent = true
 	return e
 }
 
 // AdmissionOnly makes this finding one of an admission-only rule.
-func (e *Entry) AdmissionOnly() *Entry {
+func (e *FindingBuilder) AdmissionOnly() *FindingBuilder {
 	e.admissionOnly = true
 	return e.Class(validation.ClassPolicy)
 }
 
 // HasErrors reports whether an error that is not admission-only has been added.
 func (r *Report) HasErrors() bool {
-	return slices.ContainsFunc(r.entries, func(e *Entry) bool { return e.finding.IsError() && !e.admissionOnly })
+	return slices.ContainsFunc(r.findings, func(e *FindingBuilder) bool { return e.finding.IsError() && !e.admissionOnly })
 }
 
 // NotChecked reports something that could not be judged.

@@ -16,7 +16,7 @@ import (
 // Request is a change to judge.
 type Request struct {
 	Before, After *stores.Snapshot
-	Changes       []stores.Change
+	Changes       []stores.ObjectChange
 	// Subjects narrows the changed objects that count as subjects. Nil means all.
 	Subjects []stores.Key
 }

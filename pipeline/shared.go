@@ -14,7 +14,7 @@ type shared struct {
 	answers sync.Map
 }
 
-func newShared(changes []stores.Change, affected []stores.Key) *shared {
+func newShared(changes []stores.ObjectChange, affected []stores.Key) *shared {
 	return &shared{touched: sync.OnceValue(func() map[string][]stores.Key {
 		keys := slices.Clone(affected)
 		for _, change := range changes {

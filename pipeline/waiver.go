@@ -21,12 +21,12 @@ func (p *Pipeline) checkWaiver(change *Change, report *Report) {
 		return
 	}
 	const field = "metadata.annotations[" + finding.WaiverAnnotation + "]"
-	add := func(format string, args ...any) *Entry {
-		entry := report.Add(finding.WaiverInvalid, field, format, args...)
+	add := func(format string, args ...any) *FindingBuilder {
+		added := report.Add(finding.WaiverInvalid, field, format, args...)
 		if change.Invalid {
-			entry.Urgent() // it may be why the error is not waived
+			added.Urgent() // it may be why the error is not waived
 		}
-		return entry
+		return added
 	}
 	w, err := finding.ParseWaiver(change.New.Annotations[finding.WaiverAnnotation])
 	if err != nil {

@@ -51,7 +51,7 @@ func (b *onBus) start() (stop func()) {
 	return stop
 }
 
-func (b *onBus) read(manifests string) *proposal.Proposal {
+func (b *onBus) read(manifests string) *proposal.Decoded {
 	documents, err := manifest.Parse("change.yaml", []byte(manifests))
 	require.NoError(b.t, err)
 	change, err := proposal.New(b.t.Context(), b.config.Pipeline.Catalog(), documents, nil, "shop")

@@ -37,7 +37,7 @@ func (d *decision) excuseUntouched(outcome *pipeline.Outcome) {
 
 // changes reports whether the proposal holds the related object.
 func (d *decision) changes(related validation.Related) bool {
-	_, found := slices.BinarySearchFunc(d.proposal.Changes, stores.KeyOf(related.Object), func(c stores.Change, key stores.Key) int {
+	_, found := slices.BinarySearchFunc(d.proposal.Changes, stores.KeyOf(related.Object), func(c stores.ObjectChange, key stores.Key) int {
 		return c.Key.Compare(key)
 	})
 	return found
@@ -101,7 +101,7 @@ func excuse(f *validation.Finding, reason string) {
 func passedOver(outcome *pipeline.Outcome, findings []validation.Finding) string {
 	switch {
 	case !outcome.Invalid || slices.ContainsFunc(findings, validation.Finding.IsError):
-	case slices.ContainsFunc(outcome.Object.Problems, validation.Finding.IsError):
+	case slices.ContainsFunc(outcome.Object.Findings, validation.Finding.IsError):
 		return "its plan, and the policies and checks that need one: it has fields that cannot be read"
 	case outcome.Plan.Starts():
 		return "its quota, pods and traffic: these are judged only for a spec without errors"

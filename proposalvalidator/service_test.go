@@ -20,7 +20,7 @@ import (
 
 type (
 	rollout = testmanifest.Rollout
-	change  = ruletest.Change
+	change  = ruletest.Scenario
 )
 
 // rig is one synchronous decision whose providers a test can set.
@@ -32,7 +32,7 @@ type rig struct {
 
 func newRig(t *testing.T, c change) *rig {
 	p := ruletest.Pipeline(t)
-	return &rig{t, proposalvalidator.ServiceConfig{Pipeline: p, BaseStoreProvider: ruletest.State(t, p, c)}, ruletest.Proposal(t, p, c).Overlays}
+	return &rig{t, proposalvalidator.ServiceConfig{Pipeline: p, BaseStoreProvider: ruletest.State(t, p, c)}, ruletest.Decode(t, p, c).Overlays}
 }
 
 func (r *rig) cluster(documents ...string) *stores.Snapshot {

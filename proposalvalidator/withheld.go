@@ -38,7 +38,7 @@ func (d *decision) retryWithheld(ctx context.Context, denied *attempt) (*attempt
 }
 
 func (d *decision) isUpdate() bool {
-	return !slices.ContainsFunc(d.proposal.Changes, func(change stores.Change) bool {
+	return !slices.ContainsFunc(d.proposal.Changes, func(change stores.ObjectChange) bool {
 		isSubject := d.subjects == nil || slices.Contains(d.subjects, change.Key)
 		return isSubject && (change.Old == nil || change.New == nil)
 	})

@@ -47,7 +47,7 @@ type envelope struct {
 // catalog. A document with wrong fields gives an object with Problems; an error
 // means that it is no Kubernetes object at all.
 func (c *Catalog) Decode(document []byte, options DecodeOptions) (*Object, error) {
-	head, problems := decode.Into[envelope](document, false)
+	head, findings := decode.Into[envelope](document, false)
 	if head.APIVersion == "" || head.Kind == "" {
 		return nil, errors.New("not a Kubernetes object: it needs an apiVersion and a kind")
 	}
@@ -64,17 +64,17 @@ func (c *Catalog) Decode(document []byte, options DecodeOptions) (*Object, error
 	o.Origin = options.Origin
 	if !exact {
 		o.APIVersion = kind.apiVersion(kind.Versions[0])
-		problems = append(problems, wrongKind(head, o))
+		findings = append(findings, wrongKind(head, o))
 	}
 	if options.Strict {
-		problems = append(problems, metadataProblems(kind, key, *meta)...)
+		findings = append(findings, metadataProblems(kind, key, *meta)...)
 	}
 	if kind.Decode != nil {
 		var found []validation.Finding
 		o.Value, found = kind.Decode(Raw{Key: key, APIVersion: o.APIVersion, JSON: document, Strict: options.Strict})
-		problems = append(problems, found...)
+		findings = append(findings, found...)
 	}
-	o.Problems = attribute(o, problems)
+	o.Findings = attribute(o, findings)
 	o.hideUnknownFields()
 	if kind.Digest == nil {
 		o.Digest = contentDigest(o, head)
@@ -157,7 +157,7 @@ func wrongKind(head *envelope, o *Object) validation.Finding {
 	if head.Kind != o.Key.Kind {
 		at = "kind"
 	}
-	return decode.Problem(decode.KindUnknown, at,
+	return decode.Finding(decode.KindUnknown, at,
 		"the cluster has no kind "+head.Kind+" in "+head.APIVersion,
 		"write apiVersion: "+o.APIVersion+" and kind: "+o.Key.Kind)
 }
@@ -171,28 +171,28 @@ func metadataProblems(kind *Kind, key Key, meta metav1.ObjectMeta) []validation.
 	if meta.Name == "" && meta.GenerateName != "" {
 		meta.Name = "generated" // the API server picks one before it validates
 	}
-	var problems []validation.Finding
+	var findings []validation.Finding
 	for _, err := range apivalidation.ValidateObjectMeta(&meta, !kind.ClusterScoped, validName, field.NewPath("metadata")) {
 		if text, ok := err.BadValue.(string); ok && !redact.At(err.Field).Shows(text) && !redact.At(err.Field).ShowsKey(text) {
 			err.BadValue = redact.Word(text)
 		}
 		// The detail ends in the pattern that failed, which helps nobody.
 		cause, _, _ := strings.Cut(err.ErrorBody(), " (e.g. ")
-		problems = append(problems, decode.Problem(decode.MetadataInvalid, err.Field,
+		findings = append(findings, decode.Finding(decode.MetadataInvalid, err.Field,
 			"the API server refuses this: "+cause, "correct "+err.Field))
 	}
-	return problems
+	return findings
 }
 
 // attribute names the object in its problems. Metadata is decoded twice, with
 // the envelope and by the kind, so it drops what was found twice.
-func attribute(o *Object, problems []validation.Finding) []validation.Finding {
-	if len(problems) == 0 {
+func attribute(o *Object, findings []validation.Finding) []validation.Finding {
+	if len(findings) == 0 {
 		return nil
 	}
 	seen := map[finding.Statement]bool{}
 	var kept []validation.Finding
-	for _, p := range problems {
+	for _, p := range findings {
 		if id := finding.StatementOf(p); !seen[id] {
 			seen[id] = true
 			p.Object, p.Message = o.Ref(), redact.Message(p.Message)
@@ -205,7 +205,7 @@ func attribute(o *Object, problems []validation.Finding) []validation.Finding {
 // hideUnknownFields keeps what stands under them out of excerpts.
 func (o *Object) hideUnknownFields() {
 	var unknown []string
-	for _, p := range o.Problems {
+	for _, p := range o.Findings {
 		if p.Rule == decode.FieldUnknown.ID {
 			unknown = append(unknown, p.Field)
 		}

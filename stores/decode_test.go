@@ -31,6 +31,6 @@ func TestDecodeReusesOnlyTheVeryRevisionThatIsStored(t *testing.T) {
 func TestAnIngressInAVersionThatIsNotServedIsAFault(t *testing.T) {
 	for version, faults := range map[string]int{"v1": 0, "v1beta1": 1} {
 		o := ruletest.Objects(t, ruletest.Pipeline(t), ruletest.Object("networking.k8s.io/"+version, "Ingress", "edge", "spec: {}"))[0]
-		assert.Len(t, o.Problems, faults, version)
+		assert.Len(t, o.Findings, faults, version)
 	}
 }

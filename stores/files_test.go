@@ -50,7 +50,7 @@ func serviceFile(name, port string) string {
 func TestReloadAppliesOnlyTheDifferences(t *testing.T) {
 	f := newStateFolder(t, serviceFile("same", "80")+serviceFile("edited", "80")+serviceFile("gone", "80"))
 	f.store.Update(func(tx *stores.Txn) { tx.Put(&stores.Object{Key: f.kind.Key("default", "foreign"), Kind: f.kind}) })
-	changes := map[string]stores.Change{}
+	changes := map[string]stores.ObjectChange{}
 	_, stop := f.store.Watch(func(update stores.Update) {
 		for _, change := range update.Changes {
 			changes[change.Key.Name] = change

@@ -253,7 +253,7 @@ func (f *feed) decode(from kubeapi.Collection, document []byte) (o *Object) {
 func (f *feed) unreadable(metadata []byte, cause any) *Object {
 	o, _ := f.Catalog.Decode(metadata, DecodeOptions{})
 	f.log.Error("cannot decode an object", "object", o.Key.String(), "error", fmt.Sprint(cause))
-	o.Problems = attribute(o, []validation.Finding{decode.Problem(decode.FieldType, "spec",
+	o.Findings = attribute(o, []validation.Finding{decode.Finding(decode.FieldType, "spec",
 		"preroll failed to read this object", "report this as a fault in preroll, with the line in its log")})
 	return o
 }

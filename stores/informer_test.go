@@ -128,8 +128,8 @@ func TestInformer(t *testing.T) {
 		fetched, err := fresh.Fetch(t.Context(), widgets.Key(ns, "good"))
 		require.NoError(t, err)
 		assert.NotNil(t, fetched, "a fresh read does not wait for the CRD to be noticed")
-		assert.Empty(t, i.await(t, widgets.Key(ns, "good"), stores.Present).Problems)
-		assert.Len(t, i.await(t, widgets.Key(ns, "bad"), stores.Present).Problems, 1)
+		assert.Empty(t, i.await(t, widgets.Key(ns, "good"), stores.Present).Findings)
+		assert.Len(t, i.await(t, widgets.Key(ns, "bad"), stores.Present).Findings, 1)
 
 		c.RemoveCRD(t, crd)
 		testcluster.Eventually(t, func(t *assert.CollectT) {

@@ -27,7 +27,7 @@ type Kind struct {
 	ValidName func(name string, prefix bool) []string
 	// Decode returns the value to keep, as much of it as can be read, and what is
 	// wrong with the document. It may be nil if only metadata matters.
-	Decode func(Raw) (value any, problems []validation.Finding)
+	Decode func(Raw) (value any, findings []validation.Finding)
 	// Merge carries over what an apply leaves alone: status, and what controllers
 	// own. merged is a shallow copy of the proposed object, so Merge replaces its
 	// fields and edits nothing that they point to. Optional.

@@ -98,8 +98,8 @@ type Object struct {
 	// Digest changes whenever something that rendering can read changes. For a
 	// Rollout it is the digest of the spec.
 	Digest string
-	// Problems are the errors found while decoding. Value holds the rest.
-	Problems []validation.Finding
+	// Findings are the errors found while decoding. Value holds the rest.
+	Findings []validation.Finding
 
 	// Uses are the keys whose change concerns this object, existing or not.
 	Uses []Key

@@ -20,9 +20,9 @@ type StoreOverlay struct {
 	Previous []*Object
 }
 
-// Change is one object before and after. Old is nil if it is created or was
+// ObjectChange is one object before and after. Old is nil if it is created or was
 // unknown, and New is nil if it is deleted.
-type Change struct {
+type ObjectChange struct {
 	Key      Key
 	Old, New *Object
 }
@@ -30,7 +30,7 @@ type Change struct {
 // Proposal is a set of overlays resolved against a snapshot.
 type Proposal struct {
 	// Changes has one entry for each object, in key order.
-	Changes []Change
+	Changes []ObjectChange
 	// known is what the overlays say of the state before the change.
 	known map[Key]*Object
 }
@@ -39,7 +39,7 @@ type Proposal struct {
 // under several aliases counts once.
 func (c *Catalog) Resolve(base *Snapshot, overlays map[string]*StoreOverlay) (*Proposal, error) {
 	p := &Proposal{known: map[Key]*Object{}}
-	changes := map[Key]Change{}
+	changes := map[Key]ObjectChange{}
 	for _, alias := range slices.Sorted(maps.Keys(overlays)) {
 		kind, overlay := c.byAlias[alias], overlays[alias]
 		if kind == nil {
@@ -52,11 +52,11 @@ func (c *Catalog) Resolve(base *Snapshot, overlays map[string]*StoreOverlay) (*P
 			return nil, fmt.Errorf("overlay %s: %w", alias, err)
 		}
 	}
-	p.Changes = slices.SortedFunc(maps.Values(changes), func(a, b Change) int { return a.Key.Compare(b.Key) })
+	p.Changes = slices.SortedFunc(maps.Values(changes), func(a, b ObjectChange) int { return a.Key.Compare(b.Key) })
 	return p, nil
 }
 
-func (p *Proposal) add(kind *Kind, overlay *StoreOverlay, base *Snapshot, changes map[Key]Change) error {
+func (p *Proposal) add(kind *Kind, overlay *StoreOverlay, base *Snapshot, changes map[Key]ObjectChange) error {
 	written := slices.Concat(overlay.Additions, overlay.Modifications)
 	for _, o := range slices.Concat(written, overlay.Previous) {
 		if o == nil || o.Key.GroupKind() != kind.GroupKind() || o.Kind == nil {
@@ -78,7 +78,7 @@ func (p *Proposal) add(kind *Kind, overlay *StoreOverlay, base *Snapshot, change
 			return fmt.Errorf("it deletes %s, which is no %s", key, kind.Kind)
 		}
 		if _, found := changes[key]; !found {
-			changes[key] = Change{Key: key, Old: p.old(base, key)}
+			changes[key] = ObjectChange{Key: key, Old: p.old(base, key)}
 		}
 	}
 	for _, o := range written {
@@ -86,7 +86,7 @@ func (p *Proposal) add(kind *Kind, overlay *StoreOverlay, base *Snapshot, change
 		if !overlay.Merged {
 			o = landed(old, o)
 		}
-		changes[o.Key] = Change{Key: o.Key, Old: old, New: o}
+		changes[o.Key] = ObjectChange{Key: o.Key, Old: old, New: o}
 	}
 	return nil
 }

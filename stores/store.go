@@ -22,7 +22,7 @@ type watcher struct{ notify func(Update) }
 // Update is what one transaction did to a Store.
 type Update struct {
 	Snapshot *Snapshot
-	Changes  []Change
+	Changes  []ObjectChange
 	// CoverageChanged is true if some part of the cluster became known or unknown.
 	CoverageChanged bool
 }
@@ -94,7 +94,7 @@ func (s *Store) publish(c *coverage) *Snapshot {
 type Txn struct {
 	store           *Store
 	coverage        *coverage
-	changes         []Change
+	changes         []ObjectChange
 	coverageChanged bool
 }
 
@@ -109,14 +109,14 @@ func (tx *Txn) Put(o *Object) {
 		tx.remove(old)
 	}
 	o.eachEntry(func(e entry) { tx.store.index.Set(e) })
-	tx.changes = append(tx.changes, Change{Key: o.Key, Old: old, New: o})
+	tx.changes = append(tx.changes, ObjectChange{Key: o.Key, Old: old, New: o})
 }
 
 // Delete removes an object, if it is there.
 func (tx *Txn) Delete(key Key) {
 	if old := tx.store.index.get(key); old != nil {
 		tx.remove(old)
-		tx.changes = append(tx.changes, Change{Key: key, Old: old})
+		tx.changes = append(tx.changes, ObjectChange{Key: key, Old: old})
 	}
 }
 

@@ -72,10 +72,10 @@ func (p *policy) covers(namespace string) bool {
 	})
 }
 
-type problems []validation.Finding
+type findingList []validation.Finding
 
-func (p *problems) add(field, message, fix string) {
-	*p = append(*p, decode.Problem(invalid, field, message, fix))
+func (p *findingList) add(field, message, fix string) {
+	*p = append(*p, decode.Finding(invalid, field, message, fix))
 }
 
 // maxRules bounds what one proposed document can make preroll compile.
@@ -84,7 +84,7 @@ const maxRules = 100
 func decodePolicy(raw stores.Raw) (any, []validation.Finding) {
 	// No API server checks a policy for us, so it is always read strictly.
 	doc, found := decode.Into[document](raw.JSON, true)
-	faults := problems(found)
+	faults := findingList(found)
 	if raw.APIVersion != validation.APIVersion {
 		faults.add("apiVersion", "this preroll does not know "+raw.APIVersion, "write "+validation.APIVersion+", or upgrade preroll")
 	}
@@ -112,7 +112,7 @@ func decodePolicy(raw stores.Raw) (any, []validation.Finding) {
 	return compiled, faults
 }
 
-func compileRule(policyName string, source ruleDocument, field string, faults *problems) *rule {
+func compileRule(policyName string, source ruleDocument, field string, faults *findingList) *rule {
 	if len(k8svalidation.IsDNS1123Label(source.Name)) > 0 {
 		faults.add(field+".name", fmt.Sprintf("%q is no rule name", source.Name), "use lower-case letters, digits and dashes")
 	}

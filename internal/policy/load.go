@@ -40,8 +40,8 @@ func Load(ctx context.Context, paths []string) ([]*stores.Object, error) {
 		if named[o.Key] {
 			errs = append(errs, faultAt(document, "metadata.name", fmt.Sprintf("two policies are named %q", o.Key.Name), "rename one"))
 		}
-		for _, problem := range o.Problems {
-			errs = append(errs, faultAt(document, problem.Field, problem.Field+": "+problem.Message, problem.Fix))
+		for _, finding := range o.Findings {
+			errs = append(errs, faultAt(document, finding.Field, finding.Field+": "+finding.Message, finding.Fix))
 		}
 		named[o.Key], objects = true, append(objects, o)
 	}

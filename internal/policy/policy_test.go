@@ -21,7 +21,7 @@ import (
 
 type (
 	rollout = testmanifest.Rollout
-	change  = ruletest.Change
+	change  = ruletest.Scenario
 )
 
 func document(expression, more string) string {
@@ -187,7 +187,7 @@ func TestARuleDoesNotRejectTheContentThatWithdrawsIt(t *testing.T) {
 	for text, allowed := range map[string]bool{"": true, document("true", ""): true, never + "  namespaces: [prod]\n": true, never: false} {
 		store := ruletest.State(t, p, change{})
 		policy.Replace(store, "git", served(never))
-		overlays := ruletest.Proposal(t, p, change{Apply: rollout{}.YAML()}).Overlays
+		overlays := ruletest.Decode(t, p, change{Apply: rollout{}.YAML()}).Overlays
 		content := &stores.StoreOverlay{Deletions: []stores.Key{served(never)[0].Key}}
 		if text != "" {
 			content.Modifications = served(text)

@@ -86,7 +86,7 @@ func TestNoStepPeaksAboveItsPlan(outer *testing.T) {
 			var steps int
 			property.Check(outer, func(t *rapid.T) {
 				d := drawer{t}
-				change := ruletest.Change{State: d.fill(ruletest.Join(d.surroundings(), d.oneOf(draw(d), ""))), Apply: d.fill(draw(d))}
+				change := ruletest.Scenario{State: d.fill(ruletest.Join(d.surroundings(), d.oneOf(draw(d), ""))), Apply: d.fill(draw(d))}
 				for _, predicted := range ruletest.JudgeOn(outer, p, ruletest.State(outer, p, change), change).Plans {
 					steps += len(predicted.Steps)
 					requirePeaksAgree(t, &predicted)

@@ -46,7 +46,7 @@ type Plan struct {
 	// that selects only the stable pods, so that the new ones get none until promotion.
 	StableOnly bool `json:"stableOnly,omitempty"`
 	// Changes lists what the change edits. It never holds an env value.
-	Changes []Change `json:"changes,omitempty"`
+	Changes []Edit `json:"changes,omitempty"`
 
 	// StartPods is the number of pods just before the change.
 	StartPods     int64 `json:"startPods"`
@@ -72,8 +72,8 @@ func (p *Plan) Starts() bool {
 	return p != nil && (p.Trigger == TriggerInitial || p.Trigger == TriggerUpdate)
 }
 
-// Change is one edit, in words that are safe to show.
-type Change struct {
+// Edit is one edit, in words that are safe to show.
+type Edit struct {
 	// Field is a short label, such as "image web" or "replicas", or a path.
 	Field string `json:"field"`
 	// Old and New are both empty where the values are too large or private.

@@ -36,7 +36,7 @@ func TestTrafficAtEachStep(t *testing.T) {
 		"blue-green is aborted":            {blueGreen + aborted, blueGreen, "[0 0]", false},
 	} {
 		state := ruletest.Join(tc.state, testmanifest.Service("stable", "web"), testmanifest.Service("canary", "web"))
-		verdict := ruletest.Judge(t, ruletest.Change{State: state, Apply: tc.apply})
+		verdict := ruletest.Judge(t, ruletest.Scenario{State: state, Apply: tc.apply})
 		require.Len(t, verdict.Plans, 1, name)
 		p := &verdict.Plans[0]
 		var percents []int64

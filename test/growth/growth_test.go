@@ -62,7 +62,7 @@ type namespace struct {
 
 func (s shape) of(t *testing.T, p *pipeline.Pipeline, applications int) namespace {
 	n := namespace{shape: s, applications: applications, pipeline: p}
-	n.state = ruletest.State(t, p, ruletest.Change{State: ruletest.Join(append(repeated(s.stored, applications), n.filled(s.common))...)}).Snapshot()
+	n.state = ruletest.State(t, p, ruletest.Scenario{State: ruletest.Join(append(repeated(s.stored, applications), n.filled(s.common))...)}).Snapshot()
 	return n
 }
 
@@ -70,16 +70,16 @@ func (n namespace) filled(manifest string) string {
 	return strings.NewReplacer("COUNT", strconv.Itoa(n.applications), "ENTRIES", strings.Join(repeated(n.entry, n.applications), ", ")).Replace(manifest)
 }
 
-func (n namespace) changeTo(applications int) ruletest.Change {
-	return ruletest.Change{Apply: ruletest.Join(repeated(n.apply, applications)...), Delete: ruletest.Join(repeated(n.remove, applications)...)}
+func (n namespace) changeTo(applications int) ruletest.Scenario {
+	return ruletest.Scenario{Apply: ruletest.Join(repeated(n.apply, applications)...), Delete: ruletest.Join(repeated(n.remove, applications)...)}
 }
 
 type work struct{ reads, allocations float64 }
 
-func (n namespace) measure(t *testing.T, change ruletest.Change) (work, *validation.Verdict) {
+func (n namespace) measure(t *testing.T, change ruletest.Scenario) (work, *validation.Verdict) {
 	var reads atomic.Int64
 	service := proposalvalidator.NewService(&proposalvalidator.ServiceConfig{Pipeline: n.pipeline, BaseStoreProvider: n.state.Metered(&reads)})
-	proposal := ruletest.Proposal(t, n.pipeline, change)
+	proposal := ruletest.Decode(t, n.pipeline, change)
 	// The first decision builds what the later ones find ready.
 	_, err := proposal.Judge(t.Context(), service)
 	require.NoError(t, err)
@@ -97,7 +97,7 @@ func TestWorkGrowsNoFasterThanTheNamespace(t *testing.T) {
 	for _, s := range shapes() {
 		t.Run(s.name, func(t *testing.T) {
 			smaller, larger := s.of(t, ruletest.Pipeline(t), few), s.of(t, ruletest.Pipeline(t), many)
-			compare := func(what string, change func(namespace) ruletest.Change) (growth work, verdict *validation.Verdict) {
+			compare := func(what string, change func(namespace) ruletest.Scenario) (growth work, verdict *validation.Verdict) {
 				small, _ := smaller.measure(t, change(smaller))
 				large, verdict := larger.measure(t, change(larger))
 				growth = work{large.reads / small.reads, large.allocations / small.allocations}
@@ -106,17 +106,17 @@ func TestWorkGrowsNoFasterThanTheNamespace(t *testing.T) {
 				return growth, verdict
 			}
 
-			_, verdict := compare("all change", func(n namespace) ruletest.Change { return n.changeTo(n.applications) })
+			_, verdict := compare("all change", func(n namespace) ruletest.Scenario { return n.changeTo(n.applications) })
 			if s.raises != "" {
 				assert.Contains(t, ruletest.Broken(verdict), s.raises)
 			} else {
 				assert.Empty(t, ruletest.Broken(verdict))
 			}
-			if growth, _ := compare("one changes", func(n namespace) ruletest.Change { return n.changeTo(1) }); !s.sums {
+			if growth, _ := compare("one changes", func(n namespace) ruletest.Scenario { return n.changeTo(1) }); !s.sums {
 				assert.LessOrEqual(t, growth.reads, 1.0, "one application's change reads none of the others")
 			}
 			if s.applyCommon != "" {
-				_, verdict = compare("what they share changes", func(n namespace) ruletest.Change { return ruletest.Change{Apply: n.filled(s.applyCommon)} })
+				_, verdict = compare("what they share changes", func(n namespace) ruletest.Scenario { return ruletest.Scenario{Apply: n.filled(s.applyCommon)} })
 				assert.Len(t, verdict.Plans, many)
 			}
 		})

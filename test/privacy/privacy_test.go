@@ -61,12 +61,12 @@ func assertPrivate(t *testing.T, what, output, document string) bool {
 func TestNoReportShowsAPrivateValue(t *testing.T) {
 	rules := ruletest.Pipeline(t)
 	service := proposalvalidator.NewService(&proposalvalidator.ServiceConfig{
-		Pipeline: rules, BaseStoreProvider: ruletest.State(t, rules, ruletest.Change{State: sound(t)}),
+		Pipeline: rules, BaseStoreProvider: ruletest.State(t, rules, ruletest.Scenario{State: sound(t)}),
 	})
 	quoted := 0
 	for document := range spoilt(t, *rounds) {
 		documents, err := manifest.Parse("change.yaml", []byte(document))
-		var change *proposal.Proposal
+		var change *proposal.Decoded
 		if err == nil {
 			change, err = proposal.New(t.Context(), rules.Catalog(), documents, nil, "")
 		}

@@ -61,7 +61,7 @@ func Run(ctx context.Context, rules *pipeline.Pipeline, r Request) (*validation.
 	return in.annotate(verdict), nil
 }
 
-func (r Request) judge(ctx context.Context, rules *pipeline.Pipeline, in *input, change *proposal.Proposal) (*validation.Verdict, error) {
+func (r Request) judge(ctx context.Context, rules *pipeline.Pipeline, in *input, change *proposal.Decoded) (*validation.Verdict, error) {
 	if r.Server != nil {
 		verdict, err := r.ask(ctx, in)
 		if err == nil { // The server gets JSON, in which no key is repeated.

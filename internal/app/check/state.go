@@ -14,7 +14,7 @@ import (
 
 // state returns what the change is laid over. What a cluster would not show is
 // added to the input's gaps.
-func (r Request) state(ctx context.Context, rules *pipeline.Pipeline, in *input, change *proposal.Proposal) (*stores.Snapshot, error) {
+func (r Request) state(ctx context.Context, rules *pipeline.Pipeline, in *input, change *proposal.Decoded) (*stores.Snapshot, error) {
 	change.MarkOldRepeats(slices.Concat(in.state, in.base), r.Namespace)
 	switch {
 	case len(r.State) > 0:

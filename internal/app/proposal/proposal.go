@@ -23,8 +23,8 @@ import (
 // broken pipe than a wish to change nothing.
 var ErrEmpty = errors.New("the change has no documents: check the paths, or the command that should have produced them")
 
-// Proposal is one change, decoded.
-type Proposal struct {
+// Decoded is one change, decoded.
+type Decoded struct {
 	Overlays map[string]*stores.StoreOverlay
 	// Written and Deleted are what Overlays hold, in the order of the documents.
 	Written []*stores.Object
@@ -37,7 +37,7 @@ type Proposal struct {
 
 // New decodes the documents that a change writes and deletes. namespace is for
 // those that name none.
-func New(ctx context.Context, catalog *stores.Catalog, written, deleted []manifest.Document, namespace string) (*Proposal, error) {
+func New(ctx context.Context, catalog *stores.Catalog, written, deleted []manifest.Document, namespace string) (*Decoded, error) {
 	if len(written)+len(deleted) == 0 {
 		return nil, ErrEmpty
 	}
@@ -50,7 +50,7 @@ func New(ctx context.Context, catalog *stores.Catalog, written, deleted []manife
 	if err != nil {
 		return nil, err
 	}
-	p := &Proposal{Overlays: map[string]*stores.StoreOverlay{}, gaps: append(gaps, Swallowed(deleted)...)}
+	p := &Decoded{Overlays: map[string]*stores.StoreOverlay{}, gaps: append(gaps, Swallowed(deleted)...)}
 	p.Input.Ignored = len(written) - len(readable)
 	if err := p.write(objects, readable); err != nil {
 		return nil, err
@@ -86,7 +86,7 @@ func Decode(ctx context.Context, catalog *stores.Catalog, documents []manifest.D
 
 // write refuses two different documents for one object: the order of applying
 // them would decide, and a change has no order.
-func (p *Proposal) write(objects []*stores.Object, documents []manifest.Document) error {
+func (p *Decoded) write(objects []*stores.Object, documents []manifest.Document) error {
 	first := make(map[stores.Key]int, len(objects))
 	var errs []error
 	for i, o := range objects {
@@ -114,7 +114,7 @@ func sameContent(a, b *stores.Object) bool {
 	return a.Kind.MetadataOnly && a.Digest == b.Digest
 }
 
-func (p *Proposal) ignore(document manifest.Document) {
+func (p *Decoded) ignore(document manifest.Document) {
 	p.Input.Ignored++
 	switch kind := schema.FromAPIVersionAndKind(document.APIVersion, document.Kind); {
 	case kind.Kind == "Rollout", kind.Kind == "Canary" && kind.Group == "flagger.app":
@@ -131,7 +131,7 @@ func refOf(document manifest.Document) plan.ObjectRef {
 	return plan.ObjectRef{APIVersion: document.APIVersion, Kind: document.Kind, Namespace: document.Namespace, Name: document.Name}
 }
 
-func (p *Proposal) overlay(kind *stores.Kind) *stores.StoreOverlay {
+func (p *Decoded) overlay(kind *stores.Kind) *stores.StoreOverlay {
 	alias := kind.Aliases()[0]
 	if p.Overlays[alias] == nil {
 		p.Overlays[alias] = &stores.StoreOverlay{}
@@ -140,14 +140,14 @@ func (p *Proposal) overlay(kind *stores.Kind) *stores.StoreOverlay {
 }
 
 // Verdict makes the public document from the results of judging p.
-func (p *Proposal) Verdict(output *pipeline.PipelineResult, result *validation.ValidationResult) *validation.Verdict {
+func (p *Decoded) Verdict(output *pipeline.PipelineResult, result *validation.ValidationResult) *validation.Verdict {
 	verdict := proposalvalidator.NewVerdict(output, result)
 	verdict.Input, verdict.NotChecked = p.Input, append(verdict.NotChecked, p.gaps...)
 	return verdict
 }
 
 // Judge asks service about p. An error means that it could not decide.
-func (p *Proposal) Judge(ctx context.Context, service *proposalvalidator.Service) (*validation.Verdict, error) {
+func (p *Decoded) Judge(ctx context.Context, service *proposalvalidator.Service) (*validation.Verdict, error) {
 	output, result := service.ValidateSync(ctx, p.Overlays)
 	if result.Undecided() {
 		return nil, result.Error

@@ -17,7 +17,7 @@ import (
 // noteRepeats makes findings of a document's repeated keys. They bypass the
 // pipeline, which sees neither the dropped values nor the kinds that it ignores.
 // o is nil for such a kind.
-func (p *Proposal) noteRepeats(document manifest.Document, o *stores.Object) {
+func (p *Decoded) noteRepeats(document manifest.Document, o *stores.Object) {
 	if len(document.Repeats) == 0 {
 		return
 	}
@@ -26,7 +26,7 @@ func (p *Proposal) noteRepeats(document manifest.Document, o *stores.Object) {
 		object = o.Ref()
 	}
 	finding := func(r manifest.Repeat, message, fix string) validation.Finding {
-		f := decode.Problem(decode.KeyRepeated, r.Field, message, fix)
+		f := decode.Finding(decode.KeyRepeated, r.Field, message, fix)
 		f.Object, f.Unwaivable = object, true
 		f.File, f.Line, f.Column, f.Source = document.Origin.Locate(r.Field)
 		return f
@@ -57,7 +57,7 @@ func (p *Proposal) noteRepeats(document manifest.Document, o *stores.Object) {
 
 // MarkOldRepeats marks as preexisting the repeated keys that the documents of the
 // state have too. namespace is for those that name none.
-func (p *Proposal) MarkOldRepeats(state []manifest.Document, namespace string) {
+func (p *Decoded) MarkOldRepeats(state []manifest.Document, namespace string) {
 	type repeat struct{ kind, namespace, name, field string }
 	namespace = cmp.Or(namespace, metav1.NamespaceDefault)
 	old := map[repeat]bool{}
@@ -84,7 +84,7 @@ func Swallowed(documents []manifest.Document) (gaps []validation.Gap) {
 
 // AddRepeats adds the findings about repeated keys to a verdict, which they may
 // turn. severity gives the configured severities, and may be nil.
-func (p *Proposal) AddRepeats(verdict *validation.Verdict, severity func(rule string) validation.Severity) {
+func (p *Decoded) AddRepeats(verdict *validation.Verdict, severity func(rule string) validation.Severity) {
 	var configured validation.Severity
 	if severity != nil {
 		configured = severity(decode.KeyRepeated.ID)

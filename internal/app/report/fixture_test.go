@@ -34,7 +34,7 @@ func canaryPlan(name string, replicas int64) plan.Plan {
 	}
 	return plan.Plan{
 		Object: rollout(name), Strategy: plan.StrategyCanary, Trigger: plan.TriggerUpdate, Routers: []string{"nginx"}, MaxWeight: 100,
-		Changes:   []plan.Change{{Field: "image web", Old: name + ":1.4", New: name + ":1.5"}},
+		Changes:   []plan.Edit{{Field: "image web", Old: name + ":1.4", New: name + ":1.5"}},
 		StartPods: replicas, PeakPods: 2 * replicas, LowestPods: replicas, FinalReplicas: replicas, MinDurationSeconds: 630,
 		Steps: []plan.Step{
 			step(0, "set weight 5", 5),

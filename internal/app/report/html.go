@@ -42,7 +42,7 @@ type htmlFinding struct {
 type htmlPlan struct {
 	Name, Trigger, Future, Method, Gist, Changed string
 	Open, Broken                                 bool
-	Changes                                      []plan.Change
+	Changes                                      []plan.Edit
 	Courses                                      []htmlCourse
 	Writes                                       []remark
 }

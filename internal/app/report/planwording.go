@@ -26,7 +26,7 @@ func method(p *plan.Plan) string {
 	return name + ", traffic by " + strings.Join(p.Routers, " and ")
 }
 
-func changeText(c plan.Change) string {
+func changeText(c plan.Edit) string {
 	if c.Old == "" && c.New == "" {
 		return c.Field
 	}

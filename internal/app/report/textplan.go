@@ -95,7 +95,7 @@ func (p *page) planBody(group []*plan.Plan) {
 	}
 }
 
-func (p *page) changes(changes []plan.Change) {
+func (p *page) changes(changes []plan.Edit) {
 	shown, left := capped(changes, listLimit, p.Verbose)
 	for _, c := range shown {
 		switch {

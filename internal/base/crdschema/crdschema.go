@@ -50,7 +50,7 @@ func (d *Document) Require(pattern string, fields ...string) {
 func (d *Document) OneOf(pattern string, allowed ...string) {
 	each(d.tree, pattern, "", func(node any, path string) {
 		if text, ok := node.(string); ok && !slices.Contains(allowed, text) {
-			d.add(decode.Problem(decode.FieldType, path,
+			d.add(decode.Finding(decode.FieldType, path,
 				decode.Quote(path, text)+" is not a value of this field, so the API server refuses the object",
 				"write one of "+strings.Join(allowed, ", ")))
 		}
@@ -61,7 +61,7 @@ func (d *Document) OneOf(pattern string, allowed ...string) {
 func (d *Document) Quoted(pattern string) {
 	each(d.tree, pattern, "", func(node any, path string) {
 		if _, bare := node.(float64); bare {
-			d.add(decode.Problem(decode.FieldType, path,
+			d.add(decode.Finding(decode.FieldType, path,
 				"this CRD takes only a string here, so the API server refuses a bare number", "put the value in quotes"))
 		}
 	})
@@ -70,7 +70,7 @@ func (d *Document) Quoted(pattern string) {
 // Forbid reports the values at pattern, a field that this version lacks.
 func (d *Document) Forbid(pattern, message, fix string) {
 	each(d.tree, pattern, "", func(_ any, path string) {
-		d.add(decode.Problem(decode.FieldUnknown, path, message, fix))
+		d.add(decode.Finding(decode.FieldUnknown, path, message, fix))
 	})
 }
 

@@ -30,7 +30,7 @@ func Into[T any](data []byte, strict bool) (*T, []validation.Finding) {
 	decoder := json.NewDecoder(bytes.NewReader(data))
 	decoder.UseNumber()
 	if err := decoder.Decode(&tree); err != nil {
-		return new(T), []validation.Finding{Problem(FieldType, "", "the document is not JSON", "correct its syntax")}
+		return new(T), []validation.Finding{Finding(FieldType, "", "the document is not JSON", "correct its syntax")}
 	}
 	w := walker{strict: strict, fields: map[reflect.Type]map[string]reflect.Type{}}
 	cleaned, err := json.Marshal(w.walk(tree, reflect.TypeFor[T](), ""))
@@ -39,7 +39,7 @@ func Into[T any](data []byte, strict bool) (*T, []validation.Finding) {
 		err = kjson.UnmarshalCaseSensitivePreserveInts(cleaned, value)
 	}
 	if err != nil && len(w.problems) == 0 {
-		w.problems = append(w.problems, Problem(FieldType, "", "the document cannot be decoded", "compare it with the schema of its kind"))
+		w.problems = append(w.problems, Finding(FieldType, "", "the document cannot be decoded", "compare it with the schema of its kind"))
 	}
 	return value, w.problems
 }

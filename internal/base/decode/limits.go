@@ -70,7 +70,7 @@ func guards(data []byte) jsonv2.Options {
 
 // Exceeded is the problem of a field that is past a limit. excess names the limit.
 func Exceeded(field, excess, fix string) validation.Finding {
-	return Problem(LimitExceeded, field, excess+", so preroll cannot judge it", fix)
+	return Finding(LimitExceeded, field, excess+", so preroll cannot judge it", fix)
 }
 
 // PastLimit returns those of an object's problems that say that a part of it was

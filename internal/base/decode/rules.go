@@ -43,12 +43,12 @@ func Rules() []*validation.Rule {
 	return []*validation.Rule{FieldUnknown, FieldType, FieldRequired, MetadataInvalid, KindUnknown, LimitExceeded, KeyRepeated}
 }
 
-// Problem is a finding for a stores.Kind's Decode to return.
-func Problem(rule *validation.Rule, field, message, fix string) validation.Finding {
+// Finding is a finding for a stores.Kind's Decode to return.
+func Finding(rule *validation.Rule, field, message, fix string) validation.Finding {
 	return validation.Finding{Rule: rule.ID, Severity: rule.Severity, Class: rule.Class, Field: field, Message: message, Fix: fix}
 }
 
 // Required is the problem of a missing field.
 func Required(field string) validation.Finding {
-	return Problem(FieldRequired, field, "this field is required, so the API server refuses the object", "set "+field)
+	return Finding(FieldRequired, field, "this field is required, so the API server refuses the object", "set "+field)
 }

@@ -149,14 +149,14 @@ func (w *walker) exceed(problem validation.Finding) {
 
 func (w *walker) add(rule *validation.Rule, path, message, fix string) {
 	if len(w.problems) < MaxProblems {
-		w.problems = append(w.problems, Problem(rule, path, message, fix))
+		w.problems = append(w.problems, Finding(rule, path, message, fix))
 	}
 }
 
 // unknownField looks for a misspelling first, then for wrong indentation.
 func unknownField(path, key string, fields map[string]reflect.Type) validation.Finding {
 	named := func(fix string) validation.Finding {
-		return Problem(FieldUnknown, Join(path, key), fmt.Sprintf("unknown field %q", key), fix)
+		return Finding(FieldUnknown, Join(path, key), fmt.Sprintf("unknown field %q", key), fix)
 	}
 	names := slices.Sorted(maps.Keys(fields))
 	// "value:x" is near "value" too, but is a value that has run into its key.
@@ -177,9 +177,9 @@ func unknownField(path, key string, fields map[string]reflect.Type) validation.F
 // turn a private value into a key, which is then not named.
 func Unknown(path, key, fix string) validation.Finding {
 	if redact.At(path).ShowsKey(key) {
-		return Problem(FieldUnknown, Join(path, key), fmt.Sprintf("unknown field %q", key), fix)
+		return Finding(FieldUnknown, Join(path, key), fmt.Sprintf("unknown field %q", key), fix)
 	}
-	return Problem(FieldUnknown, Join(path, redact.Mask), "unknown field, not shown since it may be part of a private value",
+	return Finding(FieldUnknown, Join(path, redact.Mask), "unknown field, not shown since it may be part of a private value",
 		"put a space after each colon, quote a value that holds commas or braces, and check the indentation")
 }
 

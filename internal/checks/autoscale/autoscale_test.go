@@ -49,11 +49,11 @@ func withMeta(object, meta string) string {
 
 func newImage(object string) string { return edit(object, "web:1", "web:2") }
 
-func onto(state string, apply ...string) ruletest.Change {
-	return ruletest.Change{State: state, Apply: ruletest.Join(apply...)}
+func onto(state string, apply ...string) ruletest.Scenario {
+	return ruletest.Scenario{State: state, Apply: ruletest.Join(apply...)}
 }
 
-func deleting(what string, change ruletest.Change) ruletest.Change {
+func deleting(what string, change ruletest.Scenario) ruletest.Scenario {
 	change.Delete = what
 	return change
 }
@@ -117,7 +117,7 @@ func TestPlanUsesTheAutoscalersCount(t *testing.T) {
 	free, scaler := rollout(""), hpa(toRollout)
 	busy := edit(scaler, "spec:", "status: {desiredReplicas: 7}, spec:")
 	for name, c := range map[string]struct {
-		change               ruletest.Change
+		change               ruletest.Scenario
 		trigger              plan.Trigger
 		start, lowest, final int64
 	}{
@@ -139,7 +139,7 @@ func TestPlanUsesTheAutoscalersCount(t *testing.T) {
 }
 
 func TestUnknownTargetIsNotBlamed(t *testing.T) {
-	verdict := ruletest.Judge(t, ruletest.Change{Offline: true, Apply: ruletest.Join(rollout(""), hpa(toDeployment))})
+	verdict := ruletest.Judge(t, ruletest.Scenario{Offline: true, Apply: ruletest.Join(rollout(""), hpa(toDeployment))})
 	assert.Empty(t, verdict.Findings)
 	var reasons []string
 	for _, gap := range verdict.NotChecked {
@@ -150,8 +150,8 @@ func TestUnknownTargetIsNotBlamed(t *testing.T) {
 
 func TestReplicasThatArgoCDNeverSyncs(t *testing.T) {
 	tracked := testmanifest.Rollout{Replicas: 8, Metadata: "annotations: {argocd.argoproj.io/tracking-id: 'store:argoproj.io/Rollout:shop/web'}"}
-	synced := func(option string) ruletest.Change {
-		return ruletest.Change{Apply: testmanifest.Rollout{Replicas: 2}.YAML(), State: ruletest.Join(tracked.YAML(),
+	synced := func(option string) ruletest.Scenario {
+		return ruletest.Scenario{Apply: testmanifest.Rollout{Replicas: 2}.YAML(), State: ruletest.Join(tracked.YAML(),
 			ruletest.Object("autoscaling/v2", "HorizontalPodAutoscaler", "web",
 				"spec: {scaleTargetRef: {apiVersion: argoproj.io/v1alpha1, kind: Rollout, name: web}, minReplicas: 6, maxReplicas: 9}"),
 			ruletest.Object("argoproj.io/v1alpha1", "Application", "store",

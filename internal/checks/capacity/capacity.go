@@ -82,7 +82,7 @@ func reportPartlyRead(change *pipeline.Change, report *pipeline.Report) {
 		return
 	}
 	for o := range change.After.EachAffecting(stores.NamespaceKey(change.New.Key.Namespace)) {
-		if len(decode.PastLimit(o.Problems)) > 0 {
+		if len(decode.PastLimit(o.Findings)) > 0 {
 			report.NotChecked("", "%s: a part of it is past preroll's limits", o.Key)
 		}
 	}

@@ -15,7 +15,7 @@ import (
 
 type (
 	rollout = testmanifest.Rollout
-	change  = ruletest.Change
+	change  = ruletest.Scenario
 )
 
 const oneCPU = "resources: {requests: {cpu: 1}}"

@@ -26,13 +26,13 @@ var quotas = &stores.Kind{
 var limitRanges = &stores.Kind{
 	Kind: "LimitRange", Resource: "limitranges", Versions: []string{"v1"}, PerDecision: true,
 	Decode: func(raw stores.Raw) (any, []validation.Finding) {
-		l, problems := decode.Into[corev1.LimitRange](raw.JSON, raw.Strict)
+		l, findings := decode.Into[corev1.LimitRange](raw.JSON, raw.Strict)
 		// Every bound is held against every container. A real LimitRange has three types
 		// of item, with five bounds on a few resources each.
-		problems = append(problems, decode.LimitSize(&l.Spec, "spec", decode.Size{Entries: 500, Text: 64 << 10})...)
+		findings = append(findings, decode.LimitSize(&l.Spec, "spec", decode.Size{Entries: 500, Text: 64 << 10})...)
 		kept := &corev1.LimitRange{Spec: l.Spec}
 		kept.Name = l.Name
-		return kept, problems
+		return kept, findings
 	},
 	Links: affectsNamespace,
 }

@@ -31,11 +31,11 @@ func checkReplicaSetCount(change *pipeline.Change, report *pipeline.Report, o *s
 	if old := change.Previous().Workload; old != nil && old.Template != nil && podspec.Equal(old.Template, workload.Template) {
 		return
 	}
-	entry := report.Add(quotaExceeded, "spec", "the rollout never starts, for want of a new ReplicaSet: %s allows %s of %s, and %d exist", o.Key, &hard, replicaSetCount, used).
+	finding := report.Add(quotaExceeded, "spec", "the rollout never starts, for want of a new ReplicaSet: %s allows %s of %s, and %d exist", o.Key, &hard, replicaSetCount, used).
 		Related(o.Key, "spec.hard."+string(replicaSetCount)).
 		Fix("raise %s in the quota, or first lower revisionHistoryLimit", replicaSetCount)
 	if takesOverPods(change) || used-replicaSetsFreed(change) < hard.Value() {
-		entry.Warning()
+		finding.Warning()
 	}
 }
 

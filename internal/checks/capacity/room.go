@@ -72,8 +72,8 @@ func checkRoom(change *pipeline.Change, report *pipeline.Report, o *stores.Objec
 		if first := firstShortfall(budgets, needed, nil); first != nil {
 			// A shortfall that is in doubt must not hide a later one that is not.
 			certain := certainShortfall(change, o, budgets, needed)
-			if entry := cmp.Or(certain, first).report(change, report, quotaExceeded, o.Key, "the rollout stalls"); certain == nil {
-				entry.Warning()
+			if finding := cmp.Or(certain, first).report(change, report, quotaExceeded, o.Key, "the rollout stalls"); certain == nil {
+				finding.Warning()
 			}
 			return
 		}
@@ -164,7 +164,7 @@ func firstShortfall(budgets []budget, list []demand, counts func(*shortfall) boo
 	return nil
 }
 
-func (s *shortfall) report(change *pipeline.Change, report *pipeline.Report, rule *validation.Rule, quota stores.Key, outcome string) *pipeline.Entry {
+func (s *shortfall) report(change *pipeline.Change, report *pipeline.Report, rule *validation.Rule, quota stores.Key, outcome string) *pipeline.FindingBuilder {
 	workload := change.Rendering.Workload
 	at := cmp.Or(workload.ReplicasField, "spec")
 	if s.step != nil && s.step.Index != nil && workload.StepsField != "" {

@@ -30,16 +30,16 @@ const (
 )
 
 // update starts an update in a sound cluster, after pairs of edits to both.
-func update(edits ...string) ruletest.Change {
+func update(edits ...string) ruletest.Scenario {
 	edit := strings.NewReplacer(edits...).Replace
-	return ruletest.Change{
+	return ruletest.Scenario{
 		State: edit(ruletest.Join(application, routes, rollout, services)),
 		Apply: edit(strings.Replace(rollout, "web:1", "web:2", 1)),
 	}
 }
 
 // unignored is an update under an Application that ignores nothing of use.
-func unignored(edits ...string) ruletest.Change {
+func unignored(edits ...string) ruletest.Scenario {
 	return update(append(edits, "ignoreDifferences", "info")...)
 }
 
@@ -47,26 +47,26 @@ func TestRules(t *testing.T) {
 	const headerStep = "{setHeaderRoute: {name: testers, match: [{headerName: a, headerValue: {exact: b}}]}}"
 	fromGit := unignored()
 	fromGit.Apply = ruletest.Join(fromGit.Apply, strings.Replace(routes, tracked, "labels: {}", 1))
-	alb := func(annotation string) ruletest.Change {
+	alb := func(annotation string) ruletest.Scenario {
 		return unignored("istio: {virtualService: {name: web, routes: [main]}}", "alb: {ingress: web, servicePort: 80}", routes,
 			`{apiVersion: networking.k8s.io/v1, kind: Ingress, metadata: {name: web, labels: {app.kubernetes.io/instance: store}, annotations: {alb.ingress.kubernetes.io/`+annotation+`: x}},
   spec: {rules: [{http: {paths: [{path: /, pathType: Prefix, backend: {service: {name: web-stable, port: {name: use-annotation}}}}]}}]}}`)
 	}
-	drained := func(replicas string) ruletest.Change {
-		return ruletest.Change{
+	drained := func(replicas string) ruletest.Scenario {
+		return ruletest.Scenario{
 			State: ruletest.Join(application, "{apiVersion: apps/v1, kind: Deployment, metadata: {name: web, labels: {app.kubernetes.io/instance: store}}, spec: {replicas: "+replicas+", "+pods+"}}"),
 			Apply: "{apiVersion: argoproj.io/v1alpha1, kind: Rollout, metadata: {name: web}, spec: {replicas: 3, workloadRef: {apiVersion: apps/v1, kind: Deployment, name: web, scaleDown: onsuccess}, strategy: {canary: {}}}}",
 		}
 	}
-	kulta := func(kind string) ruletest.Change {
-		return ruletest.Change{
+	kulta := func(kind string) ruletest.Scenario {
+		return ruletest.Scenario{
 			State: ruletest.Join(services, strings.NewReplacer("networking.istio.io", "gateway.networking.k8s.io", "VirtualService", kind, ".http[].route[].weight", ".rules").Replace(application),
 				"{apiVersion: gateway.networking.k8s.io/v1, kind: HTTPRoute, metadata: {name: web, labels: {app.kubernetes.io/instance: store}}, spec: {rules: [{backendRefs: [{name: web-stable}]}]}}"),
 			Apply: "{apiVersion: kulta.io/v1beta1, kind: Rollout, metadata: {name: web}, spec: {replicas: 4, " + pods +
 				", strategy: {canary: {stableService: web-stable, canaryService: web-canary, steps: [{setWeight: 25}], trafficRouting: {gatewayAPI: {httpRoute: web}}}}}}",
 		}
 	}
-	lastApplied := func(manifest string) ruletest.Change {
+	lastApplied := func(manifest string) ruletest.Scenario {
 		return unignored("annotations: {", "annotations: {kubectl.kubernetes.io/last-applied-configuration: '"+manifest+"', ")
 	}
 	ruletest.Run(t, gitops.Check{}.Rules(), []ruletest.Case{
@@ -83,8 +83,8 @@ func TestRules(t *testing.T) {
 		{Rule: reverts, Name: "drained Deployment", Fails: drained("3"), Passes: drained("0"), Mentions: "spec.replicas"},
 		{
 			Rule: reverts, Name: "edit of the Application",
-			Fails:  ruletest.Change{State: update().State, Apply: strings.Replace(application, "ignoreDifferences", "info", 1)},
-			Passes: ruletest.Change{State: unignored().State, Apply: application},
+			Fails:  ruletest.Scenario{State: update().State, Apply: strings.Replace(application, "ignoreDifferences", "info", 1)},
+			Passes: ruletest.Scenario{State: unignored().State, Apply: application},
 		},
 		{Rule: "sync-resets-rollout", Fails: update("RespectIgnoreDifferences", "Prune"), Passes: update("RespectIgnoreDifferences", "ApplyOutOfSyncOnly")},
 	})
@@ -93,7 +93,7 @@ func TestRules(t *testing.T) {
 func TestWhatCannotBeSeenIsNotChecked(t *testing.T) {
 	unseen := unignored(application, "")
 	unseen.Offline = true
-	for want, change := range map[string]ruletest.Change{
+	for want, change := range map[string]ruletest.Scenario{
 		"Argo CD Application store": unseen,
 		"jq expressions":            update(".spec.http[].route[].weight", ".. | .weight?"),
 	} {

@@ -11,7 +11,7 @@ import (
 
 type (
 	rollout = testmanifest.Rollout
-	change  = ruletest.Change
+	change  = ruletest.Scenario
 )
 
 func namespace(level string) string {

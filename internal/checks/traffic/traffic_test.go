@@ -43,9 +43,9 @@ func all(documents ...string) string {
 	return ruletest.Join(append(documents, service("web-stable", ""), service("web-canary", ""))...)
 }
 
-func apply(documents ...string) ruletest.Change { return ruletest.Change{Apply: all(documents...)} }
+func apply(documents ...string) ruletest.Scenario { return ruletest.Scenario{Apply: all(documents...)} }
 
-func kulta(replicas string) ruletest.Change {
+func kulta(replicas string) ruletest.Scenario {
 	return apply(
 		object("kulta.io/v1beta1", "Rollout", "web", strings.Replace(pods, "5", replicas, 1)+", strategy: {canary: {stableService: web-stable, canaryService: web-canary, "+
 			"steps: [{setWeight: 10}], trafficRouting: {gatewayAPI: {httpRoute: web}}}}"),
@@ -62,27 +62,27 @@ func TestRules(t *testing.T) {
 		Passes: apply(rollout(unrouted), ingress("edge", "web"), service("web", "")),
 	}, {
 		Rule: "stable-service-starved", Name: "load balancer", Mentions: "a load balancer",
-		Fails:  ruletest.Change{State: all(rollout(unrouted)), Apply: service("web-stable", ", type: LoadBalancer")},
-		Passes: ruletest.Change{State: all(rollout(unrouted)), Apply: service("web-canary", ", type: LoadBalancer")},
+		Fails:  ruletest.Scenario{State: all(rollout(unrouted)), Apply: service("web-stable", ", type: LoadBalancer")},
+		Passes: ruletest.Scenario{State: all(rollout(unrouted)), Apply: service("web-canary", ", type: LoadBalancer")},
 	}, {
 		Rule: "stable-service-starved", Name: "node port", Mentions: "a node port",
-		Fails:  ruletest.Change{State: all(rollout(unrouted)), Apply: service("web-stable", ", type: NodePort")},
-		Passes: ruletest.Change{State: all(rollout(unrouted)), Apply: service("web-canary", ", type: NodePort")},
+		Fails:  ruletest.Scenario{State: all(rollout(unrouted)), Apply: service("web-stable", ", type: NodePort")},
+		Passes: ruletest.Scenario{State: all(rollout(unrouted)), Apply: service("web-canary", ", type: NodePort")},
 	}, {
 		Rule: "traffic-to-no-pods", Mentions: "stable Service gets the weight 90", Field: "spec.strategy.canary.steps[0]",
 		Fails: kulta("1"), Passes: kulta("2"),
 	}, {
 		Rule: "route-bypasses-rollout", Mentions: "Ingress shop/partner",
-		Fails:  ruletest.Change{State: nginx, Apply: ingress("partner", "web-stable")},
-		Passes: ruletest.Change{State: nginx, Apply: ruletest.Join(ingress("partner", "web-stable"), routed("nginx: {stableIngresses: [edge, partner]}"))},
+		Fails:  ruletest.Scenario{State: nginx, Apply: ingress("partner", "web-stable")},
+		Passes: ruletest.Scenario{State: nginx, Apply: ruletest.Join(ingress("partner", "web-stable"), routed("nginx: {stableIngresses: [edge, partner]}"))},
 	}, {
 		Rule: "route-bypasses-rollout", Name: "from another namespace", Mentions: "HTTPRoute edge/web",
-		Fails:  ruletest.Change{State: nginx, Apply: object("gateway.networking.k8s.io/v1", "HTTPRoute", "web, namespace: edge", "rules: [{backendRefs: [{name: web-stable, namespace: shop}]}]")},
-		Passes: ruletest.Change{State: nginx, Apply: object("gateway.networking.k8s.io/v1", "HTTPRoute", "web, namespace: edge", "rules: [{backendRefs: [{name: web-stable}]}]")},
+		Fails:  ruletest.Scenario{State: nginx, Apply: object("gateway.networking.k8s.io/v1", "HTTPRoute", "web, namespace: edge", "rules: [{backendRefs: [{name: web-stable, namespace: shop}]}]")},
+		Passes: ruletest.Scenario{State: nginx, Apply: object("gateway.networking.k8s.io/v1", "HTTPRoute", "web, namespace: edge", "rules: [{backendRefs: [{name: web-stable}]}]")},
 	}, {
 		Rule: "service-bypasses-rollout", Mentions: "Service shop/public",
-		Fails:  ruletest.Change{State: nginx, Apply: service("public", ", type: LoadBalancer")},
-		Passes: ruletest.Change{State: nginx, Apply: service("public", ", clusterIP: None")},
+		Fails:  ruletest.Scenario{State: nginx, Apply: service("public", ", type: LoadBalancer")},
+		Passes: ruletest.Scenario{State: nginx, Apply: service("public", ", clusterIP: None")},
 	}, {
 		Rule: "service-bypasses-rollout", Name: "blue-green", Mentions: "Ingress shop/edge",
 		Fails:  apply(rollout(blueGreen), service("web", ""), ingress("edge", "web")),
@@ -93,18 +93,18 @@ func TestRules(t *testing.T) {
 		Passes: apply(rollout(blueGreen), strings.Replace(service("metrics", ""), "80", "9090", 1)),
 	}, {
 		Rule: "service-bypasses-rollout", Name: "Ingress repointed", Mentions: "Ingress shop/late",
-		Fails:  ruletest.Change{State: all(rollout(blueGreen), service("web", "")), Apply: ingress("late", "web")},
-		Passes: ruletest.Change{State: all(rollout(blueGreen), service("web", "")), Apply: ingress("late", "web-stable")},
+		Fails:  ruletest.Scenario{State: all(rollout(blueGreen), service("web", "")), Apply: ingress("late", "web")},
+		Passes: ruletest.Scenario{State: all(rollout(blueGreen), service("web", "")), Apply: ingress("late", "web-stable")},
 	}, {
 		Rule: "service-left-without-pods", Mentions: "Service shop/web-stable",
-		Fails:  ruletest.Change{State: all(rollout(blueGreen)), Delete: rollout(blueGreen)},
-		Passes: ruletest.Change{State: all(rollout(blueGreen), deployment), Delete: rollout(blueGreen)},
+		Fails:  ruletest.Scenario{State: all(rollout(blueGreen)), Delete: rollout(blueGreen)},
+		Passes: ruletest.Scenario{State: all(rollout(blueGreen), deployment), Delete: rollout(blueGreen)},
 	}})
 }
 
 func TestAServiceThatTheRouterTakesOverIsNoBypass(t *testing.T) {
 	const split = "http: [{route: [{destination: {host: web-stable}}, {destination: {host: web-canary}}]}]"
-	for name, change := range map[string]ruletest.Change{
+	for name, change := range map[string]ruletest.Scenario{
 		"smi": apply(routed("smi: {rootService: web}"), service("web", ""), ingress("edge", "web")),
 		"istio": apply(routed("istio: {virtualService: {name: web}}"), service("web", ""), ingress("edge", "web"),
 			object("networking.istio.io/v1", "VirtualService", "web", "hosts: [web], "+split)),
@@ -120,8 +120,8 @@ func TestAServiceThatTheRouterTakesOverIsNoBypass(t *testing.T) {
 
 func TestAnOldRiskIsRaisedOnlyByAnUpdate(t *testing.T) {
 	state := all(rollout(unrouted), ingress("edge", "web-stable"))
-	edited := func(from, to string) ruletest.Change {
-		return ruletest.Change{State: state, Apply: strings.Replace(rollout(unrouted), from, to, 1)}
+	edited := func(from, to string) ruletest.Scenario {
+		return ruletest.Scenario{State: state, Apply: strings.Replace(rollout(unrouted), from, to, 1)}
 	}
 	assert.Empty(t, ruletest.Judge(t, edited("replicas: 5", "replicas: 9")).Findings)
 	assert.Empty(t, ruletest.Judge(t, edited("name: web", "name: web, labels: {a: b}")).Findings)

@@ -39,30 +39,30 @@ func checkBystanders(old, ro resolved, change *pipeline.Change, report *pipeline
 		}
 		before := serviceIn(change.Before, o.Key)
 		served := before != nil && core.Selects(before.Selector, running)
-		var entry *pipeline.Entry
+		var finding *pipeline.FindingBuilder
 		switch selectsOld, selectsNew := core.Selects(service.Selector, running), core.Selects(service.Selector, next); {
 		case service.Hash != "" && (selectsOld || selectsNew):
 			outcome := "no later revision gets its traffic"
 			if ro.Rollout == nil {
 				outcome = "it has no endpoints once this Rollout is gone"
 			}
-			entry = report.Add(serviceLosesPods, "spec", "%s is pinned to %s=%s, which nothing moves or removes, so %s", o.Key, core.HashLabel, service.Hash, outcome).
+			finding = report.Add(serviceLosesPods, "spec", "%s is pinned to %s=%s, which nothing moves or removes, so %s", o.Key, core.HashLabel, service.Hash, outcome).
 				Fix("remove %s from its selector", core.HashLabel)
 			if ro.Rollout == nil {
-				entry.Urgent() // the pin is an old fault, but only now does it cost the Service its pods
+				finding.Urgent() // the pin is an old fault, but only now does it cost the Service its pods
 			}
 		case !served || next == nil || selectsOld == selectsNew || servedByOthers(change, self.Key, service.Selector):
 			continue
 		case selectsOld:
 			label := unmatched(service.Selector, next)[0]
-			entry = report.Add(serviceLosesPods, "spec", "%s selects %s=%s, which the new pods lack, so it has no endpoints once they have taken over", o.Key, label, service.Selector[label]).
+			finding = report.Add(serviceLosesPods, "spec", "%s selects %s=%s, which the new pods lack, so it has no endpoints once they have taken over", o.Key, label, service.Selector[label]).
 				Fix("keep the label on the pods, or first remove it from the Service's selector")
 		default:
 			label := unmatched(service.Selector, running)[0]
-			entry = report.Add(serviceLosesPods, "spec", "%s now selects %s=%s, which the running pods lack, so it has no endpoints until a new pod is ready, and then sends everything to the new pods", o.Key, label, service.Selector[label]).
+			finding = report.Add(serviceLosesPods, "spec", "%s now selects %s=%s, which the running pods lack, so it has no endpoints until a new pod is ready, and then sends everything to the new pods", o.Key, label, service.Selector[label]).
 				Fix("select only labels that both revisions have")
 		}
-		entry.Related(o.Key, "spec.selector")
+		finding.Related(o.Key, "spec.selector")
 	}
 }
 

@@ -16,8 +16,8 @@ func TestServicesThatNoRolloutNames(t *testing.T) {
 	labelled := func(label string) string {
 		return strings.Replace(testmanifest.Rollout{}.YAML(), "{labels: {app: web", "{labels: {app: web, "+label, 1)
 	}
-	onto := func(applied string, state ...string) ruletest.Change {
-		return ruletest.Change{State: ruletest.Join(state...), Apply: applied}
+	onto := func(applied string, state ...string) ruletest.Scenario {
+		return ruletest.Scenario{State: ruletest.Join(state...), Apply: applied}
 	}
 	plain, next, v1, v2 := testmanifest.Rollout{}.YAML(), testmanifest.Rollout{}.Next().YAML(), labelled("version: v1"), labelled("version: v2")
 	ephemeral := testmanifest.Rollout{Canary: "stableMetadata: {labels: {role: stable}}"}
@@ -39,7 +39,7 @@ func TestServicesThatNoRolloutNames(t *testing.T) {
 			Passes: onto(ephemeral.Next().YAML(), ephemeral.YAML(), selecting("role: stable"))},
 		{Rule: rule, Name: "pinned", Mentions: "no later revision", Fails: onto(next, plain, pinned), Passes: onto(next, plain, claimed)},
 		{Rule: rule, Name: "pinned and deleted", Mentions: "once this Rollout is gone",
-			Fails:  ruletest.Change{State: ruletest.Join(plain, pinned), Delete: plain},
-			Passes: ruletest.Change{State: ruletest.Join(plain, claimed), Delete: plain}},
+			Fails:  ruletest.Scenario{State: ruletest.Join(plain, pinned), Delete: plain},
+			Passes: ruletest.Scenario{State: ruletest.Join(plain, claimed), Delete: plain}},
 	})
 }

@@ -89,11 +89,11 @@ func TestEveryDamagedSpecGetsAVerdict(t *testing.T) {
 	}
 	p, sound := ruletest.Pipeline(t), manifests()
 	state := ruletest.State(t, p, onto(sound))
-	require.True(t, ruletest.JudgeOn(t, p, state, ruletest.Change{Apply: sound}).Allowed)
+	require.True(t, ruletest.JudgeOn(t, p, state, ruletest.Scenario{Apply: sound}).Allowed)
 
 	damage(specs, func() {
 		damaged := manifests()
-		ruletest.JudgeOn(t, p, state, ruletest.Change{Apply: damaged})
-		ruletest.JudgeOn(t, p, ruletest.State(t, p, onto(damaged)), ruletest.Change{Apply: sound})
+		ruletest.JudgeOn(t, p, state, ruletest.Scenario{Apply: damaged})
+		ruletest.JudgeOn(t, p, ruletest.State(t, p, onto(damaged)), ruletest.Scenario{Apply: sound})
 	})
 }

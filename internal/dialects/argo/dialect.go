@@ -61,7 +61,7 @@ func (d Dialect) Render(rollout *stores.Object, view *stores.Snapshot, report *p
 	checkSpec(ro.Rollout, report)
 	d.accepted.check(rollout.Key, ro, view, report)
 	rendering := pipeline.Rendering{Workload: describe(ro)}
-	unread := ro.Spec.Strategy == v1alpha1.RolloutStrategy{} && len(decode.PastLimit(rollout.Problems)) > 0
+	unread := ro.Spec.Strategy == v1alpha1.RolloutStrategy{} && len(decode.PastLimit(rollout.Findings)) > 0
 	if unread || !checkStrategy(ro, rollout.Spec, report) {
 		return rendering
 	}

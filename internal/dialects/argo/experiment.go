@@ -73,20 +73,20 @@ type trial struct {
 	report *pipeline.Report
 }
 
-func (t trial) refuse(field, format string, args ...any) *pipeline.Entry {
-	return t.report.Add(experimentInvalid, t.at+field, format, args...)
+func (t trial) refuse(field, format string, args ...any) *pipeline.FindingBuilder {
+	return t.report.Add(experimentInvalid, t.at+"."+field, format, args...)
 }
 
 func (t trial) check(earlier []v1alpha1.RolloutExperimentTemplate) {
 	switch {
 	case slices.ContainsFunc(earlier, func(other v1alpha1.RolloutExperimentTemplate) bool { return other.Name == t.Name }):
-		t.refuse(".name", "two templates are named %q, %s", t.Name, experimentStalls).Fix("rename one")
+		t.refuse("name", "two templates are named %q, %s", t.Name, experimentStalls).Fix("rename one")
 	case !fitsInName(t.Name):
-		t.refuse(".name", "%q cannot end the name of a ReplicaSet, so the experiment never runs", t.Name).
+		t.refuse("name", "%q cannot end the name of a ReplicaSet, so the experiment never runs", t.Name).
 			Fix("use lower-case letters, digits and inner hyphens")
 	}
 	if t.SpecRef != v1alpha1.CanarySpecRef && t.SpecRef != v1alpha1.StableSpecRef {
-		t.refuse(".specRef", "specRef is %q, %s", t.SpecRef, experimentStalls).Fix("write canary or stable")
+		t.refuse("specRef", "specRef is %q, %s", t.SpecRef, experimentStalls).Fix("write canary or stable")
 	}
 	if t.Replicas != nil && *t.Replicas < 0 {
 		t.report.Add(countNegative, t.at+".replicas", "replicas is %d, %s", *t.Replicas, experimentAborts).Fix("write 0 or more")
@@ -109,11 +109,11 @@ func (t trial) checkSelector() {
 	case selector == nil:
 		selector = t.ro.Spec.Selector
 	case len(selector.MatchLabels) == 0 && len(t.Metadata.Labels) > 0:
-		t.refuse(".selector", "the selector has no matchLabels for metadata.labels to go into, so the controller panics at this step").
+		t.refuse("selector", "the selector has no matchLabels for metadata.labels to go into, so the controller panics at this step").
 			Fix("add matchLabels, or remove the selector")
 		return
 	case emptySelector(selector):
-		t.refuse(".selector", "the selector is empty, %s", experimentStalls).Fix("remove it, or add matchLabels")
+		t.refuse("selector", "the selector is empty, %s", experimentStalls).Fix("remove it, or add matchLabels")
 		return
 	}
 	if selector == nil || !t.ro.known {
@@ -123,7 +123,7 @@ func (t trial) checkSelector() {
 	pod := labels.Merge(podLabels(t.ro.Rollout, t.SpecRef == v1alpha1.StableSpecRef), t.Metadata.Labels)
 	delete(merged.MatchLabels, core.HashLabel)
 	if want := unmet(merged, pod); want != "" && (t.Selector != nil || len(t.Metadata.Labels) > 0) {
-		t.ro.restsOnLabels(t.refuse(".selector", "the selector needs %s, which the experiment's pods do not meet, %s", want, experimentAborts)).
+		t.ro.restsOnLabels(t.refuse("selector", "the selector needs %s, which the experiment's pods do not meet, %s", want, experimentAborts)).
 			Fix("set that label under the template's metadata.labels")
 	}
 }
@@ -156,9 +156,9 @@ func (t trial) checkService(earlier []v1alpha1.RolloutExperimentTemplate) {
 	case name == "":
 		t.checkGeneratedName()
 	case len(validation.IsDNS1123Label(name)) > 0:
-		t.refuse(".service.name", "%q is no name for a Service, %s", name, experimentAborts).Fix("use at most 63 lower-case letters, digits and inner hyphens")
+		t.refuse("service.name", "%q is no name for a Service, %s", name, experimentAborts).Fix("use at most 63 lower-case letters, digits and inner hyphens")
 	case slices.ContainsFunc(earlier, func(other v1alpha1.RolloutExperimentTemplate) bool { return serviceNameOf(&other) == name }):
-		t.refuse(".service.name", "two templates create the Service %s, %s", name, experimentAborts).Fix("rename one")
+		t.refuse("service.name", "two templates create the Service %s, %s", name, experimentAborts).Fix("rename one")
 	}
 }
 
@@ -169,10 +169,10 @@ func (t trial) checkGeneratedName() {
 	if !dotted && len(rest)+longHash <= validation.DNS1123LabelMaxLength {
 		return
 	}
-	entry := t.refuse(".name", "its Service is named after the Rollout, a hash and this template, which gives a dot or more than 63 characters, %s", experimentAborts).
+	finding := t.refuse("name", "its Service is named after the Rollout, a hash and this template, which gives a dot or more than 63 characters, %s", experimentAborts).
 		Fix("set service.name")
 	if !dotted && len(rest)+shortHash <= validation.DNS1123LabelMaxLength {
-		entry.Warning()
+		finding.Warning()
 	}
 }
 

@@ -48,8 +48,8 @@ var Rollouts = &stores.Kind{
 var rolloutSchema = sync.OnceValue(crd.For[v1alpha1.RolloutSpec])
 
 func decodeRollout(raw stores.Raw) (any, []validation.Finding) {
-	ro, problems := decode.Custom[storedRollout](raw.JSON, raw.Strict)
-	problems = rolloutSchema().Revise(append(problems, limitStrategy(&ro.Spec.Strategy)...), &ro.Spec, raw)
+	ro, findings := decode.Custom[storedRollout](raw.JSON, raw.Strict)
+	findings = rolloutSchema().Revise(append(findings, limitStrategy(&ro.Spec.Strategy)...), &ro.Spec, raw)
 	if raw.Strict {
 		ro.Status = v1alpha1.RolloutStatus{} // the API server drops it from a write
 	}
@@ -59,7 +59,7 @@ func decodeRollout(raw stores.Raw) (any, []validation.Finding) {
 	ro.Status.Conditions = tellingCondition(ro.Status.Conditions)
 	applyCRDDefaults(&ro.Spec.Template.Spec)
 	respellPlugins(ro.Spec.Strategy.Canary)
-	return ro, problems
+	return ro, findings
 }
 
 func appliedRestart(meta *metav1.ObjectMeta) bool {

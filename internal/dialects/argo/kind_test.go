@@ -19,7 +19,7 @@ import (
 func TestFileIgnoresTheControllersEdits(t *testing.T) {
 	p := ruletest.Pipeline(t)
 	render := func(documents ...string) string {
-		state := ruletest.State(t, p, ruletest.Change{State: ruletest.Join(documents...)})
+		state := ruletest.State(t, p, ruletest.Scenario{State: ruletest.Join(documents...)})
 		file, err := p.Render(state.Snapshot(), argo.Rollouts.Key(ruletest.Namespace, "web"))
 		require.NoError(t, err)
 		return file.Content()
@@ -66,7 +66,7 @@ func TestOnlyTheNewcomerIsBlamedForASharedService(t *testing.T) {
 }
 
 func TestWhatCannotBeSeenIsListed(t *testing.T) {
-	for want, change := range map[string]ruletest.Change{
+	for want, change := range map[string]ruletest.Scenario{
 		"step plugin example/step": apply(step("plugin: {name: example/step}")),
 		"Service shop/live":        {Apply: blueGreen(""), Offline: true},
 		"Deployment shop/web-pods": {Apply: rollout(toPods, plain), Offline: true},

@@ -26,9 +26,9 @@ const (
 )
 
 // limitStrategy empties the parts of a strategy that are past a limit.
-func limitStrategy(strategy *v1alpha1.RolloutStrategy) (problems []validation.Finding) {
+func limitStrategy(strategy *v1alpha1.RolloutStrategy) (findings []validation.Finding) {
 	if canary := strategy.Canary; canary != nil {
-		problems = append(decode.LimitList(&canary.Steps, stepsField, maxSteps),
+		findings = append(decode.LimitList(&canary.Steps, stepsField, maxSteps),
 			decode.LimitSize(&canary.TrafficRouting, canaryField+".trafficRouting", decode.Size{Entries: maxRoutingEntries, Text: maxRoutingText})...)
 		trials := 0
 		for _, step := range canary.Steps {
@@ -38,14 +38,14 @@ func limitStrategy(strategy *v1alpha1.RolloutStrategy) (problems []validation.Fi
 		}
 		if trials > maxTrials {
 			canary.Steps = nil
-			problems = append(problems, decode.Exceeded(stepsField,
+			findings = append(findings, decode.Exceeded(stepsField,
 				fmt.Sprintf("the experiments have %d templates together, more than the limit of %d", trials, maxTrials), "use fewer experiments"))
 		}
 	}
-	problems = append(problems, decode.LimitSize(strategy, "spec.strategy", decode.Size{Entries: maxStrategyEntries, Text: maxStrategyText})...)
-	if len(problems) > 0 {
+	findings = append(findings, decode.LimitSize(strategy, "spec.strategy", decode.Size{Entries: maxStrategyEntries, Text: maxStrategyText})...)
+	if len(findings) > 0 {
 		// The steps and the router explain each other, so neither is judged alone.
 		*strategy = v1alpha1.RolloutStrategy{}
 	}
-	return problems
+	return findings
 }

@@ -60,10 +60,10 @@ func TestAStoredObjectPastALimitHasAFinding(t *testing.T) {
 		{"core.oam.dev/v1beta1", "ApplicationRevision", "spec: {components: [{raw: " + workload + "}]}"},
 	} {
 		testbudget.Require(t, 16<<20, func() {
-			problems := ruletest.Objects(t, p, ruletest.Object(kind[0], kind[1], "web", kind[2]))[0].Problems
-			require.Len(t, problems, 1, "%s %s", kind[0], kind[1])
-			assert.Equal(t, "limit-exceeded", problems[0].Rule)
-			assert.Equal(t, validation.SeverityError, problems[0].Severity)
+			findings := ruletest.Objects(t, p, ruletest.Object(kind[0], kind[1], "web", kind[2]))[0].Findings
+			require.Len(t, findings, 1, "%s %s", kind[0], kind[1])
+			assert.Equal(t, "limit-exceeded", findings[0].Rule)
+			assert.Equal(t, validation.SeverityError, findings[0].Severity)
 		})
 	}
 }
@@ -73,7 +73,7 @@ func FuzzEmbeddedJSON(f *testing.F) {
 	f.Add(`{"httpRoutes":[{"name":"web"}]}`)
 	f.Add(strings.Repeat(`{"b":0,"a":`, 500) + "1e999999999" + strings.Repeat("}", 500))
 	p := ruletest.Pipeline(f)
-	state := ruletest.State(f, p, ruletest.Change{}).Snapshot()
+	state := ruletest.State(f, p, ruletest.Scenario{}).Snapshot()
 	f.Fuzz(func(t *testing.T, text string) {
 		spec := fmt.Appendf(nil, `{"strategy":{"canary":{"trafficRouting":{"plugins":{"argoproj-labs/gatewayAPI":%s}},"steps":[{"plugin":{"name":"p","config":%[1]s}}]}}}`, text)
 		edit := ruletest.Edit{APIVersion: "argoproj.io/v1alpha1", Kind: "Rollout", Spec: spec, Status: []byte("{}")}

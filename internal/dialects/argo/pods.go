@@ -59,7 +59,7 @@ func checkImageVolumes(ro resolved, report *pipeline.Report) {
 }
 
 // addInTemplate reports a fault at a field of the pod template, wherever that is kept.
-func (ro resolved) addInTemplate(report *pipeline.Report, rule *validation.Rule, field, message string) *pipeline.Entry {
+func (ro resolved) addInTemplate(report *pipeline.Report, rule *validation.Rule, field, message string) *pipeline.FindingBuilder {
 	if ro.Spec.WorkloadRef == nil {
 		return report.Add(rule, field, "%s", message)
 	}
@@ -67,11 +67,11 @@ func (ro resolved) addInTemplate(report *pipeline.Report, rule *validation.Rule,
 }
 
 // restsOnLabels marks a finding that follows from the labels of the pod template.
-func (ro resolved) restsOnLabels(entry *pipeline.Entry) *pipeline.Entry {
+func (ro resolved) restsOnLabels(finding *pipeline.FindingBuilder) *pipeline.FindingBuilder {
 	if ro.Spec.WorkloadRef != nil {
-		entry.Related(ro.templateIn, ro.templateField+".metadata.labels").Class(validation.ClassConflict)
+		finding.Related(ro.templateIn, ro.templateField+".metadata.labels").Class(validation.ClassConflict)
 	}
-	return entry
+	return finding
 }
 
 func checkSelector(ro resolved, report *pipeline.Report) {

@@ -53,10 +53,10 @@ func container(fields string) string {
 }
 
 // apply lands documents on a cluster that has the Services live and next.
-func apply(documents ...string) ruletest.Change { return onto("", documents...) }
+func apply(documents ...string) ruletest.Scenario { return onto("", documents...) }
 
-func onto(state string, documents ...string) ruletest.Change {
-	return ruletest.Change{
+func onto(state string, documents ...string) ruletest.Scenario {
+	return ruletest.Scenario{
 		State: ruletest.Join(service("live", "app: web"), service("next", "app: web"), state),
 		Apply: ruletest.Join(documents...),
 	}
@@ -68,13 +68,13 @@ func TestRules(t *testing.T) {
 
 func specCases() []ruletest.Case {
 	good := apply(canary(""))
-	named := func(length int) ruletest.Change {
+	named := func(length int) ruletest.Scenario {
 		return apply(edit(canary(""), "name: web", "name: "+strings.Repeat("w", length)))
 	}
-	volume := func(source string) ruletest.Change {
+	volume := func(source string) ruletest.Scenario {
 		return apply(edit(canary(""), "containers:", "volumes: [{name: scratch, "+source+"}], containers:"))
 	}
-	aggregator := func(name string) ruletest.Change {
+	aggregator := func(name string) ruletest.Scenario {
 		return apply(object("argoproj.io/v1alpha1", "AnalysisTemplate", "health", "metrics: [{name: m, provider: {datadog: {aggregator: "+name+"}}}]"))
 	}
 	return []ruletest.Case{
@@ -189,7 +189,7 @@ func referenceCases() []ruletest.Case {
 			Fails:  onto(ruletest.Join(idle, borrowed("4")), borrowed("0"), deployment("replicas: 4", selector, pods)),
 			Passes: onto(ruletest.Join(idle, borrowed("4")), borrowed("0")),
 		},
-		{Rule: "workload-ref-missing", Fails: apply(rollout(toPods, plain)), Passes: ruletest.Change{Apply: rollout(toPods, plain), Offline: true}},
+		{Rule: "workload-ref-missing", Fails: apply(rollout(toPods, plain)), Passes: ruletest.Scenario{Apply: rollout(toPods, plain), Offline: true}},
 		{Rule: "workload-ref-invalid", Name: "kind", Fails: onto(idle, rollout(edit(toPods, "Deployment", "StatefulSet"), plain)), Passes: onto(idle, rollout(toPods, plain))},
 		{Rule: "workload-ref-invalid", Name: "template too", Field: "spec.template", Fails: onto(idle, rollout(toPods, pods, plain)), Passes: onto(idle, rollout(toPods, selector, plain))},
 		{

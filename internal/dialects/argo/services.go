@@ -77,8 +77,8 @@ func reportMismatch(ro resolved, use pipeline.ServiceUse, label, want string, re
 			fix = "remove " + label + " from the Service's selector: the controller points the Service at the right pods by itself"
 		}
 	}
-	entry := report.Add(serviceMismatch, use.Field, "%s selects %s=%s, %s, %s", key, label, want, problem, refuses)
-	ro.restsOnLabels(entry.Fix("%s", fix).Related(key, "spec.selector"))
+	finding := report.Add(serviceMismatch, use.Field, "%s selects %s=%s, %s, %s", key, label, want, problem, refuses)
+	ro.restsOnLabels(finding.Fix("%s", fix).Related(key, "spec.selector"))
 }
 
 // checkClaims runs per decision, since a claim is an edit of the controller's.
@@ -141,11 +141,11 @@ func checkRunningPods(old, ro resolved, change *pipeline.Change, report *pipelin
 		if running == nil || len(lost) == 0 || len(unmatched(before.Selector, running)) > 0 {
 			continue
 		}
-		entry := report.Add(serviceDropsPods, use.Field, "%s now selects %s=%s, which the running pods lack, so it has no endpoints from the moment it is applied", key, lost[0], after.Selector[lost[0]]).
+		finding := report.Add(serviceDropsPods, use.Field, "%s now selects %s=%s, which the running pods lack, so it has no endpoints from the moment it is applied", key, lost[0], after.Selector[lost[0]]).
 			Fix("roll the label out to the pods first, and change the selector once that update is promoted").Related(key, "spec.selector")
 		// The update that the same change starts brings the endpoints back.
 		if len(unmatched(after.Selector, old.Spec.Template.Labels)) > 0 && len(unmatched(after.Selector, ro.Spec.Template.Labels)) == 0 {
-			entry.Warning()
+			finding.Warning()
 		}
 	}
 }

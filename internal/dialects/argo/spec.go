@@ -24,10 +24,10 @@ const (
 func checkSpec(ro *v1alpha1.Rollout, report *pipeline.Report) {
 	spec := &ro.Spec
 	if room := validation.DNS1123SubdomainMaxLength - len("-"); len(ro.Name)+longHash > room {
-		entry := report.Add(nameTooLong, "metadata.name", "with the pod template hash the name is too long for a ReplicaSet, so no pods are created").
+		finding := report.Add(nameTooLong, "metadata.name", "with the pod template hash the name is too long for a ReplicaSet, so no pods are created").
 			Fix("shorten it to %d characters", room-longHash)
 		if len(ro.Name)+shortHash <= room {
-			entry.Warning()
+			finding.Warning()
 		}
 	}
 	notNegative := func(name string, value int32) {

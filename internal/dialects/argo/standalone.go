@@ -25,13 +25,13 @@ var experiments = &stores.Kind{Group: "argoproj.io", Kind: "Experiment", Version
 var experimentSchema = sync.OnceValue(crd.For[v1alpha1.ExperimentSpec])
 
 func decodeExperiment(raw stores.Raw) (any, []validation.Finding) {
-	experiment, problems := decode.Into[v1alpha1.Experiment](raw.JSON, raw.Strict)
+	experiment, findings := decode.Into[v1alpha1.Experiment](raw.JSON, raw.Strict)
 	if analysis.Generated(experiment) {
 		return nil, nil
 	}
 	spec := new(experiment.Spec)
-	problems = append(problems, decode.LimitList(&spec.Templates, "spec.templates", maxTrials)...)
-	return spec, experimentSchema().Revise(problems, spec, raw)
+	findings = append(findings, decode.LimitList(&spec.Templates, "spec.templates", maxTrials)...)
+	return spec, experimentSchema().Revise(findings, spec, raw)
 }
 
 // StandaloneKinds lists what a user can write without a Rollout.

@@ -38,7 +38,7 @@ func TestExperimentsAndRunsOnTheirOwn(t *testing.T) {
 	}
 	ruletest.Run(t, nil, cases)
 
-	offline := ruletest.Judge(t, ruletest.Change{Apply: trial, Offline: true})
+	offline := ruletest.Judge(t, ruletest.Scenario{Apply: trial, Offline: true})
 	assert.True(t, offline.Allowed)
 	assert.Contains(t, fmt.Sprint(offline.NotChecked), "AnalysisTemplate shop/health")
 }

@@ -132,11 +132,11 @@ func checkThreshold(ro *v1alpha1.Rollout, report *pipeline.Report) {
 				Fix("write 100 or less")
 			return
 		case !percent && int64(threshold.Value) > planned.CanaryReplicas:
-			entry := report.Add(thresholdUnreachable, at, "step %d waits for %d available pods, more than its canary has, so the update stalls there", *planned.Index, threshold.Value).
+			finding := report.Add(thresholdUnreachable, at, "step %d waits for %d available pods, more than its canary has, so the update stalls there", *planned.Index, threshold.Value).
 				Fix("lower the value to %d, or set type: Percent", planned.CanaryReplicas)
 			// One pod is also what a Rollout has before its autoscaler acts.
 			if replicasOf(ro) <= 1 {
-				entry.Warning()
+				finding.Warning()
 			}
 			return
 		}

@@ -21,17 +21,17 @@ func checkSurge(ro *v1alpha1.Rollout, report *pipeline.Report) {
 		return
 	}
 	for _, a := range [...]planner.Allowance{surge, unavailable} {
-		var entry *pipeline.Entry
+		var finding *pipeline.FindingBuilder
 		switch pods, parsed := a.Pods(int64(replicasOf(ro))); {
 		case !parsed:
-			entry = report.Add(surgeInvalid, canaryField+"."+a.Name, "%s %q does not parse, so the controller takes both limits as 0 and an update stalls without an error", a.Name, a)
+			finding = report.Add(surgeInvalid, canaryField+"."+a.Name, "%s %q does not parse, so the controller takes both limits as 0 and an update stalls without an error", a.Name, a)
 		case pods < 0:
-			entry = report.Add(surgeInvalid, canaryField+"."+a.Name, "%s is negative (%s), so an update stalls before all pods are replaced", a.Name, a)
+			finding = report.Add(surgeInvalid, canaryField+"."+a.Name, "%s is negative (%s), so an update stalls before all pods are replaced", a.Name, a)
 		default:
 			continue
 		}
-		if entry.Fix("%s", fix); replicasOf(ro) == 0 {
-			entry.Warning()
+		if finding.Fix("%s", fix); replicasOf(ro) == 0 {
+			finding.Warning()
 		}
 	}
 }

@@ -12,7 +12,7 @@ import (
 func TestEverySpellingOfASurgeIsReadAlike(t *testing.T) {
 	judge := func(canary string) ([]string, int64) {
 		web := testmanifest.Rollout{Replicas: 8, Service: "a", Canary: "canaryService: b, " + canary}
-		verdict := ruletest.Judge(t, ruletest.Change{State: web.YAML() + testmanifest.Service("a", "web") + testmanifest.Service("b", "web"), Apply: web.Next().YAML()})
+		verdict := ruletest.Judge(t, ruletest.Scenario{State: web.YAML() + testmanifest.Service("a", "web") + testmanifest.Service("b", "web"), Apply: web.Next().YAML()})
 		return ruletest.Broken(verdict), verdict.Plans[0].PeakPods
 	}
 	for _, quarter := range []string{"2", "'25%'", "'25%%'", "'25'", "'%25'"} {

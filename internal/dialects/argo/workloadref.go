@@ -73,7 +73,7 @@ func resolve(o *stores.Object, view *stores.Snapshot) resolved {
 	template := stores.ValueOf[corev1.PodTemplateSpec](target)
 	deployment := stores.ValueOf[workload.Deployment](target)
 	switch {
-	case target != nil && len(decode.PastLimit(target.Problems)) > 0:
+	case target != nil && len(decode.PastLimit(target.Findings)) > 0:
 		return ro
 	case deployment != nil:
 		template = &deployment.Template

@@ -75,17 +75,17 @@ func standard(target string, plan ...string) string {
 	return "apiVersion: standard.oam.dev/v1alpha1\nkind: Rollout\nmetadata: {name: web}\nspec: {componentName: web, targetRevisionName: " + target + ", rolloutPlan: {" + strings.Join(plan, ", ") + "}}\n"
 }
 
-func on(state string, manifests ...string) ruletest.Change {
-	return ruletest.Change{State: state, Apply: ruletest.Join(manifests...)}
+func on(state string, manifests ...string) ruletest.Scenario {
+	return ruletest.Scenario{State: state, Apply: ruletest.Join(manifests...)}
 }
 
-func apply(manifests ...string) ruletest.Change { return on(cluster(deployment, 10), manifests...) }
+func apply(manifests ...string) ruletest.Scenario { return on(cluster(deployment, 10), manifests...) }
 
-func update(stored, status string, manifests ...string) ruletest.Change {
+func update(stored, status string, manifests ...string) ruletest.Scenario {
 	return on(ruletest.Join(cluster(deployment, 10), stored+"status: {"+status+"}"), manifests...)
 }
 
 // afterV1 is a change to a standard Rollout that has brought up web-v1.
-func afterV1(manifests ...string) ruletest.Change {
+func afterV1(manifests ...string) ruletest.Scenario {
 	return update(standard("web-v1", "targetSize: 10"), finished+", lastTargetRevision: web-v1", manifests...)
 }

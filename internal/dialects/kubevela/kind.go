@@ -23,13 +23,13 @@ var (
 )
 
 func decodeAppRollout(raw stores.Raw) (any, []validation.Finding) {
-	doc, problems := decode.Into[document[appRolloutSpec]](raw.JSON, raw.Strict)
+	doc, findings := decode.Into[document[appRolloutSpec]](raw.JSON, raw.Strict)
 	s := &doc.Spec
 	r := newRollout(spec{Target: s.Target, Source: s.Source, Components: s.ComponentList, RevertOnDelete: s.RevertOnDelete, Plan: s.RolloutPlan}, doc.storedStatus(raw))
 	if p := &r.spec.Plan; r.fills() && *p.NumBatches >= 1 && *p.NumBatches <= mostBatches {
 		p.Batches, r.filled = evenBatches(*p.TargetSize, *p.NumBatches), true
 	}
-	return r, append(problems, schemaProblems(raw, "targetAppRevisionName")...)
+	return r, append(findings, schemaProblems(raw, "targetAppRevisionName")...)
 }
 
 // fills reports whether KubeVela's webhook is asked to make the batches.
@@ -39,11 +39,11 @@ func (r *rollout) fills() bool {
 }
 
 func decodeStandard(raw stores.Raw) (any, []validation.Finding) {
-	doc, problems := decode.Into[document[standardSpec]](raw.JSON, raw.Strict)
+	doc, findings := decode.Into[document[standardSpec]](raw.JSON, raw.Strict)
 	s := &doc.Spec
 	r := newRollout(spec{Target: s.Target, Source: s.Source, Components: []string{s.ComponentName}, Plan: s.RolloutPlan}, doc.storedStatus(raw))
 	r.standard = true
-	return r, append(problems, schemaProblems(raw, "targetRevisionName", "componentName")...)
+	return r, append(findings, schemaProblems(raw, "targetRevisionName", "componentName")...)
 }
 
 // storedStatus returns nothing for a write, from which the API server drops status.

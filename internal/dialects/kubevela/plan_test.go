@@ -27,7 +27,7 @@ func outline(p plan.Plan) string {
 func TestPlans(t *testing.T) {
 	stored := appRollout(v1ToV2, "batchPartition: 1", ten)
 	newer := ruletest.Join(newerRevision(1), newerRevision(2), live(deployment, "any-name", 6))
-	for want, change := range map[string]ruletest.Change{
+	for want, change := range map[string]ruletest.Scenario{
 		"update 8/2 5/5 0/10, 10 to 15":                 apply(appRollout(v1ToV2, ten)),
 		"update 8/2 5/5 0/10, 5 to 10":                  apply(appRollout(v1ToV2, ten, "rolloutStrategy: DecreaseFirst")),
 		"update 8/2 5/5 0/10, 9 to 10":                  on(cluster(cloneSet, 10), appRollout(v1ToV2, ten, "rolloutStrategy: DecreaseFirst")),

@@ -112,11 +112,11 @@ func (d *decision) checkRevisions() {
 			d.reportDeleted(side)
 			continue
 		}
-		entry := d.report.Add(revisionMissing, side.field, "%s does not exist", side.key).Related(side.key, "").
+		finding := d.report.Add(revisionMissing, side.field, "%s does not exist", side.key).Related(side.key, "").
 			Fix("name a revision that exists, or let KubeVela create it first")
 		if !needed {
 			// Old revisions are collected in time, which harms no rollout that is left alone.
-			entry.Warning()
+			finding.Warning()
 		}
 	}
 }
@@ -188,10 +188,10 @@ func (d *decision) operation() (moves pipeline.Operation) {
 	return moves
 }
 
-func (d *decision) changes() (changes []plan.Change) {
+func (d *decision) changes() (changes []plan.Edit) {
 	add := func(field, old, value string) {
 		if old != value {
-			changes = append(changes, plan.Change{Field: field, Old: old, New: value})
+			changes = append(changes, plan.Edit{Field: field, Old: old, New: value})
 		}
 	}
 	number := func(value *int32) string {
@@ -207,7 +207,7 @@ func (d *decision) changes() (changes []plan.Change) {
 	add("batchPartition", number(old.Plan.BatchPartition), number(s.Plan.BatchPartition))
 	add("paused", strconv.FormatBool(old.Plan.Paused), strconv.FormatBool(s.Plan.Paused))
 	if digest.JSON(old.Plan.Batches) != digest.JSON(s.Plan.Batches) {
-		changes = append(changes, plan.Change{Field: batchesField})
+		changes = append(changes, plan.Edit{Field: batchesField})
 	}
 	return changes
 }

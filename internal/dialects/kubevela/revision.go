@@ -129,13 +129,13 @@ func (rendered *renderedComponent) into(c *component, field string) []validation
 		return nil
 	}
 	c.Kind = cmp.Or(workload.GroupVersionKind().GroupKind(), c.Kind)
-	pods, problems := decode.Into[struct {
+	pods, findings := decode.Into[struct {
 		Template *corev1.PodTemplateSpec `json:"template"`
 	}](workload.Spec, false)
-	if len(problems) == 0 {
+	if len(findings) == 0 {
 		c.Template, c.TemplateField = pods.Template, field+".spec.workload.spec.template"
 	}
-	excess := decode.PastLimit(problems)
+	excess := decode.PastLimit(findings)
 	for i := range excess {
 		excess[i].Field = field + ".spec.workload.spec." + excess[i].Field
 	}
@@ -143,8 +143,8 @@ func (rendered *renderedComponent) into(c *component, field string) []validation
 }
 
 func decodeAppRevision(raw stores.Raw) (any, []validation.Finding) {
-	doc, problems := decode.Into[appRevisionDocument](raw.JSON, false)
-	problems = slices.Concat(problems,
+	doc, findings := decode.Into[appRevisionDocument](raw.JSON, false)
+	findings = slices.Concat(findings,
 		decode.LimitList(&doc.Spec.Application.Spec.Components, "spec.application.spec.components", maxComponents),
 		decode.LimitList(&doc.Spec.Components, "spec.components", maxComponents),
 		decode.LimitList(&doc.Spec.Configuration.Spec.Components, "spec.applicationConfiguration.spec.components", maxComponents))
@@ -160,11 +160,11 @@ func decodeAppRevision(raw stores.Raw) (any, []validation.Finding) {
 		}
 		kept := r.named(c.Raw.Metadata.Name)
 		if excess := c.Raw.into(kept, fmt.Sprintf("spec.components[%d].raw", i)); len(excess) > 0 {
-			problems = append(problems, excess...)
+			findings = append(findings, excess...)
 			break
 		}
 		if entries += decode.SizeOf(kept.Template).Entries; entries > maxPodEntries {
-			problems = append(problems, decode.Exceeded("spec.components",
+			findings = append(findings, decode.Exceeded("spec.components",
 				fmt.Sprintf("the pod templates have more than the limit of %d list entries together", maxPodEntries), "split the application"))
 			break
 		}
@@ -175,20 +175,20 @@ func decodeAppRevision(raw stores.Raw) (any, []validation.Finding) {
 			r.named(c.RevisionName[:dash]).Revision = c.RevisionName
 		}
 	}
-	if len(problems) > 0 {
-		r.unreadable = cmp.Or(problems[0].Field, "spec")
+	if len(findings) > 0 {
+		r.unreadable = cmp.Or(findings[0].Field, "spec")
 	}
-	return r.sealed(), decode.PastLimit(problems)
+	return r.sealed(), decode.PastLimit(findings)
 }
 
 // decodeControllerRevision keeps next to nothing of the many that belong to
 // StatefulSets and DaemonSets.
 func decodeControllerRevision(raw stores.Raw) (any, []validation.Finding) {
-	doc, problems := decode.Into[struct {
+	doc, findings := decode.Into[struct {
 		Data renderedComponent `json:"data"`
 	}](raw.JSON, false)
 	r := &revision{}
-	if len(problems) > 0 || doc.Data.Spec.Workload == nil {
+	if len(findings) > 0 || doc.Data.Spec.Workload == nil {
 		r.unreadable = "data"
 		return r.sealed(), nil
 	}

@@ -20,7 +20,7 @@ const (
 )
 
 // pair is a case whose failing example is the near miss with one edit.
-func pair(rule, field string, passing ruletest.Change, good, bad string) ruletest.Case {
+func pair(rule, field string, passing ruletest.Scenario, good, bad string) ruletest.Case {
 	failing := passing
 	failing.Apply = edit(passing.Apply, good, bad)
 	return ruletest.Case{Rule: rule, Name: bad, Field: field, Passes: passing, Fails: failing}
@@ -30,7 +30,7 @@ func TestRules(t *testing.T) {
 	ruletest.Run(t, kubevela.Dialect{}.Rules(), slices.Concat(revisionCases(), planCases(), hookCases(), startCases(), updateCases()))
 }
 
-func deleting(change ruletest.Change, revision string) ruletest.Change {
+func deleting(change ruletest.Scenario, revision string) ruletest.Scenario {
 	change.Delete = revision
 	return change
 }
@@ -121,7 +121,7 @@ func startCases() []ruletest.Case {
 		pair("vela-batches-mismatch", atBatches, apply(sized), "100%", "7"),
 		pair("vela-batches-mismatch", atBatches, apply(sized), "replicas: 2", "replicas: 10"),
 		pair("vela-batches-mismatch", atBatches, apply(sized), "replicas: 2", "replicas: 9223372036854775807%"),
-		pair("vela-batches-mismatch", atBatches, ruletest.Change{Offline: true, Apply: sized}, "100%", "9"),
+		pair("vela-batches-mismatch", atBatches, ruletest.Scenario{Offline: true, Apply: sized}, "100%", "9"),
 		pair("vela-batches-mismatch", atBatches, first, "replicas: 0", "replicas: 1"),
 		{Rule: "vela-batches-mismatch", Name: "rounding", Fails: on(cluster(deployment, 3), rest), Passes: on(cluster(deployment, 5), rest)},
 		{Rule: "vela-batches-mismatch", Name: "no pods", Fails: on(cluster(deployment, 0), appRollout(v1ToV2, batches("0"))), Passes: first},
@@ -190,7 +190,7 @@ func TestAFinishedRolloutOutlivesItsSource(t *testing.T) {
 
 func TestWhatCannotBeSeenIsNotBlamed(t *testing.T) {
 	for _, manifest := range []string{appRollout(v1ToV2, ten), standard("web-v2", ten), standard("web-v2", "targetSize: 4")} {
-		verdict := ruletest.Judge(t, ruletest.Change{Offline: true, Apply: manifest})
+		verdict := ruletest.Judge(t, ruletest.Scenario{Offline: true, Apply: manifest})
 		assert.Empty(t, verdict.Findings)
 		assert.NotEmpty(t, verdict.NotChecked)
 	}

@@ -105,13 +105,13 @@ func (s *sides) common() (names []string) {
 	return names
 }
 
-func (s *sides) relate(entry *pipeline.Entry) *pipeline.Entry {
+func (s *sides) relate(finding *pipeline.FindingBuilder) *pipeline.FindingBuilder {
 	for _, side := range s.both() {
 		if side.named() {
-			entry.Related(side.key, "")
+			finding.Related(side.key, "")
 		}
 	}
-	return entry
+	return finding
 }
 
 func (s *sides) checkReadable(report *pipeline.Report) {

@@ -74,12 +74,12 @@ type specCheck struct {
 
 // refuse reports what KubeVela's webhook refuses in an AppRollout. Nothing of
 // KubeVela's looks at a standard Rollout, so there the rule is only ours.
-func (c specCheck) refuse(rule *validation.Rule, field, format string, args ...any) *pipeline.Entry {
-	entry := c.report.Add(rule, field, format, args...)
+func (c specCheck) refuse(rule *validation.Rule, field, format string, args ...any) *pipeline.FindingBuilder {
+	finding := c.report.Add(rule, field, format, args...)
 	if c.standard {
-		entry.AdmissionOnly()
+		finding.AdmissionOnly()
 	}
-	return entry
+	return finding
 }
 
 func (c specCheck) run() {

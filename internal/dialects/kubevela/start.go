@@ -177,15 +177,15 @@ func (d *decision) startUnseen() *plan.Plan {
 
 func (d *decision) reportMissingWorkload() {
 	source := &d.sides.source
-	entry := d.report.Add(workloadMissing, source.field, "no %s of component %s runs for the source %s, so the controller waits for ever",
+	finding := d.report.Add(workloadMissing, source.field, "no %s of component %s runs for the source %s, so the controller waits for ever",
 		source.kind().Kind, source.component.Name, source.key.Name).Related(source.key, "")
 	if key, named := source.component.workloadKey(source.key.Namespace); named {
-		entry.Related(key, "")
+		finding.Related(key, "")
 	}
 	if d.new.standard {
-		entry.Fix("restore that workload, or recreate the Rollout to deploy from nothing")
+		finding.Fix("restore that workload, or recreate the Rollout to deploy from nothing")
 	} else {
-		entry.Fix("name the revision that runs now, or leave the source out to deploy from nothing")
+		finding.Fix("name the revision that runs now, or leave the source out to deploy from nothing")
 	}
 }
 
@@ -208,9 +208,9 @@ func (d *decision) addsUp(m movement, batches []batch, live *stores.Object) bool
 	if problem == "" {
 		return true
 	}
-	entry := d.report.Add(batchesMismatch, batchesField, "%s, so the controller fails the rollout", problem).Fix("%s", fix)
+	finding := d.report.Add(batchesMismatch, batchesField, "%s, so the controller fails the rollout", problem).Fix("%s", fix)
 	if live != nil {
-		entry.Related(live.Key, "spec.replicas")
+		finding.Related(live.Key, "spec.replicas")
 	}
 	return false
 }

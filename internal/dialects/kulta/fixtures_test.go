@@ -57,12 +57,12 @@ func network() string {
 	return ruletest.Join(documents...)
 }
 
-func apply(manifests ...string) ruletest.Change {
-	return ruletest.Change{State: network(), Apply: ruletest.Join(manifests...)}
+func apply(manifests ...string) ruletest.Scenario {
+	return ruletest.Scenario{State: network(), Apply: ruletest.Join(manifests...)}
 }
 
-func create(spec ...string) ruletest.Change { return apply(rollout(spec...)) }
+func create(spec ...string) ruletest.Scenario { return apply(rollout(spec...)) }
 
-func update(stored, status, manifest string) ruletest.Change {
-	return ruletest.Change{State: ruletest.Join(network(), stored+"status: {"+status+"}"), Apply: manifest}
+func update(stored, status, manifest string) ruletest.Scenario {
+	return ruletest.Scenario{State: ruletest.Join(network(), stored+"status: {"+status+"}"), Apply: manifest}
 }

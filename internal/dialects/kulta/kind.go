@@ -24,19 +24,19 @@ var rollouts = &stores.Kind{
 }
 
 func decodeRollout(raw stores.Raw) (any, []validation.Finding) {
-	doc, problems := decode.Into[document](raw.JSON, raw.Strict)
+	doc, findings := decode.Into[document](raw.JSON, raw.Strict)
 	if c := doc.Spec.Strategy.Canary; c != nil {
-		problems = append(problems, decode.LimitList(&c.Steps, "spec.strategy.canary.steps", maxSteps)...)
+		findings = append(findings, decode.LimitList(&c.Steps, "spec.strategy.canary.steps", maxSteps)...)
 	}
 	r := &rollout{spec: doc.Spec}
 	if len(doc.Status) > 0 && !raw.Strict { // the API server drops it from a write
 		read, _ := decode.Into[status](doc.Status, false)
 		r.status = *read
 	}
-	if raw.Strict && len(decode.PastLimit(problems)) == 0 {
-		problems = append(problems, schemaProblems(raw)...)
+	if raw.Strict && len(decode.PastLimit(findings)) == 0 {
+		findings = append(findings, schemaProblems(raw)...)
 	}
-	return r, problems
+	return r, findings
 }
 
 func schemaProblems(raw stores.Raw) []validation.Finding {

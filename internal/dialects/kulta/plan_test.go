@@ -31,7 +31,7 @@ func outline(p plan.Plan) string {
 func TestPlans(t *testing.T) {
 	ten := rollout(canary(waits, routed), "replicas: 10")
 	const atStepOne = "phase: Progressing, currentStepIndex: 1, currentWeight: 50"
-	for want, change := range map[string]ruletest.Change{
+	for want, change := range map[string]ruletest.Scenario{
 		"initial 8/2@20 5/5@50 0/10@100, peak 10, final 10":                                      apply(ten),
 		"initial 2/1 1/2 0/3, peak 3, final 3":                                                   create(canary(waits), "replicas: 3"),
 		"initial 4/4@0 4/4@100, peak 8, final 8":                                                 create(blueGreen(routed), "replicas: 4"),
@@ -52,7 +52,7 @@ func TestPlans(t *testing.T) {
 func render(t *testing.T, p *pipeline.Pipeline, manifest string) *pipeline.File {
 	t.Helper()
 	objects := ruletest.Objects(t, p, ruletest.Join(manifest, network()))
-	file, err := p.Render(ruletest.State(t, p, ruletest.Change{State: ruletest.Join(manifest, network())}).Snapshot(), objects[0].Key)
+	file, err := p.Render(ruletest.State(t, p, ruletest.Scenario{State: ruletest.Join(manifest, network())}).Snapshot(), objects[0].Key)
 	require.NoError(t, err)
 	return file
 }
@@ -105,9 +105,9 @@ func TestVersionsRoundTrip(t *testing.T) {
 
 		advisor := fmt.Sprintf("advisor: {level: Advised, timeoutSeconds: %d}", rapid.Uint16().Draw(r, "timeout"))
 		original := alpha(rollout(append(spec, advisor)...))
-		change := ruletest.Change{State: original, Apply: beta}
+		change := ruletest.Scenario{State: original, Apply: beta}
 		before := ruletest.State(t, p, change).Snapshot()
-		resolved, err := p.Catalog().Resolve(before, ruletest.Proposal(t, p, change).Overlays)
+		resolved, err := p.Catalog().Resolve(before, ruletest.Decode(t, p, change).Overlays)
 		require.NoError(r, err)
 		require.Len(r, resolved.Changes, 1)
 		require.Equal(r, resolved.Changes[0].Old.Digest, resolved.Changes[0].New.Digest)
@@ -117,7 +117,7 @@ func TestVersionsRoundTrip(t *testing.T) {
 
 func FuzzRender(f *testing.F) {
 	p := ruletest.Pipeline(f)
-	state := ruletest.State(f, p, ruletest.Change{State: network()}).Snapshot()
+	state := ruletest.State(f, p, ruletest.Scenario{State: network()}).Snapshot()
 	for _, strategy := range []string{simple, canary(waits, routed), blueGreen(routed), abTest(header, "analysis: {minDuration: 1h}"), "strategy: {}"} {
 		spec := ruletest.Objects(f, p, rollout(strategy, "replicas: 2147483647"))[0].Spec
 		f.Add([]byte(spec), []byte(spec), []byte(`{"phase":"Progressing","currentStepIndex":1,"currentWeight":50}`))

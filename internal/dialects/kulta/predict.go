@@ -51,7 +51,7 @@ func (Dialect) Predict(change *pipeline.Change, report *pipeline.Report) pipelin
 	if old != nil {
 		checkStuck(change, r, report)
 		// A new count is a spec edit like any other to the admission-only rules.
-		if onlyScales(change, old, r) && len(strategyFaults(&r.spec.Strategy, &l)) == 0 {
+		if onlyScales(change, old, r) && strategyIsSound(&r.spec.Strategy, &l) {
 			prediction.Operation = pipeline.OperationScale
 		}
 	}
@@ -129,17 +129,17 @@ func resume(p *plan.Plan, old, r *rollout, l *layout) {
 
 func describeEdit(p *plan.Plan, old, s *spec, report *pipeline.Report) {
 	if old.replicas() != s.replicas() {
-		p.Changes = append(p.Changes, plan.Change{
+		p.Changes = append(p.Changes, plan.Edit{
 			Field: "replicas", Old: strconv.FormatInt(old.replicas(), 10), New: strconv.FormatInt(s.replicas(), 10),
 		})
 	}
 	if digest.JSON(old.Strategy) != digest.JSON(s.Strategy) {
-		p.Changes = append(p.Changes, plan.Change{Field: "spec.strategy"})
+		p.Changes = append(p.Changes, plan.Edit{Field: "spec.strategy"})
 	}
 	if podspec.Equal(&old.Template, &s.Template) {
 		return
 	}
-	p.Changes = append(p.Changes, plan.Change{Field: "spec.template"})
+	p.Changes = append(p.Changes, plan.Edit{Field: "spec.template"})
 	// Another strategy has other ReplicaSets, which are made from the new template.
 	if old.layout().strategy == p.Strategy {
 		report.Add(templateEditIgnored, "spec.template", "nothing will roll: the controller never changes the template of a ReplicaSet that exists").

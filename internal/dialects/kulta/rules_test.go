@@ -124,7 +124,7 @@ func liveCases() []ruletest.Case {
 		return "phase: Progressing, progressStartedAt: '" + time.Now().Add(-ago).Format(time.RFC3339) + "'"
 	}
 	daily := rollout(canary(waits), "progressDeadlineSeconds: 86400")
-	preview := func(deadline string) ruletest.Change {
+	preview := func(deadline string) ruletest.Scenario {
 		manifest := rollout(blueGreen(), deadline)
 		return update(edit(manifest, "{name: web}", "{name: web, creationTimestamp: '2020-01-01T00:00:00Z'}"), "phase: Preview", manifest)
 	}
@@ -142,8 +142,8 @@ func liveCases() []ruletest.Case {
 		},
 		{
 			Rule:   "kulta-replicaset-taken",
-			Fails:  ruletest.Change{State: ruletest.Join(network(), foreign), Apply: stored},
-			Passes: ruletest.Change{State: ruletest.Join(network(), foreign), Apply: rollout(simple)},
+			Fails:  ruletest.Scenario{State: ruletest.Join(network(), foreign), Apply: stored},
+			Passes: ruletest.Scenario{State: ruletest.Join(network(), foreign), Apply: rollout(simple)},
 		},
 		{Rule: "kulta-stuck", Fails: update(daily, startedAt(25*time.Hour), daily), Passes: update(daily, startedAt(time.Hour), daily)},
 		{Rule: "kulta-stuck", Name: "preview", Fails: preview("progressDeadlineSeconds: 60"), Passes: preview("replicas: 1")},
@@ -181,7 +181,7 @@ func TestAnOldFaultDoesNotBlockAScale(t *testing.T) {
 }
 
 func TestWhatCannotBeSeenIsNotBlamed(t *testing.T) {
-	verdict := ruletest.Judge(t, ruletest.Change{Offline: true, Apply: rollout(canary(waits, routed), "replicas: 10")})
+	verdict := ruletest.Judge(t, ruletest.Scenario{Offline: true, Apply: rollout(canary(waits, routed), "replicas: 10")})
 	assert.True(t, verdict.Allowed)
 	assert.Empty(t, verdict.Findings)
 	assert.NotEmpty(t, verdict.NotChecked)
@@ -191,7 +191,7 @@ func TestNeutralChecksSeeThePods(t *testing.T) {
 	const restricted = "{apiVersion: v1, kind: Namespace, metadata: {name: shop, labels: {pod-security.kubernetes.io/enforce: restricted}}}"
 	const quota = "{apiVersion: v1, kind: ResourceQuota, metadata: {name: few}, spec: {hard: {pods: 7}}}"
 	judge := func(extra string, spec ...string) []string {
-		return ruletest.Broken(ruletest.Judge(t, ruletest.Change{State: ruletest.Join(network(), extra), Apply: rollout(spec...)}))
+		return ruletest.Broken(ruletest.Judge(t, ruletest.Scenario{State: ruletest.Join(network(), extra), Apply: rollout(spec...)}))
 	}
 	assert.Equal(t, []string{"pod-security-violated"}, judge(restricted, simple))
 	assert.Equal(t, []string{"quota-exceeded"}, judge(quota, blueGreen(), "replicas: 4"))

@@ -19,7 +19,7 @@ import (
 var Applications = &stores.Kind{
 	Group: "argoproj.io", Kind: "Application", Resource: "applications", Versions: []string{"v1alpha1"}, PerDecision: true,
 	Decode: func(raw stores.Raw) (any, []validation.Finding) {
-		document, problems := decode.Into[struct {
+		document, findings := decode.Into[struct {
 			Spec Application `json:"spec"`
 		}](raw.JSON, false)
 		app := &document.Spec
@@ -28,7 +28,7 @@ var Applications = &stores.Kind{
 			rule := &app.IgnoreDifferences[i]
 			app.ignoring[rule.Name] = append(app.ignoring[rule.Name], rule)
 		}
-		return app, problems
+		return app, findings
 	},
 	Links: func(o *stores.Object) (uses, affects []stores.Key) {
 		return nil, []stores.Key{applicationKey(o.Key.Name), applicationKey(o.Key.Namespace + "_" + o.Key.Name)}

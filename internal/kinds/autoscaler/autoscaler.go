@@ -132,18 +132,18 @@ func newAutoscaler(key stores.Key, ref autoscalingv2.CrossVersionObjectReference
 }
 
 func decodeHPA(raw stores.Raw) (any, []validation.Finding) {
-	doc, problems := decode.Into[document](raw.JSON, false)
+	doc, findings := decode.Into[document](raw.JSON, false)
 	a := newAutoscaler(raw.Key, doc.Spec.ScaleTargetRef, ptr.Deref(doc.Spec.MinReplicas, 1), doc.Spec.MaxReplicas)
 	a.desired = int64(max(0, doc.Status.DesiredReplicas))
 	for _, owner := range doc.Metadata.OwnerReferences {
 		a.dormant = a.dormant || owner.Kind == kindScaledObject
 	}
-	return a, problems
+	return a, findings
 }
 
 func decodeScaledObject(raw stores.Raw) (any, []validation.Finding) {
 	const defaultMax = 100
-	doc, problems := decode.Custom[document](raw.JSON, false)
+	doc, findings := decode.Custom[document](raw.JSON, false)
 	ref, annotations := doc.Spec.ScaleTargetRef, doc.Metadata.Annotations
 	ref.APIVersion, ref.Kind = cmp.Or(ref.APIVersion, "apps/v1"), cmp.Or(ref.Kind, "Deployment")
 	a := newAutoscaler(raw.Key, ref, doc.Spec.MinReplicaCount, ptr.Deref(doc.Spec.MaxReplicaCount, defaultMax))
@@ -155,7 +155,7 @@ func decodeScaledObject(raw stores.Raw) (any, []validation.Finding) {
 		// KEDA fails on a count that it cannot read or set, and so scales nothing.
 		a.dormant = pinned || pausedBy(annotations)
 	}
-	return a, problems
+	return a, findings
 }
 
 // pausedBy reads the annotation as KEDA does: whatever does not spell false pauses.

@@ -14,8 +14,8 @@ import (
 // trims it to what is kept.
 func Decoder[Full, Kept any](trim func(*Full) *Kept) func(stores.Raw) (any, []validation.Finding) {
 	return func(raw stores.Raw) (any, []validation.Finding) {
-		full, problems := decode.Into[Full](raw.JSON, raw.Strict)
-		return trim(full), problems
+		full, findings := decode.Into[Full](raw.JSON, raw.Strict)
+		return trim(full), findings
 	}
 }
 

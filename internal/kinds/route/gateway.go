@@ -34,9 +34,9 @@ func routeKind(name, resource string, read func([]byte) (*Route, []validation.Fi
 	return &stores.Kind{
 		Group: gatewayv1.GroupName, Kind: name, Resource: resource, Versions: versions,
 		Decode: func(raw stores.Raw) (any, []validation.Finding) {
-			route, problems := read(raw.JSON)
+			route, findings := read(raw.JSON)
 			route.weighted = ManifestHasKey(raw.JSON, "weight")
-			return route, problems
+			return route, findings
 		},
 		Links: func(o *stores.Object) (uses, affects []stores.Key) {
 			uses, affects = FrontendLinks(o)
@@ -47,12 +47,12 @@ func routeKind(name, resource string, read func([]byte) (*Route, []validation.Fi
 }
 
 func decodeHTTPRoute(document []byte) (*Route, []validation.Finding) {
-	route, problems := decode.Custom[gatewayv1.HTTPRoute](document, false)
-	return &Route{Rules: route.Spec.Rules, parents: route.Spec.ParentRefs}, problems
+	route, findings := decode.Custom[gatewayv1.HTTPRoute](document, false)
+	return &Route{Rules: route.Spec.Rules, parents: route.Spec.ParentRefs}, findings
 }
 
 func decodeOtherRoute(document []byte) (*Route, []validation.Finding) {
-	route, problems := decode.Into[struct {
+	route, findings := decode.Into[struct {
 		Spec struct {
 			ParentRefs []gatewayv1.ParentReference `json:"parentRefs"`
 			Rules      []struct {
@@ -65,7 +65,7 @@ func decodeOtherRoute(document []byte) (*Route, []validation.Finding) {
 	for i, rule := range route.Spec.Rules {
 		rules[i] = gatewayv1.HTTPRouteRule{Name: rule.Name, BackendRefs: rule.BackendRefs}
 	}
-	return &Route{Rules: rules, parents: route.Spec.ParentRefs}, problems
+	return &Route{Rules: rules, parents: route.Spec.ParentRefs}, findings
 }
 
 // Declares implements Frontend.

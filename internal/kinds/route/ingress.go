@@ -56,7 +56,7 @@ var Ingresses = &stores.Kind{
 }
 
 func decodeIngress(raw stores.Raw) (any, []validation.Finding) {
-	full, problems := decode.Into[networkingv1.Ingress](raw.JSON, raw.Strict)
+	full, findings := decode.Into[networkingv1.Ingress](raw.JSON, raw.Strict)
 	kept := &Ingress{Annotated: len(full.Annotations) > 0}
 	kept.readSpec(&full.Spec)
 	if owners := full.Annotations[ManagedALBAnnotation]; owners != "" {
@@ -70,14 +70,14 @@ func decodeIngress(raw stores.Raw) (any, []validation.Finding) {
 	// Once the controller has written its actions, only last-applied can tell the
 	// user's from them.
 	if _, steered := full.Annotations[ManagedALBAnnotation]; steered && !hasLastApplied(raw.JSON) {
-		return kept, problems
+		return kept, findings
 	}
 	for key := range full.Annotations {
 		if IsALBAction(key) && ManifestHasKey(raw.JSON, key) {
 			kept.actions = with(kept.actions, AnnotationField(key))
 		}
 	}
-	return kept, problems
+	return kept, findings
 }
 
 func (i *Ingress) readSpec(spec *networkingv1.IngressSpec) {

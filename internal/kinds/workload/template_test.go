@@ -32,8 +32,8 @@ spec:
           - topologyKey: kubernetes.io/hostname
             labelSelector: {matchExpressions: [{key: rollouts-pod-template-hash, operator: In, values: [a]}]}`))
 	require.NoError(t, err)
-	value, problems := ReplicaSets.Decode(stores.Raw{JSON: stored})
-	require.Empty(t, problems)
+	value, findings := ReplicaSets.Decode(stores.Raw{JSON: stored})
+	require.Empty(t, findings)
 	rs, ok := value.(*ReplicaSet)
 	require.True(t, ok)
 

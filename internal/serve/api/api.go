@@ -122,10 +122,10 @@ func (h *handler) serve(r route, w http.ResponseWriter, request *http.Request) {
 	w.Header().Set("X-Content-Type-Options", "nosniff")
 
 	if err := h.answer(r, c); err != nil {
-		p, expected := errors.AsType[*problem](err)
+		p, expected := errors.AsType[*refusal](err)
 		if !expected {
 			c.log.Error("request failed", "error", err)
-			p = &problem{status: http.StatusServiceUnavailable, Refusal: apiclient.Refusal{Cause: err.Error()}}
+			p = &refusal{status: http.StatusServiceUnavailable, Refusal: apiclient.Refusal{Cause: err.Error()}}
 		}
 		if c.w.status == 0 {
 			// Otherwise the answer would wait for the rest of an unread body.

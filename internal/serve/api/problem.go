@@ -14,19 +14,19 @@ import (
 	"github.com/preroll-dev/preroll/internal/app/report"
 )
 
-// problem is an answer that is not a verdict.
-type problem struct {
+// refusal is an answer that is not a verdict.
+type refusal struct {
 	status int
 	apiclient.Refusal
 }
 
-func (p *problem) Error() string { return p.Cause }
+func (p *refusal) Error() string { return p.Cause }
 
 func refuse(status int, format string, args ...any) error {
-	return &problem{status: status, Refusal: apiclient.Refusal{Cause: fmt.Sprintf(format, args...)}}
+	return &refusal{status: status, Refusal: apiclient.Refusal{Cause: fmt.Sprintf(format, args...)}}
 }
 
-func (p *problem) write(w http.ResponseWriter) {
+func (p *refusal) write(w http.ResponseWriter) {
 	switch p.status {
 	case http.StatusUnauthorized:
 		w.Header().Set("WWW-Authenticate", `Bearer realm="preroll"`)

@@ -113,7 +113,7 @@ func (h *handler) decide(c *call, body []byte, release func()) (*validation.Verd
 		}
 		return h.judge(ctx, c, change)
 	})
-	if _, refused := errors.AsType[*problem](err); refused {
+	if _, refused := errors.AsType[*refusal](err); refused {
 		return nil, err
 	}
 	h.Bus.Publish(events.VerdictEvent{
@@ -130,7 +130,7 @@ func (h *handler) decide(c *call, body []byte, release func()) (*validation.Verd
 
 // judge needs the caller to be allowed the namespaces of the change's own objects.
 // Of the others it is told only what it may see.
-func (h *handler) judge(ctx context.Context, c *call, change *proposal.Proposal) (*validation.Verdict, error) {
+func (h *handler) judge(ctx context.Context, c *call, change *proposal.Decoded) (*validation.Verdict, error) {
 	changed := slices.Clone(change.Deleted)
 	for _, o := range change.Written {
 		changed = append(changed, o.Key)
@@ -160,7 +160,7 @@ func (h *handler) judge(ctx context.Context, c *call, change *proposal.Proposal)
 	return change.Verdict(judged.Output, judged.Merged()), nil
 }
 
-func (h *handler) read(ctx context.Context, body []byte, namespace string) (*proposal.Proposal, error) {
+func (h *handler) read(ctx context.Context, body []byte, namespace string) (*proposal.Decoded, error) {
 	p, err := decodeProposal(body, namespace)
 	if err != nil {
 		return nil, err

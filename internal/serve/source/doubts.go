@@ -106,9 +106,9 @@ func checkWhole(content *Content, accepted *revision) error {
 // waiver a verdict gives it, the rule that has it would not be in force.
 func (r *revision) compileError() error {
 	for _, o := range r.policies {
-		for _, problem := range o.Problems {
-			if problem.IsError() {
-				return fmt.Errorf("the Policy %s does not compile: %s: %s", o.Key.Name, problem.Field, problem.Message)
+		for _, finding := range o.Findings {
+			if finding.IsError() {
+				return fmt.Errorf("the Policy %s does not compile: %s: %s", o.Key.Name, finding.Field, finding.Message)
 			}
 		}
 	}

@@ -35,7 +35,7 @@ type revision struct {
 	// original is what the source served. It is kept in memory only, so it is nil
 	// if the revision was read from a reduced copy.
 	original *Content
-	change   *proposal.Proposal
+	change   *proposal.Decoded
 	// manifests are the keys of its objects other than policies.
 	manifests []stores.Key
 	// policies are keyed as they are when in force.

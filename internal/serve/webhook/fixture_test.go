@@ -38,7 +38,7 @@ type fixture struct {
 
 func newFixture(t testing.TB, state string) *fixture {
 	p := ruletest.Pipeline(t)
-	store := ruletest.State(t, p, ruletest.Change{State: state})
+	store := ruletest.State(t, p, ruletest.Scenario{State: state})
 	f := &fixture{settings: config.Default()}
 	f.Config = webhook.Config{
 		Catalog: p.Catalog(), State: store,

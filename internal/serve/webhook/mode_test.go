@@ -58,7 +58,7 @@ func TestTheNamespaceLabelOverridesTheMode(t *testing.T) {
 
 	lagging := newFixture(t, namespace(""))
 	lagging.Fresh = func(context.Context) (stores.StoreProvider, error) {
-		return ruletest.State(t, ruletest.Pipeline(t), ruletest.Change{State: namespace("labels: {preroll.dev/mode: warn}")}), nil
+		return ruletest.State(t, ruletest.Pipeline(t), ruletest.Scenario{State: namespace("labels: {preroll.dev/mode: warn}")}), nil
 	}
 	assert.True(t, lagging.send(t, broken()).Allowed, "a label that the cache lacks yet")
 }

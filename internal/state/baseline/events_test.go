@@ -20,7 +20,7 @@ import (
 func TestEventsTellNothingOfOtherNamespaces(t *testing.T) {
 	p := ruletest.Pipeline(t)
 	elsewhere := strings.Replace(testmanifest.VirtualService("private"), "name: edge", "name: edge, namespace: bank", 1)
-	view := ruletest.State(t, p, ruletest.Change{
+	view := ruletest.State(t, p, ruletest.Scenario{
 		State: elsewhere + testmanifest.Routed("cart", "edge.bank") + testmanifest.Rollout{Name: "pay", Service: "gone"}.YAML(),
 	}).Snapshot()
 	first := newPass(Config{Pipeline: p}, nil, backlog{view: view, everything: true})

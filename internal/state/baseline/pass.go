@@ -22,7 +22,7 @@ type pass struct {
 	first      bool
 
 	// edits are the changes that can alter a file.
-	edits         []stores.Change
+	edits         []stores.ObjectChange
 	turnedInvalid map[stores.Key]bool
 }
 
@@ -42,7 +42,7 @@ func newPass(config Config, last *publication, work backlog) *pass {
 
 func (p *pass) run(ctx context.Context) error {
 	for key := range p.keys {
-		change := stores.Change{Key: key}
+		change := stores.ObjectChange{Key: key}
 		change.Old, _ = p.last.judged.Get(key)
 		change.New, _ = p.view.Get(key)
 		_, rejected := p.last.rejected[key]
@@ -85,18 +85,18 @@ func altersFiles(old, updated *stores.Object) bool {
 		return true // a policy can read them
 	}
 	return old.UID != updated.UID || old.Digest != updated.Digest || old.Terminating != updated.Terminating ||
-		!slices.EqualFunc(old.Problems, updated.Problems, finding.Same)
+		!slices.EqualFunc(old.Findings, updated.Findings, finding.Same)
 }
 
 func feedsFiles(o *stores.Object) bool {
-	return o != nil && (!o.Kind.PerDecision || len(o.Problems) > 0)
+	return o != nil && (!o.Kind.PerDecision || len(o.Findings) > 0)
 }
 
 // withAllFiles adds the key of every object that can have a file.
 func (p *pass) withAllFiles(keys []stores.Key) []stores.Key {
 	for _, kind := range p.Pipeline.Catalog().Kinds() {
 		for _, o := range p.view.List(kind.GroupKind(), "") {
-			if kind.Rollout || len(o.Problems) > 0 {
+			if kind.Rollout || len(o.Findings) > 0 {
 				keys = append(keys, o.Key)
 			}
 		}

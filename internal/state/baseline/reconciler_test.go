@@ -36,7 +36,7 @@ type world struct {
 func inWorld(t *testing.T, state string, test func(*testing.T, *world)) {
 	synctest.Test(t, func(t *testing.T) {
 		w := &world{t: t, pipeline: ruletest.Pipeline(t)}
-		w.store = ruletest.State(t, w.pipeline, ruletest.Change{State: state})
+		w.store = ruletest.State(t, w.pipeline, ruletest.Scenario{State: state})
 		w.Reconciler = baseline.New(baseline.Config{
 			Pipeline: w.pipeline, Store: w.store, Logger: slog.New(slog.NewTextHandler(&w.log, nil)),
 			OnPublish: func() {

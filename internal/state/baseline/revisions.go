@@ -85,15 +85,15 @@ func (p *pass) judgeRevision(key stores.Key, accepted *stores.Object, named map[
 		r.victim, rejected = named[key]
 		return r, rejected
 	}
-	r.victim, rejected = p.victimOf(stores.Change{Key: key, Old: r.accepted, New: current})
+	r.victim, rejected = p.victimOf(stores.ObjectChange{Key: key, Old: r.accepted, New: current})
 	return r, rejected
 }
 
 // victimOf finds an object with an error that it would not have without the
 // change. An edit that merely leaves a Rollout as broken as it was is accepted.
-func (p *pass) victimOf(change stores.Change) (stores.Key, bool) {
+func (p *pass) victimOf(change stores.ObjectChange) (stores.Key, bool) {
 	without := p.view.With(map[stores.Key]*stores.Object{change.Key: change.Old})
-	for _, key := range p.Pipeline.Affected(p.view, []stores.Change{change}) {
+	for _, key := range p.Pipeline.Affected(p.view, []stores.ObjectChange{change}) {
 		invalid, found := p.next.invalid[key]
 		if !found {
 			continue

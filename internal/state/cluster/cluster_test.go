@@ -34,9 +34,9 @@ func in(namespace, yaml string) string {
 	return strings.ReplaceAll(yaml, "metadata: {name:", "metadata: {namespace: "+namespace+", name:")
 }
 
-func check(t *testing.T, config *rest.Config, change ruletest.Change) (*validation.Verdict, error) {
+func check(t *testing.T, config *rest.Config, change ruletest.Scenario) (*validation.Verdict, error) {
 	p := ruletest.Pipeline(t)
-	state, err := cluster.Load(t.Context(), config, p, ruletest.Proposal(t, p, change).Overlays)
+	state, err := cluster.Load(t.Context(), config, p, ruletest.Decode(t, p, change).Overlays)
 	if err != nil {
 		return nil, err
 	}
@@ -89,7 +89,7 @@ func TestReadsOnlyTheNamespaceOfTheChange(t *testing.T) {
 	c.Apply(t, ns, Rollout{Name: "cart", Service: "cart"}.YAML()+Service("cart", "cart"))
 	log, config := logRequests(c.Config)
 
-	verdict, err := check(t, config, ruletest.Change{Delete: in(ns, Service("cart", "cart"))})
+	verdict, err := check(t, config, ruletest.Scenario{Delete: in(ns, Service("cart", "cart"))})
 	require.NoError(t, err)
 	assert.Len(t, ruletest.Findings(verdict, "service-missing"), 1)
 	assert.Empty(t, verdict.NotChecked)
@@ -109,7 +109,7 @@ func TestAClusterScopedChangeReachesEveryNamespace(t *testing.T) {
 	for range 2 {
 		c.Apply(t, c.Namespace(t, nil), Rollout{Name: "cart", Template: "shared, clusterScope: true"}.YAML())
 	}
-	verdict, err := check(t, c.Config, ruletest.Change{Apply: template("soon")})
+	verdict, err := check(t, c.Config, ruletest.Scenario{Apply: template("soon")})
 	require.NoError(t, err)
 	assert.Len(t, ruletest.Findings(verdict, "analysis-metric-invalid"), 2)
 	assert.Empty(t, verdict.NotChecked)
@@ -127,12 +127,12 @@ func TestFollowsLinksAcrossNamespaces(t *testing.T) {
 	c.Apply(t, ns, cart.YAML()+Service("cart", "cart")+Service("canary", "cart"))
 
 	cart.Image = "web:2"
-	verdict, err := check(t, c.Config, ruletest.Change{Apply: in(ns, cart.YAML())})
+	verdict, err := check(t, c.Config, ruletest.Scenario{Apply: in(ns, cart.YAML())})
 	require.NoError(t, err)
 	assert.True(t, verdict.Allowed, "%v", verdict.Findings)
 	assert.Empty(t, verdict.NotChecked)
 
-	deletion := ruletest.Change{Delete: in(mesh, route)}
+	deletion := ruletest.Scenario{Delete: in(mesh, route)}
 	verdict, err = check(t, c.Config, deletion)
 	require.NoError(t, err)
 	assert.False(t, verdict.Allowed, "a Rollout in another namespace uses it")
@@ -148,18 +148,18 @@ func TestMissingRights(t *testing.T) {
 	config := readerOf(t, c, ns, "rollouts")
 	cart := Rollout{Name: "cart", Service: "cart"}.YAML()
 
-	verdict, err := check(t, config, ruletest.Change{Apply: in(ns, cart)})
+	verdict, err := check(t, config, ruletest.Scenario{Apply: in(ns, cart)})
 	require.NoError(t, err)
 	assert.True(t, verdict.Allowed, "a Service that may not be read is not missing")
 	assert.Contains(t, fmt.Sprint(verdict.NotChecked), "you may not list services in namespace "+ns)
 
-	_, err = check(t, config, ruletest.Change{Apply: in(other, cart)})
+	_, err = check(t, config, ruletest.Scenario{Apply: in(other, cart)})
 	assert.ErrorContains(t, err, "you may not list rollouts.argoproj.io in namespace "+other)
-	_, err = check(t, config, ruletest.Change{Apply: in(other, Service("cart", "cart"))})
+	_, err = check(t, config, ruletest.Scenario{Apply: in(other, Service("cart", "cart"))})
 	assert.ErrorContains(t, err, "you may not list anything in namespace "+other)
 
 	config.BearerToken = "not-a-real-token"
-	_, err = check(t, config, ruletest.Change{Apply: in(ns, cart)})
+	_, err = check(t, config, ruletest.Scenario{Apply: in(ns, cart)})
 	assert.ErrorContains(t, err, "does not accept your credentials")
 	assert.NotContains(t, err.Error(), config.BearerToken)
 }
@@ -203,7 +203,7 @@ func TestAClusterThatIsNotThere(t *testing.T) {
 		"not a Kubernetes API server": {Host: serve(func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, "{}") }).URL},
 		"did not answer in time":      {Host: serve(func(_ http.ResponseWriter, r *http.Request) { <-r.Context().Done() }).URL, Timeout: 100 * time.Millisecond},
 	} {
-		_, err := check(t, config, ruletest.Change{Apply: Service("cart", "cart")})
+		_, err := check(t, config, ruletest.Scenario{Apply: Service("cart", "cart")})
 		assert.ErrorContains(t, err, want)
 		assert.ErrorContains(t, err, config.Host)
 	}

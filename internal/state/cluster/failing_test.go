@@ -52,8 +52,8 @@ func TestAKindThatFailsIsUnknownOnlyToThoseThatNeedIt(t *testing.T) {
 	c.InstallCRDs(t, crd)
 	ns := c.Namespace(t, nil)
 	c.Apply(t, ns, Service("cart", "cart")+Service("next", "cart")+"---\n{apiVersion: getambassador.io/v1, kind: Mapping, metadata: {name: cart}, spec: {service: cart}}")
-	plain := ruletest.Change{Apply: in(ns, Rollout{Name: "cart", Service: "cart"}.YAML())}
-	mapped := ruletest.Change{Apply: in(ns, Rollout{Name: "cart", Service: "cart", Canary: "canaryService: next, trafficRouting: {ambassador: {mappings: [cart]}}"}.YAML())}
+	plain := ruletest.Scenario{Apply: in(ns, Rollout{Name: "cart", Service: "cart"}.YAML())}
+	mapped := ruletest.Scenario{Apply: in(ns, Rollout{Name: "cart", Service: "cart", Canary: "canaryService: next, trafficRouting: {ambassador: {mappings: [cart]}}"}.YAML())}
 
 	expect := func(config *rest.Config, reason string) {
 		verdict, err := check(t, config, plain)
@@ -88,7 +88,7 @@ func TestAKindThatFailsIsUnknownOnlyToThoseThatNeedIt(t *testing.T) {
 
 func TestNoVerdictWithoutTheRolloutOrTheCluster(t *testing.T) {
 	c := shared.Get(t)
-	cart := ruletest.Change{Apply: in(c.Namespace(t, nil), Rollout{Name: "cart", Service: "cart"}.YAML())}
+	cart := ruletest.Scenario{Apply: in(c.Namespace(t, nil), Rollout{Name: "cart", Service: "cart"}.YAML())}
 	_, err := check(t, failing(c.Config, "/rollouts", answering(http.StatusInternalServerError)), cart)
 	assert.ErrorContains(t, err, "cannot list rollouts.argoproj.io")
 

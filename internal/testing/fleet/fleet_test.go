@@ -37,7 +37,7 @@ func TestEveryRolloutIsValid(t *testing.T) {
 			objects, err := proposal.Decode(t.Context(), rules.Catalog(), parse(c.state), stores.DecodeOptions{Strict: true})
 			require.NoError(t, err)
 			for _, o := range objects {
-				require.Empty(t, o.Problems)
+				require.Empty(t, o.Findings)
 			}
 			change, err := proposal.New(t.Context(), rules.Catalog(), parse(c.change), nil, "")
 			require.NoError(t, err)

@@ -12,7 +12,7 @@ import (
 
 // Example returns the change that applies the file proposal of a folder under
 // examples/ to that folder's state.
-func Example(t testing.TB, dir, proposal string) Change {
+func Example(t testing.TB, dir, proposal string) Scenario {
 	t.Helper()
 	folder := os.DirFS(dir)
 	read := func(name string) string {
@@ -26,14 +26,14 @@ func Example(t testing.TB, dir, proposal string) Change {
 	for _, name := range names {
 		state = append(state, read(name))
 	}
-	return Change{State: Join(state...), Apply: read(proposal)}
+	return Scenario{State: Join(state...), Apply: read(proposal)}
 }
 
 // Benchmark measures the decision on a change that is already decoded.
-func Benchmark(b *testing.B, change Change) {
+func Benchmark(b *testing.B, change Scenario) {
 	p := Pipeline(b)
 	service := proposalvalidator.NewService(&proposalvalidator.ServiceConfig{Pipeline: p, BaseStoreProvider: State(b, p, change)})
-	proposal := Proposal(b, p, change)
+	proposal := Decode(b, p, change)
 	for b.Loop() {
 		_, err := proposal.Judge(b.Context(), service)
 		require.NoError(b, err)

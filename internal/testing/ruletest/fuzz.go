@@ -43,7 +43,7 @@ func (e Edit) judge(t *testing.T, p *pipeline.Pipeline, state *stores.Snapshot) 
 	}
 	evaluation, err := p.Run(t.Context(), pipeline.Request{
 		Before: state.With(map[stores.Key]*stores.Object{o.Key: old}), After: state.With(map[stores.Key]*stores.Object{o.Key: o}),
-		Changes: []stores.Change{{Key: o.Key, Old: old, New: o}},
+		Changes: []stores.ObjectChange{{Key: o.Key, Old: old, New: o}},
 	})
 	require.NoError(t, err)
 	for _, outcome := range evaluation.Outcomes {

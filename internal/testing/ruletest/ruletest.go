@@ -23,8 +23,8 @@ import (
 // Namespace is that of documents that name none.
 const Namespace = "shop"
 
-// Change is a proposal and the cluster that it lands on, as YAML streams.
-type Change struct {
+// Scenario is a proposal and the cluster that it lands on, as YAML streams.
+type Scenario struct {
 	State, Apply, Delete string
 	// Offline makes everything that State lacks unknown instead of absent.
 	Offline bool
@@ -35,7 +35,7 @@ type Case struct {
 	// Name defaults to the rule's id.
 	Name, Rule string
 	// Fails breaks the rule. Passes is a near miss: allowed, and without that rule.
-	Fails, Passes Change
+	Fails, Passes Scenario
 	// Field, Mentions and Severity are checked on the finding where they are set.
 	Field, Mentions string
 	Severity        validation.Severity
@@ -80,17 +80,17 @@ func Broken(verdict *validation.Verdict) (rules []string) {
 }
 
 // Judge returns the verdict that `preroll check` gives.
-func Judge(t testing.TB, change Change) *validation.Verdict {
+func Judge(t testing.TB, change Scenario) *validation.Verdict {
 	t.Helper()
 	p := Pipeline(t)
 	return JudgeOn(t, p, State(t, p, change), change)
 }
 
 // JudgeOn is Judge on a pipeline and a state of the test's own.
-func JudgeOn(t testing.TB, p *pipeline.Pipeline, state stores.StoreProvider, change Change) *validation.Verdict {
+func JudgeOn(t testing.TB, p *pipeline.Pipeline, state stores.StoreProvider, change Scenario) *validation.Verdict {
 	t.Helper()
 	service := proposalvalidator.NewService(&proposalvalidator.ServiceConfig{Pipeline: p, BaseStoreProvider: state})
-	verdict, err := Proposal(t, p, change).Judge(t.Context(), service)
+	verdict, err := Decode(t, p, change).Judge(t.Context(), service)
 	require.NoError(t, err)
 	return verdict
 }
@@ -103,8 +103,8 @@ func Pipeline(t testing.TB) *pipeline.Pipeline {
 	return p
 }
 
-// Proposal decodes what a change applies and deletes.
-func Proposal(t testing.TB, p *pipeline.Pipeline, change Change) *proposal.Proposal {
+// Decode decodes what a change applies and deletes.
+func Decode(t testing.TB, p *pipeline.Pipeline, change Scenario) *proposal.Decoded {
 	t.Helper()
 	decoded, err := proposal.New(t.Context(), p.Catalog(), parse(t, "change.yaml", change.Apply), parse(t, "delete.yaml", change.Delete), Namespace)
 	require.NoError(t, err)
@@ -112,7 +112,7 @@ func Proposal(t testing.TB, p *pipeline.Pipeline, change Change) *proposal.Propo
 }
 
 // State returns a store that holds the change's state.
-func State(t testing.TB, p *pipeline.Pipeline, change Change) *stores.Store {
+func State(t testing.TB, p *pipeline.Pipeline, change Scenario) *stores.Store {
 	t.Helper()
 	objects := Objects(t, p, change.State)
 	store := stores.NewStore()

@@ -59,16 +59,16 @@ func (r *run) notPassed(d declaration, upFront bool) {
 		r.add(argumentMissing, d.in, d.field(), upFront, fmt.Sprintf("the argument %s has no value", showName(d.Name))).Fix("set its value, or valueFrom.secretKeyRef")
 		return
 	}
-	entry := r.add(argumentMissing, d.in, d.field(), upFront, problem).
+	finding := r.add(argumentMissing, d.in, d.field(), upFront, problem).
 		Fix("add {name: %s, value: …} under %s.args, or give it a default in the template", strings.Trim(showName(d.Name), `"`), r.field[strings.LastIndexByte(r.field, '.')+1:])
-	r.relateOthers(entry, d.in)
+	r.relateOthers(finding, d.in)
 }
 
 // relateOthers names the remaining templates, on which a fault of the merged run rests too.
-func (r *run) relateOthers(entry *pipeline.Entry, but *member) {
+func (r *run) relateOthers(finding *pipeline.FindingBuilder, but *member) {
 	for i := range r.members {
 		if m := &r.members[i]; m != but && (but == nil || !slices.Contains(but.chain, m.key)) {
-			entry.Related(m.key, "")
+			finding.Related(m.key, "")
 		}
 	}
 }
@@ -164,10 +164,10 @@ func (r *run) follow(i int, path string, last bool) value {
 	case !inMetadata && !last:
 		outcome = "so the argument is empty"
 	}
-	entry := r.report.Add(argumentInvalid, fmt.Sprintf("%s.args[%d].valueFrom.fieldRef.fieldPath", r.field, i), "%s cannot be read (%v), %s", path, err, outcome).
+	finding := r.report.Add(argumentInvalid, fmt.Sprintf("%s.args[%d].valueFrom.fieldRef.fieldPath", r.field, i), "%s cannot be read (%v), %s", path, err, outcome).
 		Fix("point at a field that holds a single value, such as metadata.name or metadata.labels['app']")
-	if r.late(upFront, entry); !inMetadata && !last {
-		entry.Warning()
+	if r.late(upFront, finding); !inMetadata && !last {
+		finding.Warning()
 	}
 	return value{}
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/expr-lang/expr/file"
 
 	"github.com/preroll-dev/preroll/internal/base/redact"
+	"github.com/preroll-dev/preroll/pkg/validation"
 )
 
 // shape is what a provider hands to a condition as result.
@@ -111,9 +112,9 @@ func isOneCall(query, function string) bool {
 	return false
 }
 
-// conditionFaults judges both conditions. hidden is true if an argument keeps
+// conditionFindings judges both conditions. hidden is true if an argument keeps
 // one from being read.
-func (m *metric) conditionFaults(args values) (faults []fault, hidden bool) {
+func (m *metric) conditionFindings(args values) (findings []validation.Finding, hidden bool) {
 	result, evaluated := resultShape(&m.Provider, args)
 	if !evaluated {
 		return nil, false
@@ -121,17 +122,17 @@ func (m *metric) conditionFaults(args values) (faults []fault, hidden bool) {
 	for _, condition := range [...][2]string{{"successCondition", m.SuccessCondition}, {"failureCondition", m.FailureCondition}} {
 		text, known := args.expand(condition[1])
 		if hidden = hidden || !known; known && text != "" {
-			faults = append(faults, m.compiled.get(condition[0], text, result, func() (string, string) {
-				return conditionFault(text, result, quotable(condition[0], text, condition[1]))
+			findings = append(findings, m.compiled.get(condition[0], text, result, func() (string, string) {
+				return judgeCondition(text, result, quotable(condition[0], text, condition[1]))
 			})...)
 		}
 	}
-	return faults, hidden
+	return findings, hidden
 }
 
-// conditionFault says why no measurement can be judged by the condition, and
+// judgeCondition says why no measurement can be judged by the condition, and
 // what to write instead. The problem is empty for a sound condition.
-func conditionFault(condition string, result shape, quote bool) (problem, fix string) {
+func judgeCondition(condition string, result shape, quote bool) (problem, fix string) {
 	if err := typeCheck[any](condition); err != nil {
 		return "does not compile" + cause(err, quote), "write an expression that gives true or false, such as result[0] >= 0.95"
 	}
@@ -200,8 +201,8 @@ func identifier(node ast.Node) string {
 	return ""
 }
 
-// timeFault says why the bound of a range query is not a time.
-func timeFault(bound string, quote bool) string {
+// judgeTime says why the bound of a range query is not a time.
+func judgeTime(bound string, quote bool) string {
 	program, err := expr.Compile(bound, expr.Env(struct{}{}), expr.Optimize(false))
 	if err != nil {
 		return "does not compile" + cause(err, quote)

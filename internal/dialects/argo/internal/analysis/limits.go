@@ -35,7 +35,7 @@ const simplify = "simplify it, or split it among several metrics"
 // otherwise records what one use of it costs.
 func (t *template) limit() []validation.Finding {
 	spec := t.spec
-	problems := slices.Concat(
+	findings := slices.Concat(
 		decode.LimitList(&spec.Metrics, "spec.metrics", maxListed),
 		decode.LimitList(&spec.Args, "spec.args", maxListed),
 		decode.LimitList(&spec.Templates, "spec.templates", maxListed),
@@ -49,28 +49,28 @@ func (t *template) limit() []validation.Finding {
 		}
 		terms, excess := l.terms(text)
 		if t.terms += terms; excess != "" {
-			problems = append(problems, decode.Exceeded(field, excess, simplify))
+			findings = append(findings, decode.Exceeded(field, excess, simplify))
 		}
 	}
 	for i := range spec.Metrics {
-		m, at := metric{Metric: &spec.Metrics[i]}, fmt.Sprintf("spec.metrics[%d].", i)
+		m, at := metric{Metric: &spec.Metrics[i]}, fmt.Sprintf("spec.metrics[%d]", i)
 		if len(m.Name) > maxNameLength {
-			problems = append(problems, decode.Exceeded(at+"name", nameTooLong(), "shorten it"))
+			findings = append(findings, decode.Exceeded(at+".name", nameTooLong(), "shorten it"))
 		}
 		for _, s := range m.sources() {
-			measure(at+s.field, s.text, s.language)
+			measure(at+"."+s.field, s.text, s.language)
 		}
 	}
 	for _, p := range patternsOf(spec.DryRun, spec.MeasurementRetention, nil, "spec") {
 		measure(p.field(), p.text, regexpLanguage)
 	}
 	if t.terms > maxAllTerms {
-		problems = append(problems, decode.Exceeded("spec.metrics", fmt.Sprintf("the expressions have more than the limit of %d terms together", maxAllTerms), "use fewer or simpler ones"))
+		findings = append(findings, decode.Exceeded("spec.metrics", fmt.Sprintf("the expressions have more than the limit of %d terms together", maxAllTerms), "use fewer or simpler ones"))
 	}
-	if len(problems) > 0 {
+	if len(findings) > 0 {
 		*spec = v1alpha1.AnalysisTemplateSpec{}
 	}
-	return problems
+	return findings
 }
 
 func nameTooLong() string {
@@ -105,10 +105,9 @@ func (r *run) spend(size decode.Size, terms int) bool {
 
 func (r *run) stop(excess, fix string) {
 	r.spent.stopped = true
-	problem := decode.Exceeded(r.field, excess, fix)
-	entry := r.report.Add(decode.LimitExceeded, r.field, "%s", problem.Message).Fix("%s", fix)
+	finding := r.report.Add(decode.LimitExceeded, r.field, "%s", decode.Exceeded(r.field, excess, fix).Message).Fix("%s", fix)
 	if len(r.members) > 0 && r.kind != standaloneRun {
-		r.relateOthers(entry.Class(validation.ClassConflict), nil)
+		r.relateOthers(finding.Class(validation.ClassConflict), nil)
 	}
 }
 

@@ -33,7 +33,7 @@ var costlyConditions = []string{
 	strings.Repeat("(", 100_000),
 }
 
-func requireLimit(t *testing.T, change ruletest.Change, kind, mentions string) {
+func requireLimit(t *testing.T, change ruletest.Scenario, kind, mentions string) {
 	t.Helper()
 	var verdict *validation.Verdict
 	testbudget.Require(t, 128<<20, func() { verdict = ruletest.Judge(t, change) })
@@ -50,8 +50,8 @@ func TestAConditionPastALimitIsNotCompiled(t *testing.T) {
 		requireLimit(t, step(health, spec), "AnalysisTemplate", "limit")
 		requireLimit(t, step(fmt.Sprintf("%s, args: [{name: c, value: %q}]", health, condition), "args: [{name: c}], "+metric("successCondition: '{{args.c}}'")), "Rollout", "filled in")
 
-		stored := ruletest.Change{State: template("health", spec), Apply: rollout("steps: [{analysis: {" + health + "}}]")}
-		assert.Equal(t, "limit-exceeded", ruletest.Objects(t, ruletest.Pipeline(t), stored.State)[0].Problems[0].Rule)
+		stored := ruletest.Scenario{State: template("health", spec), Apply: rollout("steps: [{analysis: {" + health + "}}]")}
+		assert.Equal(t, "limit-exceeded", ruletest.Objects(t, ruletest.Pipeline(t), stored.State)[0].Findings[0].Rule)
 		assert.Contains(t, fmt.Sprint(ruletest.Judge(t, stored).NotChecked), "AnalysisTemplate shop/health")
 	}
 }
@@ -66,7 +66,7 @@ func TestTemplatesAndArgumentsPastALimit(t *testing.T) {
 	many := "metrics: " + numbered("{name: m%d, "+prometheus+"}", 250)
 	requireLimit(t, use("steps: ["+strings.Repeat("{analysis: {"+health+"}}, ", 100)+"]", many, nil), "Rollout", "list entries")
 
-	diamonds := func(depth int) ruletest.Change {
+	diamonds := func(depth int) ruletest.Scenario {
 		others := []string{template(fmt.Sprint("t", depth), metric(""))}
 		for i := range depth {
 			others = append(others, template(fmt.Sprint("t", i), fmt.Sprintf("templates: [{templateName: t%d}, {templateName: t%[1]d}]", i+1)))
@@ -107,7 +107,7 @@ func FuzzExpressions(f *testing.F) {
 		f.Add(text, text)
 	}
 	p := ruletest.Pipeline(f)
-	state := ruletest.State(f, p, ruletest.Change{})
+	state := ruletest.State(f, p, ruletest.Scenario{})
 	f.Fuzz(func(t *testing.T, text, argument string) {
 		quoted := fmt.Sprintf("%+q", strings.ToValidUTF8(text, ""))
 		change := step(fmt.Sprintf("%s, args: [{name: a, value: %+q}]", health, strings.ToValidUTF8(argument, "")), fmt.Sprintf(

@@ -61,8 +61,8 @@ func (r *run) checkMetrics() {
 	}
 	if len(named) == 0 && !r.partial {
 		first := &r.members[0]
-		entry := r.blame(empty, first, "spec", "%s has no metrics, so the API server refuses the AnalysisRun and the %s cannot pass the analysis", first.key, r.kind)
-		r.relateOthers(r.late(false, entry).Fix("add a metric to it").Class(validation.ClassConflict), first)
+		finding := r.blame(empty, first, "spec", "%s has no metrics, so the API server refuses the AnalysisRun and the %s cannot pass the analysis", first.key, r.kind)
+		r.relateOthers(r.late(false, finding).Fix("add a metric to it").Class(validation.ClassConflict), first)
 	}
 }
 
@@ -81,11 +81,11 @@ func (r *run) checkPlaceholders(m placed, own values) bool {
 			continue
 		}
 		sound = false
-		entry := r.add(argumentUndeclared, m.in, m.field(""), r.role == gate, fmt.Sprintf("%s uses %s, which that template does not declare", m, showTag(tag)))
+		finding := r.add(argumentUndeclared, m.in, m.field(""), r.role == gate, fmt.Sprintf("%s uses %s, which that template does not declare", m, showTag(tag)))
 		if isArg && !strings.Contains(showTag(tag), "…") {
-			entry.Fix("add {name: %s} under spec.args of the template; passing it from the Rollout is not enough", name)
+			finding.Fix("add {name: %s} under spec.args of the template; passing it from the Rollout is not enough", name)
 		} else {
-			entry.Fix("write {{args.NAME}} and declare NAME under spec.args; to pass double braces on, put them in an argument's value")
+			finding.Fix("write {{args.NAME}} and declare NAME under spec.args; to pass double braces on, put them in an argument's value")
 		}
 	}
 	return sound
@@ -108,18 +108,18 @@ func (r *run) checkEnd(m placed, own values) {
 }
 
 func (r *run) checkMetric(m placed) {
-	faults := specFaults(m.Metric, r.args)
-	for _, f := range faults {
-		r.add(metricInvalid, m.in, m.field(f.field), false, fmt.Sprintf("in %s, %s %s", m, f.field, f.problem)).Fix("%s", f.fix)
+	findings := specFindings(m.Metric, r.args)
+	for _, f := range findings {
+		r.add(metricInvalid, m.in, m.field(f.Field), false, fmt.Sprintf("in %s, %s %s", m, f.Field, f.Message)).Fix("%s", f.Fix)
 	}
-	if len(faults) > 0 {
+	if len(findings) > 0 {
 		return
 	}
-	for _, f := range m.providerFaults(r.args) {
+	for _, f := range m.providerFindings(r.args) {
 		r.measurementFails(providerInvalid, m, f)
 	}
-	faults, hidden := m.conditionFaults(r.args)
-	for _, f := range faults {
+	findings, hidden := m.conditionFindings(r.args)
+	for _, f := range findings {
 		r.measurementFails(conditionInvalid, m, f)
 	}
 	if hidden {
@@ -130,9 +130,9 @@ func (r *run) checkMetric(m placed) {
 
 // measurementFails reports a fault that is met anew by each measurement. It
 // aborts the update only if the metric counts, and runs until it gives up.
-func (r *run) measurementFails(rule *validation.Rule, m placed, f fault) {
-	add := func(outcome string) *pipeline.Entry {
-		return r.blame(rule, m.in, m.field(f.field), "in %s, %s %s, so every measurement errors and %s", m, f.field, f.problem, outcome).Fix("%s", f.fix)
+func (r *run) measurementFails(rule *validation.Rule, m placed, f validation.Finding) {
+	add := func(outcome string) *pipeline.FindingBuilder {
+		return r.blame(rule, m.in, m.field(f.Field), "in %s, %s %s, so every measurement errors and %s", m, f.Field, f.Message, outcome).Fix("%s", f.Fix)
 	}
 	aborted := "the " + string(r.kind) + " is aborted"
 	switch {

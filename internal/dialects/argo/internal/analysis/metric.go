@@ -7,12 +7,14 @@ import (
 
 	"github.com/argoproj/argo-rollouts/pkg/apis/rollouts/v1alpha1"
 	"k8s.io/apimachinery/pkg/util/intstr"
+
+	"github.com/preroll-dev/preroll/pkg/validation"
 )
 
-// fault is something wrong with one field of a metric. The problem reads on
-// from the field's name.
-type fault struct {
-	field, problem, fix string
+// wrong is a finding on one field of a metric, whose rule and full path follow
+// from how the metric is used. The message reads on from the field's name.
+func wrong(field, message, fix string) validation.Finding {
+	return validation.Finding{Field: field, Message: message, Fix: fix}
 }
 
 // count reads a count or limit as the controller does: text that is no number
@@ -39,14 +41,14 @@ func (v values) duration(field v1alpha1.DurationString) (time.Duration, bool) {
 	return d, known && err == nil
 }
 
-// durationFault finds a duration that is set and does not parse.
-func (v values) durationFault(name string, field v1alpha1.DurationString) []fault {
+// durationFindings finds a duration that is set and does not parse.
+func (v values) durationFindings(name string, field v1alpha1.DurationString) []validation.Finding {
 	text, known := v.expand(string(field))
 	if !known || text == "" {
 		return nil
 	}
 	if _, err := time.ParseDuration(text); err != nil {
-		return []fault{{name, showText(name, string(field)) + " is not a duration", "write a number with the unit s, m or h, such as 30s or 1h30m"}}
+		return []validation.Finding{wrong(name, showText(name, string(field))+" is not a duration", "write a number with the unit s, m or h, such as 30s or 1h30m")}
 	}
 	return nil
 }
@@ -58,28 +60,28 @@ func endless(metric *v1alpha1.Metric, args values) bool {
 	return known && count == 0 && (interval != "" || !intervalKnown)
 }
 
-// specFaults finds what makes an AnalysisRun end in Error before it measures.
-func specFaults(metric *v1alpha1.Metric, args values) []fault {
-	faults := append(args.durationFault("interval", metric.Interval), args.durationFault("initialDelay", metric.InitialDelay)...)
-	faults = append(faults, limitFaults(metric, args)...)
+// specFindings finds what makes an AnalysisRun end in Error before it measures.
+func specFindings(metric *v1alpha1.Metric, args values) []validation.Finding {
+	findings := append(args.durationFindings("interval", metric.Interval), args.durationFindings("initialDelay", metric.InitialDelay)...)
+	findings = append(findings, limitFindings(metric, args)...)
 	count, known := args.count(metric.Count)
 	if interval, intervalKnown := args.expand(string(metric.Interval)); known && count > 1 && intervalKnown && interval == "" {
-		faults = append(faults, fault{"count", fmt.Sprintf("is %d with no interval", count), "add an interval between the measurements, such as 30s"})
+		findings = append(findings, wrong("count", fmt.Sprintf("is %d with no interval", count), "add an interval between the measurements, such as 30s"))
 	}
 	switch n := providerCount(&metric.Provider); {
 	case n == 0:
-		faults = append(faults, fault{"provider", "is empty", "set one provider, such as prometheus, web or job"})
+		findings = append(findings, wrong("provider", "is empty", "set one provider, such as prometheus, web or job"))
 	case n > 1:
-		faults = append(faults, fault{"provider", fmt.Sprintf("holds %d providers", n), "give each provider a metric of its own"})
+		findings = append(findings, wrong("provider", fmt.Sprintf("holds %d providers", n), "give each provider a metric of its own"))
 	}
-	return faults
+	return findings
 }
 
-func limitFaults(metric *v1alpha1.Metric, args values) (faults []fault) {
+func limitFindings(metric *v1alpha1.Metric, args values) (findings []validation.Finding) {
 	atLeast := func(name string, field *intstr.IntOrString, least int) (int, bool) {
 		n, known := args.count(field)
 		if known && n < least {
-			faults = append(faults, fault{name, fmt.Sprintf("is %d", n), fmt.Sprintf("write %d or more", least)})
+			findings = append(findings, wrong(name, fmt.Sprintf("is %d", n), fmt.Sprintf("write %d or more", least)))
 			return n, false
 		}
 		return n, known
@@ -90,19 +92,19 @@ func limitFaults(metric *v1alpha1.Metric, args values) (faults []fault) {
 	atLeast("consecutiveErrorLimit", metric.ConsecutiveErrorLimit, 0)
 
 	if failuresKnown && successesKnown && failures == -1 && successes == 0 {
-		faults = append(faults, fault{"failureLimit", "is -1 with no consecutiveSuccessLimit, so nothing could decide the result", "set consecutiveSuccessLimit, or a failureLimit of 0 or more"})
+		findings = append(findings, wrong("failureLimit", "is -1 with no consecutiveSuccessLimit, so nothing could decide the result", "set consecutiveSuccessLimit, or a failureLimit of 0 or more"))
 	}
 	count, known := args.count(metric.Count)
 	if !known || count <= 0 {
-		return faults
+		return findings
 	}
 	if need := max(failures, 0) + successes; failuresKnown && successesKnown && count < need {
-		faults = append(faults, fault{"count", fmt.Sprintf("is %d, below the %d that failureLimit and consecutiveSuccessLimit add up to", count, need), fmt.Sprintf("raise count to %d, or lower the limits", need)})
+		findings = append(findings, wrong("count", fmt.Sprintf("is %d, below the %d that failureLimit and consecutiveSuccessLimit add up to", count, need), fmt.Sprintf("raise count to %d, or lower the limits", need)))
 	}
 	if doubtsKnown && count < doubts {
-		faults = append(faults, fault{"count", fmt.Sprintf("is %d, below the inconclusiveLimit of %d", count, doubts), fmt.Sprintf("raise count to %d, or lower the limit", doubts)})
+		findings = append(findings, wrong("count", fmt.Sprintf("is %d, below the inconclusiveLimit of %d", count, doubts), fmt.Sprintf("raise count to %d, or lower the limit", doubts)))
 	}
-	return faults
+	return findings
 }
 
 func providerCount(p *v1alpha1.MetricProvider) int {

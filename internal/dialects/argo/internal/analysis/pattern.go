@@ -86,8 +86,8 @@ func (r *run) checkPatterns(ofSteps []pattern) {
 		if first := slices.IndexFunc(patterns[:i], p.repeats); first >= 0 {
 			r.repeated(p, patterns[first], p.in != nil || inStep)
 		} else if !r.partial && !r.anyMetricMatches(p) {
-			entry := r.addPattern(p, false, fmt.Sprintf("the %s entry %q matches no metric", p.list, p.text))
-			r.relateOthers(entry.Fix("write the name of a metric, or a regular expression such as .*"), p.in)
+			finding := r.addPattern(p, false, fmt.Sprintf("the %s entry %q matches no metric", p.list, p.text))
+			r.relateOthers(finding.Fix("write the name of a metric, or a regular expression such as .*"), p.in)
 		}
 	}
 	if len(inTemplates) == 0 || r.role == trial || r.ro.Spec.Strategy.BlueGreen != nil {
@@ -107,15 +107,15 @@ func (r *run) repeated(p, first pattern, upFront bool) {
 	if first.in != nil && first.in != p.in {
 		problem = fmt.Sprintf("the %s entry %q is also listed in %s", p.list, p.text, first.in.key)
 	}
-	entry := r.addPattern(p, upFront, problem).Fix("keep one of the two")
+	finding := r.addPattern(p, upFront, problem).Fix("keep one of the two")
 	if first.in != nil {
-		entry.Related(first.in.key, first.field())
+		finding.Related(first.in.key, first.field())
 	} else {
-		entry.Class(validation.ClassSpec)
+		finding.Class(validation.ClassSpec)
 	}
 }
 
-func (r *run) addPattern(p pattern, upFront bool, problem string) *pipeline.Entry {
+func (r *run) addPattern(p pattern, upFront bool, problem string) *pipeline.FindingBuilder {
 	if p.in != nil {
 		return r.add(metricUnmatched, p.in, p.field(), upFront, fmt.Sprintf("in %s, %s", p.in.key, problem))
 	}

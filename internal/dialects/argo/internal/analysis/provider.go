@@ -10,149 +10,150 @@ import (
 
 	"github.com/argoproj/argo-rollouts/pkg/apis/rollouts/v1alpha1"
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/util/validation"
+	names "k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 	"k8s.io/client-go/util/jsonpath"
 
 	"github.com/preroll-dev/preroll/internal/base/redact"
 	"github.com/preroll-dev/preroll/internal/kinds/podspec"
+	"github.com/preroll-dev/preroll/pkg/validation"
 )
 
-// providerFaults finds settings with which every measurement ends in an error.
+// providerFindings finds settings with which every measurement ends in an error.
 // No message quotes an address or a body, since either may hold a token.
-func (m *metric) providerFaults(args values) []fault {
+func (m *metric) providerFindings(args values) []validation.Finding {
 	switch p := &m.Provider; {
 	case p.Prometheus != nil:
-		return m.prometheusFaults(args)
+		return m.prometheusFindings(args)
 	case p.Web != nil:
-		return webFaults(p.Web, args)
+		return webFindings(p.Web, args)
 	case p.Datadog != nil:
-		return datadogFaults(p.Datadog, args)
+		return datadogFindings(p.Datadog, args)
 	case p.CloudWatch != nil:
-		return args.durationFault("provider.cloudWatch.interval", p.CloudWatch.Interval)
+		return args.durationFindings("provider.cloudWatch.interval", p.CloudWatch.Interval)
 	case p.SkyWalking != nil:
-		return args.durationFault("provider.skywalking.interval", p.SkyWalking.Interval)
+		return args.durationFindings("provider.skywalking.interval", p.SkyWalking.Interval)
 	case p.Job != nil:
-		return append(jobNameFaults(m.Name, args), m.jobFaults()...)
+		return append(jobNameFindings(m.Name, args), m.jobFindings()...)
 	}
 	return nil
 }
 
-func (m *metric) prometheusFaults(args values) []fault {
-	const at = "provider.prometheus."
+func (m *metric) prometheusFindings(args values) []validation.Finding {
+	const at = "provider.prometheus"
 	p := m.Provider.Prometheus
-	faults := oauthFaults(at, p.Authentication.OAuth2)
+	findings := oauthFindings(at, p.Authentication.OAuth2)
 	// An empty address is taken from the controller's environment.
 	if p.Address != "" {
-		faults = append(faults, addressFaults(at+"address", p.Address, args)...)
+		findings = append(findings, addressFindings(at+".address", p.Address, args)...)
 	}
 	if p.Timeout != nil && *p.Timeout < 0 {
-		faults = append(faults, fault{at + "timeout", "is negative", "write a number of seconds, or leave it out for 30"})
+		findings = append(findings, wrong(at+".timeout", "is negative", "write a number of seconds, or leave it out for 30"))
 	}
 	if strings.TrimSpace(p.Query) == "" {
-		faults = append(faults, fault{at + "query", "is empty", "write a PromQL query"})
+		findings = append(findings, wrong(at+".query", "is empty", "write a PromQL query"))
 	}
 	if p.RangeQuery == nil {
-		return faults
+		return findings
 	}
 	for _, bound := range [...][2]string{{"start", p.RangeQuery.Start}, {"end", p.RangeQuery.End}} {
 		if text, known := args.expand(bound[1]); known {
-			faults = append(faults, m.compiled.get(at+"rangeQuery."+bound[0], text, anyShape, func() (string, string) {
-				return timeFault(text, text == bound[1] && !strings.Contains(text, "\n")), `write an expression such as now() - duration("1h")`
+			findings = append(findings, m.compiled.get(at+".rangeQuery."+bound[0], text, anyShape, func() (string, string) {
+				return judgeTime(text, text == bound[1] && !strings.Contains(text, "\n")), `write an expression such as now() - duration("1h")`
 			})...)
 		}
 	}
 	if p.RangeQuery.Step == "" {
-		return append(faults, fault{at + "rangeQuery.step", "is not set", "write a duration such as 1m"})
+		return append(findings, wrong(at+".rangeQuery.step", "is not set", "write a duration such as 1m"))
 	}
-	return append(faults, args.durationFault(at+"rangeQuery.step", p.RangeQuery.Step)...)
+	return append(findings, args.durationFindings(at+".rangeQuery.step", p.RangeQuery.Step)...)
 }
 
-func addressFaults(name, address string, args values) []fault {
+func addressFindings(name, address string, args values) []validation.Finding {
 	text, known := args.expand(address)
 	if !known || redact.IsDigest(text) {
 		return nil
 	}
 	if parsed, err := url.Parse(text); err != nil || parsed.Scheme == "" || parsed.Host == "" {
-		return []fault{{name, "is not a URL with a scheme and a host", "start it with http:// or https://"}}
+		return []validation.Finding{wrong(name, "is not a URL with a scheme and a host", "start it with http:// or https://")}
 	}
 	return nil
 }
 
-func oauthFaults(at string, oauth v1alpha1.OAuth2Config) []fault {
+func oauthFindings(at string, oauth v1alpha1.OAuth2Config) []validation.Finding {
 	if oauth.TokenURL != "" && (oauth.ClientID == "" || oauth.ClientSecret == "") {
-		return []fault{{at + "authentication.oauth2", "has a tokenUrl without both clientId and clientSecret", "set both"}}
+		return []validation.Finding{wrong(at+".authentication.oauth2", "has a tokenUrl without both clientId and clientSecret", "set both")}
 	}
 	return nil
 }
 
-func webFaults(web *v1alpha1.WebMetric, args values) []fault {
-	const at = "provider.web."
-	faults := append(oauthFaults(at, web.Authentication.OAuth2), addressFaults(at+"url", web.URL, args)...)
+func webFindings(web *v1alpha1.WebMetric, args values) []validation.Finding {
+	const at = "provider.web"
+	findings := append(oauthFindings(at, web.Authentication.OAuth2), addressFindings(at+".url", web.URL, args)...)
 	switch {
 	case web.Body != "" && web.JSONBody != nil:
-		faults = append(faults, fault{at + "body", "is set beside jsonBody", "keep one of the two"})
+		findings = append(findings, wrong(at+".body", "is set beside jsonBody", "keep one of the two"))
 	case (web.Body != "" || web.JSONBody != nil) && cmp.Or(web.Method, http.MethodGet) == http.MethodGet:
-		faults = append(faults, fault{at + "method", "is GET, which takes no body", "set method to POST or PUT"})
+		findings = append(findings, wrong(at+".method", "is GET, which takes no body", "set method to POST or PUT"))
 	}
 	if path, known := args.expand(web.JSONPath); known && path != "" {
 		if err := jsonpath.New("").Parse(path); err != nil {
-			faults = append(faults, fault{at + "jsonPath", "does not parse" + cause(err, quotable("jsonPath", path, web.JSONPath)), "write a path such as {$.data.ok}"})
+			findings = append(findings, wrong(at+".jsonPath", "does not parse"+cause(err, quotable("jsonPath", path, web.JSONPath)), "write a path such as {$.data.ok}"))
 		}
 	}
-	return faults
+	return findings
 }
 
-func datadogFaults(d *v1alpha1.DatadogMetric, args values) []fault {
-	const at = "provider.datadog."
+func datadogFindings(d *v1alpha1.DatadogMetric, args values) []validation.Finding {
+	const at = "provider.datadog"
 	v1 := cmp.Or(d.ApiVersion, "v1") == "v1"
-	var found fault
+	var found validation.Finding
 	switch {
 	case d.Query == "" && len(d.Queries) == 0:
-		found = fault{"query", "is not set, nor is queries", "set one of the two"}
+		found = wrong("query", "is not set, nor is queries", "set one of the two")
 	case d.Query != "" && len(d.Queries) > 0:
-		found = fault{"queries", "is set beside query", "keep one of the two"}
+		found = wrong("queries", "is set beside query", "keep one of the two")
 	case v1 && len(d.Queries) > 0:
-		found = fault{"queries", "is set under API version v1", "set apiVersion: v2"}
+		found = wrong("queries", "is set under API version v1", "set apiVersion: v2")
 	case v1 && d.Aggregator != "":
-		found = fault{"aggregator", "is set under API version v1", "set apiVersion: v2, or remove aggregator"}
+		found = wrong("aggregator", "is set under API version v1", "set apiVersion: v2, or remove aggregator")
 	case d.Formula != "" && len(d.Queries) == 0:
-		found = fault{"formula", "is set without queries", "move the query under queries, or remove formula"}
+		found = wrong("formula", "is set without queries", "move the query under queries, or remove formula")
 	case d.Formula == "" && len(d.Queries) > 1:
-		found = fault{"queries", "holds several queries and there is no formula", "add a formula that combines them"}
+		found = wrong("queries", "holds several queries and there is no formula", "add a formula that combines them")
 	default:
-		return args.durationFault(at+"interval", d.Interval)
+		return args.durationFindings(at+".interval", d.Interval)
 	}
-	found.field = at + found.field
-	return []fault{found}
+	found.Field = at + "." + found.Field
+	return []validation.Finding{found}
 }
 
-// jobNameFaults checks the metric's name as a part of its Job's name, which is
+// jobNameFindings checks the metric's name as a part of its Job's name, which is
 // the run's UID, as much of the metric's name as fits in 63 characters, and a
 // counter.
-func jobNameFaults(written string, args values) []fault {
-	const room = validation.DNS1123LabelMaxLength - len("00000000-0000-0000-0000-000000000000..1")
+func jobNameFindings(written string, args values) []validation.Finding {
+	const room = names.DNS1123LabelMaxLength - len("00000000-0000-0000-0000-000000000000..1")
 	name, known := args.expand(written)
 	part := name[:min(len(name), room)]
-	if !known || len(validation.IsDNS1123Subdomain(part)) == 0 {
+	if !known || len(names.IsDNS1123Subdomain(part)) == 0 {
 		return nil
 	}
 	shown := strconv.Quote(part)
 	if name != written {
 		shown = "an argument"
 	}
-	return []fault{{"name", fmt.Sprintf("puts %s into the name of a Job, which the API server refuses", shown),
-		fmt.Sprintf("use at most %d lower-case letters, digits and inner hyphens", room)}}
+	return []validation.Finding{wrong("name", fmt.Sprintf("puts %s into the name of a Job, which the API server refuses", shown),
+		fmt.Sprintf("use at most %d lower-case letters, digits and inner hyphens", room))}
 }
 
-// podFaults validates the pod template of a Job. Kubernetes' rules for the pods
+// podFindings validates the pod template of a Job. Kubernetes' rules for the pods
 // of a ReplicaSet apply, but for the restart policy and the deadline.
-func podFaults(job *v1alpha1.JobMetric, templated bool) []fault {
+func podFindings(job *v1alpha1.JobMetric, templated bool) []validation.Finding {
 	path := field.NewPath("provider", "job", "spec", "template")
 	template := job.Spec.Template
-	var faults []fault
+	var findings []validation.Finding
 	if policy := template.Spec.RestartPolicy; policy != corev1.RestartPolicyNever && policy != corev1.RestartPolicyOnFailure && !strings.Contains(string(policy), "{{") {
-		faults = append(faults, fault{path.Child("spec", "restartPolicy").String(), "is neither Never nor OnFailure, as a Job requires", "set restartPolicy: Never"})
+		findings = append(findings, wrong(path.Child("spec", "restartPolicy").String(), "is neither Never nor OnFailure, as a Job requires", "set restartPolicy: Never"))
 	}
 	template.Spec.RestartPolicy, template.Spec.ActiveDeadlineSeconds = corev1.RestartPolicyAlways, nil
 	for _, err := range podspec.Validate(&template, path) {
@@ -161,7 +162,7 @@ func podFaults(job *v1alpha1.JobMetric, templated bool) []fault {
 			continue
 		}
 		problem, fix := podspec.Explain(err)
-		faults = append(faults, fault{err.Field, "makes the API server refuse the Job: " + problem, fix})
+		findings = append(findings, wrong(err.Field, "makes the API server refuse the Job: "+problem, fix))
 	}
-	return faults
+	return findings
 }

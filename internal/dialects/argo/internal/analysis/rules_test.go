@@ -40,27 +40,27 @@ func metric(fields string) string {
 }
 
 // use applies a Rollout and the template health with that spec.
-func use(canary, spec string, others []string) ruletest.Change {
-	return ruletest.Change{Apply: ruletest.Join(append(others, rollout(canary), template("health", spec))...)}
+func use(canary, spec string, others []string) ruletest.Scenario {
+	return ruletest.Scenario{Apply: ruletest.Join(append(others, rollout(canary), template("health", spec))...)}
 }
 
-func step(fields, spec string, others ...string) ruletest.Change {
+func step(fields, spec string, others ...string) ruletest.Scenario {
 	return use("steps: [{analysis: {"+fields+"}}]", spec, others)
 }
 
-func background(fields, spec string, others ...string) ruletest.Change {
+func background(fields, spec string, others ...string) ruletest.Scenario {
 	return use("steps: [{pause: {duration: 10m}}], analysis: {"+fields+"}", spec, others)
 }
 
-func trial(fields, spec string) ruletest.Change {
+func trial(fields, spec string) ruletest.Scenario {
 	return use("steps: [{experiment: {duration: 1m, templates: [{name: new, specRef: canary}], analyses: [{name: check, templateName: health, "+fields+"}]}}]", spec, nil)
 }
 
-func fault(rule, mentions string, fails, passes ruletest.Change) ruletest.Case {
+func fault(rule, mentions string, fails, passes ruletest.Scenario) ruletest.Case {
 	return ruletest.Case{Rule: "analysis-" + rule, Name: mentions, Mentions: mentions, Severity: validation.SeverityError, Fails: fails, Passes: passes}
 }
 
-func risk(rule, mentions string, fails, passes ruletest.Change) ruletest.Case {
+func risk(rule, mentions string, fails, passes ruletest.Scenario) ruletest.Case {
 	c := fault(rule, mentions, fails, passes)
 	c.Severity = validation.SeverityWarning
 	return c
@@ -91,7 +91,7 @@ func templateCases() []ruletest.Case {
 		fault("metadata-invalid", "AnalysisRun", step(health+", analysisRunMetadata: {labels: {team: a b}}", sound), step(health+", analysisRunMetadata: {labels: {team: ab}}", sound)),
 		risk("ends-early", "manual promotion", use("steps: [{pause: {}}], analysis: {"+health+"}", sound, nil), use("steps: [{pause: {}}], analysis: {"+health+"}", metric("interval: 1m, count: 5"), nil)),
 		risk("ends-early", "consecutiveSuccessLimit", background(health, metric("interval: 30s, consecutiveSuccessLimit: 2")), background(health, metric("interval: 30s"))),
-		risk("template-unusable", "no interval", ruletest.Change{Apply: template("health", metric("count: 2"))}, ruletest.Change{Apply: template("health", metric("count: '{{args.n}}'"))}),
+		risk("template-unusable", "no interval", ruletest.Scenario{Apply: template("health", metric("count: 2"))}, ruletest.Scenario{Apply: template("health", metric("count: '{{args.n}}'"))}),
 		risk("never-starts", "step 2", background(health+", startingStep: 2", sound), background(health+", startingStep: 1", sound)),
 		risk("ends-early", "other 9m0s", background(health, metric("interval: 30s, count: 3")), background(health, metric("interval: 30s, count: 12"))),
 	}
@@ -101,7 +101,7 @@ func argumentCases() []ruletest.Case {
 	const required, passes = ", args: [{name: job}]", ", args: [{name: job, value: web}]"
 	sound, uses := metric("interval: 1m, count: 20"), metric(`provider: {prometheus: {query: 'up{job="{{ args.job }}"}'}}`)
 	defaults := template("other", "args: [{name: job, value: web}]")
-	from := func(path string) ruletest.Change {
+	from := func(path string) ruletest.Scenario {
 		return step(health+`, args: [{name: job, valueFrom: {fieldRef: {fieldPath: "`+path+`"}}}]`, sound+required)
 	}
 	counted := metric("interval: 1m, count: '{{args.job}}'")
@@ -154,7 +154,7 @@ func TestATemplateNestedByAClusterTemplateReachesItsRollouts(t *testing.T) {
 	state := ruletest.Join(
 		rollout("steps: [{analysis: {templates: [{templateName: fleet, clusterScope: true}]}}]"),
 		clusterTemplate("fleet", health), template("health", metric("")))
-	verdict := ruletest.Judge(t, ruletest.Change{State: state, Delete: template("health", "")})
+	verdict := ruletest.Judge(t, ruletest.Scenario{State: state, Delete: template("health", "")})
 	assert.Len(t, ruletest.Findings(verdict, "analysis-template-missing"), 1)
 }
 

@@ -144,7 +144,7 @@ func (r *run) gather(ref v1alpha1.AnalysisTemplateRef, via string, chain []store
 		return
 	}
 	r.report.Depends(key.String(), object.Digest)
-	if slices.ContainsFunc(object.Problems, validation.Finding.IsError) {
+	if slices.ContainsFunc(object.Findings, validation.Finding.IsError) {
 		r.partial = true // what is left of it would only echo its own errors
 		r.report.NotChecked(via, "the analysis with %s, which has errors of its own", key)
 		return
@@ -169,8 +169,8 @@ func (r *run) cycle(via string, chain []stores.Key, start int, at string) {
 		names = append(names, key.Name)
 	}
 	r.partial = true
-	entry := r.report.Add(templateCycle, via, "the templates include each other (%s → %s), so the controller recurses until it crashes, and every Rollout stops", strings.Join(names, " → "), names[0])
-	relate(entry.Fix("remove %s from the templates of %s", names[0], names[len(names)-1]), chain, at)
+	finding := r.report.Add(templateCycle, via, "the templates include each other (%s → %s), so the controller recurses until it crashes, and every Rollout stops", strings.Join(names, " → "), names[0])
+	relate(finding.Fix("remove %s from the templates of %s", names[0], names[len(names)-1]), chain, at)
 }
 
 func (r *run) missing(ref v1alpha1.AnalysisTemplateRef, via string, chain []stores.Key, at string) {
@@ -183,14 +183,14 @@ func (r *run) missing(ref v1alpha1.AnalysisTemplateRef, via string, chain []stor
 	if ref.IsClusterScope() {
 		scope = "remove clusterScope for a template of this namespace"
 	}
-	entry := r.report.Add(templateMissing, via, "%s does not exist, %s", subject, r.whenChecked(true))
-	relate(entry.Fix("add it to this change, correct the name, or %s", scope).Related(key, ""), chain, at)
+	finding := r.report.Add(templateMissing, via, "%s does not exist, %s", subject, r.whenChecked(true))
+	relate(finding.Fix("add it to this change, correct the name, or %s", scope).Related(key, ""), chain, at)
 }
 
 // relate names the templates of a chain, the last one first, at its field.
-func relate(entry *pipeline.Entry, chain []stores.Key, at string) {
+func relate(finding *pipeline.FindingBuilder, chain []stores.Key, at string) {
 	for _, key := range slices.Backward(chain) {
-		entry.Related(key, at)
+		finding.Related(key, at)
 		at = "spec.templates"
 	}
 }
@@ -209,26 +209,26 @@ func (r *run) whenChecked(upFront bool) string {
 
 // add reports a fault of a template, at a field of it. upFront says whether
 // the controller finds it when it validates the Rollout.
-func (r *run) add(rule *validation.Rule, m *member, at string, upFront bool, problem string) *pipeline.Entry {
+func (r *run) add(rule *validation.Rule, m *member, at string, upFront bool, problem string) *pipeline.FindingBuilder {
 	return r.late(upFront, r.blame(rule, m, at, "%s, %s", problem, r.whenChecked(upFront)))
 }
 
 // blame reports a fault at a field of a template, through the field that names the template.
-func (r *run) blame(rule *validation.Rule, m *member, at, format string, args ...any) *pipeline.Entry {
+func (r *run) blame(rule *validation.Rule, m *member, at, format string, args ...any) *pipeline.FindingBuilder {
 	if r.kind == standaloneRun {
 		return r.report.Add(rule, at, format, args...).Class(validation.ClassSpec)
 	}
-	entry := r.report.Add(rule, m.via, format, args...)
-	relate(entry.Related(m.key, at), m.chain, "spec.templates")
-	return entry
+	finding := r.report.Add(rule, m.via, format, args...)
+	relate(finding.Related(m.key, at), m.chain, "spec.templates")
+	return finding
 }
 
 // late lowers a fault that shows only in a run, if that run never starts.
-func (r *run) late(upFront bool, entry *pipeline.Entry) *pipeline.Entry {
+func (r *run) late(upFront bool, finding *pipeline.FindingBuilder) *pipeline.FindingBuilder {
 	if r.dormant && !upFront {
-		entry.Warning()
+		finding.Warning()
 	}
-	return entry
+	return finding
 }
 
 func (r *run) checkMetadata() {

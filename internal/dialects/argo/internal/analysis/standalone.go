@@ -28,13 +28,13 @@ func Generated(object metav1.Object) bool {
 }
 
 func decodeRun(raw stores.Raw) (any, []validation.Finding) {
-	decoded, problems := decode.Into[v1alpha1.AnalysisRun](raw.JSON, raw.Strict)
+	decoded, findings := decode.Into[v1alpha1.AnalysisRun](raw.JSON, raw.Strict)
 	if Generated(decoded) {
 		return nil, nil
 	}
 	spec := &decoded.Spec
 	t, excess := newTemplate(v1alpha1.AnalysisTemplateSpec{Metrics: spec.Metrics, Args: spec.Args, DryRun: spec.DryRun, MeasurementRetention: spec.MeasurementRetention})
-	return t, runSchema().Revise(append(problems, excess...), spec, raw)
+	return t, runSchema().Revise(append(findings, excess...), spec, raw)
 }
 
 // ValidateRun judges an AnalysisRun that a user wrote.

@@ -36,9 +36,9 @@ type template struct {
 type metric struct {
 	*v1alpha1.Metric
 	// tags returns how often each placeholder stands anywhere in the metric.
-	tags      func() map[string]int
-	jobFaults func() []fault
-	compiled  memo
+	tags        func() map[string]int
+	jobFindings func() []validation.Finding
+	compiled    memo
 }
 
 // Kinds returns AnalysisTemplate and ClusterAnalysisTemplate.
@@ -47,10 +47,10 @@ func Kinds() []*stores.Kind {
 	local := stores.Kind{
 		Group: group, Kind: kindLocal, Resource: "analysistemplates", Versions: []string{"v1alpha1"},
 		Decode: func(raw stores.Raw) (any, []validation.Finding) {
-			decoded, problems := decode.Into[v1alpha1.AnalysisTemplate](raw.JSON, raw.Strict)
+			decoded, findings := decode.Into[v1alpha1.AnalysisTemplate](raw.JSON, raw.Strict)
 			t, excess := newTemplate(decoded.Spec)
-			if problems = schema().Revise(append(problems, excess...), t.spec, raw); len(problems) > 0 || !raw.Strict {
-				return t, problems
+			if findings = schema().Revise(append(findings, excess...), t.spec, raw); len(findings) > 0 || !raw.Strict {
+				return t, findings
 			}
 			return t, t.unusable()
 		},
@@ -76,7 +76,7 @@ func newTemplate(spec v1alpha1.AnalysisTemplateSpec) (t *template, excess []vali
 			}
 			return counts
 		})
-		m.jobFaults = sync.OnceValue(func() []fault { return podFaults(m.Provider.Job, len(m.tags()) > 0) })
+		m.jobFindings = sync.OnceValue(func() []validation.Finding { return podFindings(m.Provider.Job, len(m.tags()) > 0) })
 		t.metrics = append(t.metrics, m)
 	}
 	return t, excess
@@ -86,14 +86,14 @@ func newTemplate(spec v1alpha1.AnalysisTemplateSpec) (t *template, excess []vali
 // only when a Rollout uses the template, and those that do may be out of sight.
 func (t *template) unusable() (warnings []validation.Finding) {
 	for i, m := range t.metrics {
-		faults := specFaults(m.Metric, nil)
-		if len(faults) == 0 {
-			faults, _ = m.conditionFaults(nil)
-			faults = append(faults, m.providerFaults(nil)...)
+		findings := specFindings(m.Metric, nil)
+		if len(findings) == 0 {
+			findings, _ = m.conditionFindings(nil)
+			findings = append(findings, m.providerFindings(nil)...)
 		}
-		for _, f := range faults {
-			message := fmt.Sprintf("%s %s, so no Rollout can measure %q", f.field, f.problem, m.Name)
-			warnings = append(warnings, decode.Problem(templateUnusable, fmt.Sprintf("spec.metrics[%d].%s", i, f.field), message, f.fix))
+		for _, f := range findings {
+			message := fmt.Sprintf("%s %s, so no Rollout can measure %q", f.Field, f.Message, m.Name)
+			warnings = append(warnings, decode.Finding(templateUnusable, fmt.Sprintf("spec.metrics[%d].%s", i, f.Field), message, f.Fix))
 		}
 	}
 	return warnings
@@ -146,8 +146,8 @@ const memoSize = 64
 
 // memo remembers the verdicts on a metric's expressions.
 type memo struct {
-	mu     sync.Mutex
-	faults map[expression][]fault
+	mu       sync.Mutex
+	findings map[expression][]validation.Finding
 }
 
 type expression struct {
@@ -156,20 +156,20 @@ type expression struct {
 }
 
 // get returns the fault that judge finds in an expression, if any.
-func (m *memo) get(field, text string, result shape, judge func() (problem, fix string)) []fault {
+func (m *memo) get(field, text string, result shape, judge func() (problem, fix string)) []validation.Finding {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	key := expression{field, text, result}
-	faults, known := m.faults[key]
+	findings, known := m.findings[key]
 	if known {
-		return faults
+		return findings
 	}
 	if problem, fix := judge(); problem != "" {
-		faults = []fault{{field, problem, fix}}
+		findings = []validation.Finding{wrong(field, problem, fix)}
 	}
-	if m.faults == nil || len(m.faults) >= memoSize {
-		m.faults = map[expression][]fault{}
+	if m.findings == nil || len(m.findings) >= memoSize {
+		m.findings = map[expression][]validation.Finding{}
 	}
-	m.faults[key] = faults
-	return faults
+	m.findings[key] = findings
+	return findings
 }

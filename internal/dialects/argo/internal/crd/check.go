@@ -167,7 +167,7 @@ func (w *walk) metadata(v reflect.Value) {
 }
 
 func (w *walk) report(rule *validation.Rule, message, fix string) {
-	w.found = append(w.found, decode.Problem(rule, w.at(), message, fix))
+	w.found = append(w.found, decode.Finding(rule, w.at(), message, fix))
 }
 
 func (w *walk) at() string {

@@ -38,7 +38,7 @@ func Rules() []*validation.Rule {
 func (s *Schema) Revise(problems []validation.Finding, spec any, raw stores.Raw) []validation.Finding {
 	for i, p := range problems {
 		if p.Rule != decode.LimitExceeded.ID && strings.Contains(p.Field, ".spec.volumes[") {
-			problems[i] = decode.Problem(volumeFieldDropped, p.Field, p.Message+": the API server stores it, and the controller makes the pods without this value", p.Fix)
+			problems[i] = decode.Finding(volumeFieldDropped, p.Field, p.Message+": the API server stores it, and the controller makes the pods without this value", p.Fix)
 		}
 	}
 	if !raw.Strict || len(decode.PastLimit(problems)) > 0 {

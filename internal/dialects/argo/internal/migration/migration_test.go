@@ -39,11 +39,11 @@ func atRevision(revision, rollout string) string {
 	return strings.Replace(rollout, "name: web}", "name: web, annotations: {rollout.argoproj.io/revision: '"+revision+"'}}", 1)
 }
 
-func onto(state string, apply ...string) ruletest.Change {
-	return ruletest.Change{State: state, Apply: ruletest.Join(apply...)}
+func onto(state string, apply ...string) ruletest.Scenario {
+	return ruletest.Scenario{State: state, Apply: ruletest.Join(apply...)}
 }
 
-func deleting(what string, change ruletest.Change) ruletest.Change {
+func deleting(what string, change ruletest.Scenario) ruletest.Scenario {
 	change.Delete = what
 	return change
 }

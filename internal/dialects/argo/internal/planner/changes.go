@@ -72,46 +72,46 @@ func editedSettings(old, ro *v1alpha1.Rollout) []difference {
 }
 
 // changes lists what the change edits, images first.
-func (h *history) changes() []plan.Change {
+func (h *history) changes() []plan.Edit {
 	if h.old == nil {
 		return imageChanges(&corev1.PodSpec{}, &h.ro.Spec.Template.Spec)
 	}
-	var changes []plan.Change
+	var changes []plan.Edit
 	before, after := &h.old.Spec, &h.ro.Spec
 	if !h.sameTemplate {
 		changes = imageChanges(&before.Template.Spec, &after.Template.Spec)
 	}
 	if from, to := replicasOf(h.old), replicasOf(h.ro); from != to {
-		changes = append(changes, plan.Change{Field: "replicas", Old: strconv.FormatInt(from, 10), New: strconv.FormatInt(to, 10)})
+		changes = append(changes, plan.Edit{Field: "replicas", Old: strconv.FormatInt(from, 10), New: strconv.FormatInt(to, 10)})
 	}
 	if before.Paused != after.Paused {
-		changes = append(changes, plan.Change{Field: "paused", Old: strconv.FormatBool(before.Paused), New: strconv.FormatBool(after.Paused)})
+		changes = append(changes, plan.Edit{Field: "paused", Old: strconv.FormatBool(before.Paused), New: strconv.FormatBool(after.Paused)})
 	}
 	if !before.RestartAt.Equal(after.RestartAt) {
-		changes = append(changes, plan.Change{Field: "restartAt"})
+		changes = append(changes, plan.Edit{Field: "restartAt"})
 	}
 	changes = append(changes, h.settingChanges()...)
 	if !h.sameTemplate && !h.imagesOnly {
 		changes = append(changes, templateChanges(&before.Template, &after.Template)...)
 	}
 	if len(changes) > maxChanges+1 {
-		changes = append(changes[:maxChanges], plan.Change{Field: strconv.Itoa(len(changes)-maxChanges) + " more fields"})
+		changes = append(changes[:maxChanges], plan.Edit{Field: strconv.Itoa(len(changes)-maxChanges) + " more fields"})
 	}
 	return changes
 }
 
-func imageChanges(before, after *corev1.PodSpec) []plan.Change {
+func imageChanges(before, after *corev1.PodSpec) []plan.Edit {
 	images := make(map[string]string, len(before.Containers))
 	for _, containers := range [...][]corev1.Container{before.Containers, before.InitContainers} {
 		for i := range containers {
 			images[containers[i].Name] = containers[i].Image
 		}
 	}
-	var changes []plan.Change
+	var changes []plan.Edit
 	for _, containers := range [...][]corev1.Container{after.Containers, after.InitContainers} {
 		for i := range containers {
 			if c := &containers[i]; c.Image != images[c.Name] {
-				changes = append(changes, plan.Change{Field: "image " + redact.Word(c.Name), Old: redact.Word(images[c.Name]), New: redact.Word(c.Image)})
+				changes = append(changes, plan.Edit{Field: "image " + redact.Word(c.Name), Old: redact.Word(images[c.Name]), New: redact.Word(c.Image)})
 			}
 		}
 	}
@@ -119,12 +119,12 @@ func imageChanges(before, after *corev1.PodSpec) []plan.Change {
 }
 
 // templateChanges lists the template's edits other than images.
-func templateChanges(before, after *corev1.PodTemplateSpec) []plan.Change {
+func templateChanges(before, after *corev1.PodTemplateSpec) []plan.Edit {
 	before, after = withoutImages(before), withoutImages(after)
 	if reflect.DeepEqual(before, after) {
 		return nil
 	}
-	var changes []plan.Change
+	var changes []plan.Edit
 	for _, d := range differences("spec.template", podspec.Defaulted(before), podspec.Defaulted(after)) {
 		changes = append(changes, d.change())
 	}
@@ -144,9 +144,9 @@ func withoutImages(template *corev1.PodTemplateSpec) *corev1.PodTemplateSpec {
 
 // settingChanges lists the edits outside the template, with those of the steps as one
 // entry unless they change a single field.
-func (h *history) settingChanges() []plan.Change {
+func (h *history) settingChanges() []plan.Edit {
 	const stepsPath = "spec.strategy.canary.steps"
-	var changes, steps []plan.Change
+	var changes, steps []plan.Edit
 	for _, d := range h.edited {
 		if strings.HasPrefix(d.path, stepsPath) {
 			steps = append(steps, d.change())
@@ -155,7 +155,7 @@ func (h *history) settingChanges() []plan.Change {
 		}
 	}
 	if len(steps) > 1 || len(steps) == 1 && steps[0].Field == stepsPath {
-		steps = []plan.Change{{Field: "steps", Old: summary(h.old), New: summary(h.ro)}}
+		steps = []plan.Edit{{Field: "steps", Old: summary(h.old), New: summary(h.ro)}}
 		if steps[0].Old == steps[0].New {
 			steps[0].Old, steps[0].New = "", ""
 		}
@@ -184,8 +184,8 @@ func summary(ro *v1alpha1.Rollout) string {
 
 // change shows numbers, quantities and booleans. Text is never shown: an env value, an
 // argument, an annotation or a header may hold a secret.
-func (d difference) change() plan.Change {
-	return plan.Change{Field: d.path, Old: shown(d.old), New: shown(d.new)}
+func (d difference) change() plan.Edit {
+	return plan.Edit{Field: d.path, Old: shown(d.old), New: shown(d.new)}
 }
 
 func shown(v reflect.Value) string {

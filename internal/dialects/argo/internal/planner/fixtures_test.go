@@ -66,11 +66,11 @@ func halfway(strategy, status string) string {
 	return ruletest.Join(rollout(2, 10, strategy)+status, replicaSet(1, 5), replicaSet(2, 5))
 }
 
-func onto(state, proposal string) ruletest.Change {
-	return ruletest.Change{State: ruletest.Join(others, state), Apply: proposal}
+func onto(state, proposal string) ruletest.Scenario {
+	return ruletest.Scenario{State: ruletest.Join(others, state), Apply: proposal}
 }
 
-func planOf(t *testing.T, change ruletest.Change) plan.Plan {
+func planOf(t *testing.T, change ruletest.Scenario) plan.Plan {
 	t.Helper()
 	verdict := ruletest.Judge(t, change)
 	require.True(t, verdict.Allowed, "%v", verdict.Findings)

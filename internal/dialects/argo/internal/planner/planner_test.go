@@ -21,14 +21,14 @@ import (
 // The conformance cases hold the counts at pauses to what the controller did. These
 // cover what those do not record: other steps, gates, routes, the trough and durations.
 func TestPlans(t *testing.T) {
-	update := func(strategy string, more ...string) ruletest.Change {
+	update := func(strategy string, more ...string) ruletest.Scenario {
 		return onto(rollout(1, 10, strategy, more...), rollout(2, 10, strategy, more...))
 	}
 	const analysis = "{templates: [{templateName: up}]}"
 	const header = "{setHeaderRoute: {name: beta, match: [{headerName: beta, headerValue: {exact: on-}}]}}"
 	for _, c := range []struct {
 		name                  string
-		change                ruletest.Change
+		change                ruletest.Scenario
 		trigger               plan.Trigger
 		peak, lowest, seconds int64
 		steps                 []string
@@ -82,7 +82,7 @@ func TestUnknownStateIsSaid(t *testing.T) {
 		}
 		return all
 	}
-	offline := ruletest.Judge(t, ruletest.Change{Offline: true, Apply: rollout(1, 10, basic)})
+	offline := ruletest.Judge(t, ruletest.Scenario{Offline: true, Apply: rollout(1, 10, basic)})
 	require.Len(t, offline.Plans, 1)
 	assert.Equal(t, plan.TriggerUpdate, offline.Plans[0].Trigger)
 	assert.Len(t, offline.Plans[0].Steps, 5)
@@ -100,7 +100,7 @@ func TestChanges(t *testing.T) {
 	proposal := withEnv(rollout(2, 12, "canary: {maxSurge: 1, steps: [{setWeight: 5}]}"), "new-secret", "imagePullPolicy: IfNotPresent, ")
 	p := planOf(t, onto(withEnv(rollout(1, 10, basic), "old-secret", ""), strings.Replace(proposal, "1Gi", "2Gi", 1)))
 
-	assert.Equal(t, []plan.Change{
+	assert.Equal(t, []plan.Edit{
 		{Field: "image app", Old: "web:1", New: "web:2"},
 		{Field: "replicas", Old: "10", New: "12"},
 		{Field: "steps", Old: "4 steps, weights 20 50", New: "1 step, weights 5"},
@@ -118,9 +118,9 @@ func TestAnEditBesideTheImageIsListed(t *testing.T) {
 	annotated := func(version int, image string) string {
 		return strings.Replace(rollout(version, 10, basic), "labels: {app: web}}, spec", "labels: {app: web}, annotations: {image: '"+image+"'}}, spec", 1)
 	}
-	image, annotation := plan.Change{Field: "image app", Old: "web:1", New: "web:2"}, plan.Change{Field: "spec.template.metadata.annotations.image"}
-	assert.Equal(t, []plan.Change{image}, planOf(t, onto(annotated(1, "web:1"), annotated(2, "web:1"))).Changes)
-	assert.Equal(t, []plan.Change{image, annotation}, planOf(t, onto(annotated(1, "web:1"), annotated(2, "web:2"))).Changes)
+	image, annotation := plan.Edit{Field: "image app", Old: "web:1", New: "web:2"}, plan.Edit{Field: "spec.template.metadata.annotations.image"}
+	assert.Equal(t, []plan.Edit{image}, planOf(t, onto(annotated(1, "web:1"), annotated(2, "web:1"))).Changes)
+	assert.Equal(t, []plan.Edit{image, annotation}, planOf(t, onto(annotated(1, "web:1"), annotated(2, "web:2"))).Changes)
 }
 
 func TestARollbackIsKnownByItsHashWhereImagesAreRewritten(t *testing.T) {
@@ -160,7 +160,7 @@ func TestOperations(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			p, change := ruletest.Pipeline(t), onto(c.state, c.proposal)
 			state := ruletest.State(t, p, change).Snapshot()
-			resolved, err := p.Catalog().Resolve(state, ruletest.Proposal(t, p, change).Overlays)
+			resolved, err := p.Catalog().Resolve(state, ruletest.Decode(t, p, change).Overlays)
 			require.NoError(t, err)
 			before, after := resolved.Views(state)
 			evaluation, err := p.Run(t.Context(), pipeline.Request{Before: before, After: after, Changes: resolved.Changes})
@@ -179,10 +179,12 @@ func TestRules(t *testing.T) {
 		paused    = "paused: true"
 		hpa       = "{apiVersion: autoscaling/v2, kind: HorizontalPodAutoscaler, metadata: {name: scaler}, spec: {maxReplicas: 20, scaleTargetRef: {apiVersion: argoproj.io/v1alpha1, kind: Rollout, name: web}}}"
 	)
-	undo := func(strategy string, more ...string) ruletest.Change {
+	undo := func(strategy string, more ...string) ruletest.Scenario {
 		return onto(healthy(strategy, more...), rollout(1, 10, strategy, more...))
 	}
-	update := func(strategy string) ruletest.Change { return onto(rollout(1, 10, strategy), rollout(2, 10, strategy)) }
+	update := func(strategy string) ruletest.Scenario {
+		return onto(rollout(1, 10, strategy), rollout(2, 10, strategy))
+	}
 	own := slices.DeleteFunc(planner.Rules(), func(rule *validation.Rule) bool { return slices.Contains(migration.Rules(), rule) })
 	ruletest.Run(t, own, []ruletest.Case{
 		{Rule: "rollback-stalls-in-window", Name: "manual", Fails: undo(manual, window), Passes: undo(manual), Mentions: "promote --full web", Severity: validation.SeverityWarning},

@@ -18,9 +18,9 @@ var apisixRoutes = &stores.Kind{
 	Group: "apisix.apache.org", Kind: "ApisixRoute", Resource: "apisixroutes", Versions: []string{"v2"},
 	Links: route.FrontendLinks,
 	Decode: func(raw stores.Raw) (any, []validation.Finding) {
-		spec, problems := decodeSpec[apisixRoute](raw)
+		spec, findings := decodeSpec[apisixRoute](raw)
 		spec.weighted = route.ManifestHasKey(raw.JSON, "weight")
-		return spec, problems
+		return spec, findings
 	},
 }
 

@@ -86,7 +86,7 @@ func (c *checker) checkCanaryHasPods() {
 				Fix("%s", fix)
 		}
 		if m.weight > 0 && (m.step.SetWeight != nil || m.step.SetCanaryScale != nil) {
-			c.report.Add(canaryWithoutPods, item(stepsField, m.index)+m.scalingField(), "setCanaryScale holds the canary at no pods, so it gets none of the weight %d and the steps pass untested", m.weight).
+			c.report.Add(canaryWithoutPods, item(stepsField, m.index)+"."+m.scalingField(), "setCanaryScale holds the canary at no pods, so it gets none of the weight %d and the steps pass untested", m.weight).
 				Fix("scale the canary up first, such as with setCanaryScale: {matchTrafficWeight: true}")
 		}
 	}
@@ -94,9 +94,9 @@ func (c *checker) checkCanaryHasPods() {
 
 func (m *moment) scalingField() string {
 	if m.step.SetWeight != nil {
-		return ".setWeight"
+		return "setWeight"
 	}
-	return ".setCanaryScale"
+	return "setCanaryScale"
 }
 
 func (m *moment) whyNoPods() (cause, fix string) {

@@ -9,10 +9,10 @@ import (
 // decodeSpec reads the part of a spec that T has. Other projects' kinds gain
 // fields with every release, so unknown ones are no fault.
 func decodeSpec[T any](raw stores.Raw) (*T, []validation.Finding) {
-	document, problems := decode.Into[struct {
+	document, findings := decode.Into[struct {
 		Spec T `json:"spec"`
 	}](raw.JSON, false)
-	return &document.Spec, problems
+	return &document.Spec, findings
 }
 
 // specOnly is the stores.Kind.Decode of a kind that needs nothing but decodeSpec.

@@ -104,6 +104,6 @@ func all(documents ...string) string {
 func example(rule, name, sound, from, to, mentions string) ruletest.Case {
 	return ruletest.Case{
 		Rule: rule, Name: name, Mentions: mentions,
-		Passes: ruletest.Change{Apply: sound}, Fails: ruletest.Change{Apply: strings.Replace(sound, from, to, 1)},
+		Passes: ruletest.Scenario{Apply: sound}, Fails: ruletest.Scenario{Apply: strings.Replace(sound, from, to, 1)},
 	}
 }

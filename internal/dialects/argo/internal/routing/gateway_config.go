@@ -81,7 +81,7 @@ func (g *gatewayConfig) add(kind *stores.Kind, option, one string, many []listed
 		g.named = append(g.named, gatewayRoute{kind, kind.Key(g.namespace, one), field, takesHeaderRoutes(kind)})
 	}
 	for i, route := range many {
-		g.named = append(g.named, gatewayRoute{kind, kind.Key(g.namespace, route.Name), item(field+"s", i) + ".name", route.UseHeaderRoutes && takesHeaderRoutes(kind)})
+		g.named = append(g.named, gatewayRoute{kind, kind.Key(g.namespace, route.Name), item(gatewayField+"."+(option+"s"), i) + ".name", route.UseHeaderRoutes && takesHeaderRoutes(kind)})
 	}
 	if selector == nil {
 		return nil
@@ -90,7 +90,7 @@ func (g *gatewayConfig) add(kind *stores.Kind, option, one string, many []listed
 	if err != nil {
 		return fmt.Errorf("%sSelector: %w", option, err)
 	}
-	g.selectors = append(g.selectors, gatewaySelector{parsed, kind, field + "Selector", core.SelectorKeys(kind.Kind, g.namespace, selector)})
+	g.selectors = append(g.selectors, gatewaySelector{parsed, kind, gatewayField+"."+(option+"Selector"), core.SelectorKeys(kind.Kind, g.namespace, selector)})
 	return nil
 }
 

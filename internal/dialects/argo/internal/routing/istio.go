@@ -147,9 +147,9 @@ func (c *checker) checkDestinationRule(spec *v1alpha1.IstioDestinationRule) {
 				Related(o.Key, at).Fix("move the subset to a DestinationRule of its own")
 		}
 	}
-	for _, ref := range [...]reference{{spec.StableSubsetName, ".stableSubsetName"}, {spec.CanarySubsetName, ".canarySubsetName"}} {
+	for _, ref := range [...]reference{{spec.StableSubsetName, destinationRuleField+".stableSubsetName"}, {spec.CanarySubsetName, destinationRuleField+".canarySubsetName"}} {
 		if !slices.Contains(names, ref.name) {
-			c.report.Add(destinationEmpty, destinationRuleField+ref.field, "%s has no subset %q, so Istio fails the requests sent there while the steps pass", o.Key, ref.name).
+			c.report.Add(destinationEmpty, ref.field, "%s has no subset %q, so Istio fails the requests sent there while the steps pass", o.Key, ref.name).
 				Related(o.Key, "spec.subsets").Fix("add the subset%s", hint(ref.name, names))
 		}
 	}

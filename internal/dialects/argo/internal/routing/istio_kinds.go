@@ -17,10 +17,10 @@ var (
 		Group: istioGroup, Kind: "VirtualService", Resource: "virtualservices", Versions: []string{"v1alpha3", "v1beta1", "v1"},
 		Links: route.FrontendLinks,
 		Decode: func(raw stores.Raw) (any, []validation.Finding) {
-			spec, problems := decodeSpec[virtualService](raw)
+			spec, findings := decodeSpec[virtualService](raw)
 			spec.weighted = route.ManifestHasKey(raw.JSON, "weight")
 			spec.index(raw.Key.Namespace)
-			return spec, problems
+			return spec, findings
 		},
 	}
 	destinationRules = &stores.Kind{

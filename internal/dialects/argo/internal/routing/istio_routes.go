@@ -192,7 +192,7 @@ func (c *istioChecker) checkListeners(protocol string, routes []istioRoute, want
 func (c *istioChecker) checkWantedListeners(own []listedRoute, wanted []listener, protocol string) {
 	steered, complete := make([]bool, len(own)), true
 	for i, want := range wanted {
-		field, found := item(c.ref.field+"."+protocol+"Routes", i), false
+		field, found := item(c.ref.field+"."+(protocol+"Routes"), i), false
 		for j, route := range own {
 			if route.listensOn(want.port, want.sniHosts) {
 				found, steered[j] = true, true

@@ -47,7 +47,7 @@ func TestSoundSetupsRaiseNothing(t *testing.T) {
 	for _, s := range setups() {
 		t.Run(s.name, func(t *testing.T) {
 			update := strings.Replace(s.rollout, "web:1", "web:2", 1)
-			for _, change := range []ruletest.Change{
+			for _, change := range []ruletest.Scenario{
 				{Apply: all(s.rollout, s.objects)},
 				{State: all(s.rollout, s.steered), Apply: update},
 				{State: all(s.rollout, s.steered), Apply: all(update, s.objects)},
@@ -69,7 +69,7 @@ func TestSoundSetupsRaiseNothing(t *testing.T) {
 func TestFileIgnoresTheControllersEdits(t *testing.T) {
 	p := ruletest.Pipeline(t)
 	render := func(t *testing.T, state string) string {
-		file, err := p.Render(ruletest.State(t, p, ruletest.Change{State: state}).Snapshot(), argo.Rollouts.Key(ruletest.Namespace, "web"))
+		file, err := p.Render(ruletest.State(t, p, ruletest.Scenario{State: state}).Snapshot(), argo.Rollouts.Key(ruletest.Namespace, "web"))
 		require.NoError(t, err)
 		require.NotNil(t, file)
 		return file.Content()
@@ -85,7 +85,7 @@ func TestDeletingARoutersObjectJudgesItsRollout(t *testing.T) {
 	for _, s := range setups() {
 		for _, document := range strings.Split(s.objects, "\n---\n") {
 			if document != "" {
-				verdict := ruletest.Judge(t, ruletest.Change{State: all(s.rollout, s.objects), Delete: document})
+				verdict := ruletest.Judge(t, ruletest.Scenario{State: all(s.rollout, s.objects), Delete: document})
 				assert.False(t, verdict.Allowed, document)
 				assert.Len(t, ruletest.Findings(verdict, "router-object-missing"), 1, document)
 			}
@@ -95,7 +95,7 @@ func TestDeletingARoutersObjectJudgesItsRollout(t *testing.T) {
 
 func TestUnknownObjectsAreNotChecked(t *testing.T) {
 	for _, s := range append(setups(), setup{name: "plugin", rollout: rollout("plugins: {example/router: {}}", plainSteps)}) {
-		verdict := ruletest.Judge(t, ruletest.Change{Apply: all(s.rollout), Offline: true})
+		verdict := ruletest.Judge(t, ruletest.Scenario{Apply: all(s.rollout), Offline: true})
 		assert.Empty(t, verdict.Findings, s.name)
 		var fields []string
 		for _, gap := range verdict.NotChecked {
@@ -108,7 +108,7 @@ func TestUnknownObjectsAreNotChecked(t *testing.T) {
 func TestAnIngressThatALBHasSteeredCountsAsAnnotated(t *testing.T) {
 	bare := strings.Replace(ingress(actionPath), ", annotations: {team: a}", "", 1)
 	withRoutes := ruletest.Join(rollout(viaALB+managed, headerSteps), bare)
-	assert.True(t, ruletest.Judge(t, ruletest.Change{State: all(rollout(viaALB, plainSteps), bare), Apply: withRoutes}).Allowed)
-	assert.True(t, ruletest.Judge(t, ruletest.Change{Apply: withRoutes, Offline: true}).Allowed)
-	assert.False(t, ruletest.Judge(t, ruletest.Change{State: all(canary(bothServices), bare), Apply: withRoutes}).Allowed)
+	assert.True(t, ruletest.Judge(t, ruletest.Scenario{State: all(rollout(viaALB, plainSteps), bare), Apply: withRoutes}).Allowed)
+	assert.True(t, ruletest.Judge(t, ruletest.Scenario{Apply: withRoutes, Offline: true}).Allowed)
+	assert.False(t, ruletest.Judge(t, ruletest.Scenario{State: all(canary(bothServices), bare), Apply: withRoutes}).Allowed)
 }

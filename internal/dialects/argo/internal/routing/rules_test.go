@@ -184,10 +184,10 @@ func abandonedCases() []ruletest.Case {
 	pinned := strings.Replace(mesh(), "{app: web}", "{app: web, rollouts-pod-template-hash: abc}", 1)
 	return []ruletest.Case{{
 		Rule: "router-left-steered", Name: "weight", Mentions: "weight of 25",
-		Fails: ruletest.Change{State: at("25"), Apply: unrouted}, Passes: ruletest.Change{State: at("0"), Apply: unrouted},
+		Fails: ruletest.Scenario{State: at("25"), Apply: unrouted}, Passes: ruletest.Scenario{State: at("0"), Apply: unrouted},
 	}, {
 		Rule: "router-left-steered", Name: "node", Mentions: "VirtualNode shop/old",
-		Fails:  ruletest.Change{State: all(meshed, pinned), Delete: meshed},
-		Passes: ruletest.Change{State: all(meshed, pinned), Delete: ruletest.Join(meshed, pinned)},
+		Fails:  ruletest.Scenario{State: all(meshed, pinned), Delete: meshed},
+		Passes: ruletest.Scenario{State: all(meshed, pinned), Delete: ruletest.Join(meshed, pinned)},
 	}}
 }

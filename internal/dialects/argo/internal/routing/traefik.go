@@ -52,9 +52,9 @@ func traefikKind(group string) *stores.Kind {
 		Group: group, Kind: "TraefikService", Resource: "traefikservices", Versions: []string{"v1alpha1"},
 		Links: route.FrontendLinks,
 		Decode: func(raw stores.Raw) (any, []validation.Finding) {
-			spec, problems := decodeSpec[traefikService](raw)
+			spec, findings := decodeSpec[traefikService](raw)
 			spec.weighted = route.ManifestHasKey(raw.JSON, "weight")
-			return spec, problems
+			return spec, findings
 		},
 	}
 }
