@@ -130,17 +130,15 @@ func complete(p *plan.Plan, object plan.ObjectRef) {
 	}
 }
 
-// followsFrom reports whether a finding only echoes a decoding problem: it is
+// followsFrom reports whether a finding only echoes one from decoding: it is
 // about the field that was dropped, or about the list item left empty by that.
-func followsFrom(f validation.Finding, findings []validation.Finding) bool {
-	return slices.ContainsFunc(findings, func(finding validation.Finding) bool {
-		if !finding.IsError() || finding.Field == "" {
+func followsFrom(f validation.Finding, decoding []validation.Finding) bool {
+	return slices.ContainsFunc(decoding, func(dropped validation.Finding) bool {
+		if !dropped.IsError() || dropped.Field == "" {
 			return false
 		}
-		if rest, found := strings.CutPrefix(f.Field, finding.Field); found && (rest == "" || rest[0] == '.' || rest[0] == '[') {
-			return true
-		}
-		dot := strings.LastIndexByte(finding.Field, '.')
-		return dot > 0 && finding.Field[:dot] == f.Field && strings.HasSuffix(f.Field, "]")
+		parent := dropped.Field.Parent()
+		inItem := strings.HasSuffix(parent.String(), "]") && !strings.HasSuffix(dropped.Field.String(), "]")
+		return f.Field.Within(dropped.Field) || inItem && f.Field == parent
 	})
 }

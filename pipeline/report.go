@@ -35,7 +35,7 @@ type FindingBuilder struct {
 
 // Add reports that the Rollout breaks a rule at field. An old fault is told from a
 // new one by its rule, its field and the objects given to Related.
-func (r *Report) Add(rule *validation.Rule, field, format string, args ...any) *FindingBuilder {
+func (r *Report) Add(rule *validation.Rule, field plan.FieldPath, format string, args ...any) *FindingBuilder {
 	if r.full() {
 		return &FindingBuilder{}
 	}
@@ -67,7 +67,7 @@ func (e *FindingBuilder) Fix(format string, args ...any) *FindingBuilder {
 // Related names another object that has a part in the fault, missing or not,
 // and the field in it. Before it denies, preroll reads these again from the
 // API server, so an error must name every object that it rests on.
-func (e *FindingBuilder) Related(key stores.Key, field string) *FindingBuilder {
+func (e *FindingBuilder) Related(key stores.Key, field plan.FieldPath) *FindingBuilder {
 	if e.report != nil {
 		e.finding.Related = append(e.finding.Related, validation.Related{Object: e.report.pipeline.catalog.Ref(key), Field: field})
 		e.report.size += relatedBytes + len(key.Name)
@@ -106,13 +106,13 @@ func (r *Report) HasErrors() bool {
 }
 
 // NotChecked reports something that could not be judged.
-func (r *Report) NotChecked(field, format string, args ...any) {
+func (r *Report) NotChecked(field plan.FieldPath, format string, args ...any) {
 	r.gaps = append(r.gaps, validation.Gap{Object: r.object, Field: field, Reason: fmt.Sprintf(format, args...)})
 }
 
 // Lookup gets the object that field refers to, and reports it as not checked if
 // it is unknown. An object that is past a limit counts as unknown.
-func (r *Report) Lookup(view *stores.Snapshot, key stores.Key, field string) (*stores.Object, stores.Presence) {
+func (r *Report) Lookup(view *stores.Snapshot, key stores.Key, field plan.FieldPath) (*stores.Object, stores.Presence) {
 	o, presence := view.Get(key)
 	if unread(o) {
 		r.NotChecked(field, "%s: it is past a limit (%s)", key, decode.LimitExceeded.ID)

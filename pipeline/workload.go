@@ -3,6 +3,7 @@ package pipeline
 import (
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/preroll-dev/preroll/pkg/plan"
 	"github.com/preroll-dev/preroll/stores"
 )
 
@@ -13,28 +14,30 @@ type Workload struct {
 	// TemplateIn is the object that holds the template, at TemplateField. It is
 	// the Rollout unless that refers to another workload.
 	TemplateIn    stores.Key
-	TemplateField string
+	TemplateField plan.FieldPath
 	// Replaces is the template of the pods that an update starts from, where the
 	// spec itself names them. Otherwise they are those of the old Rollout.
 	Replaces *corev1.PodTemplateSpec
 	// ReplicasField is the path of the replica count in the Rollout, and Replicas
 	// its value, nil if it is left out.
-	ReplicasField string
+	ReplicasField plan.FieldPath
 	Replicas      *int32
 	// StepsField is the path of the list that a plan step's Index points into.
-	StepsField string
+	StepsField plan.FieldPath
 	Services   []ServiceUse
 	// MaxUnavailable is how many pods the controller may take away before their
 	// replacements are ready. With none, an update needs room to surge.
 	MaxUnavailable int64
 	// RestartField is the path of a request to restart the pods by eviction, and
 	// RestartAt its value; both are empty if there is none.
-	RestartField, RestartAt string
+	RestartField plan.FieldPath
+	RestartAt    string
 }
 
 // ServiceUse is a Service that a Rollout names.
 type ServiceUse struct {
-	Name, Field string
+	Name  string
+	Field plan.FieldPath
 	// Stable marks the Service that carries production traffic between updates.
 	Stable bool
 }

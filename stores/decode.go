@@ -19,6 +19,7 @@ import (
 	"github.com/preroll-dev/preroll/internal/base/finding"
 	"github.com/preroll-dev/preroll/internal/base/redact"
 	"github.com/preroll-dev/preroll/internal/input/manifest"
+	"github.com/preroll-dev/preroll/pkg/plan"
 	"github.com/preroll-dev/preroll/pkg/validation"
 )
 
@@ -153,7 +154,7 @@ func contentDigest(o *Object, head *envelope) string {
 }
 
 func wrongKind(head *envelope, o *Object) validation.Finding {
-	at := "apiVersion"
+	at := plan.FieldPath("apiVersion")
 	if head.Kind != o.Key.Kind {
 		at = "kind"
 	}
@@ -173,12 +174,12 @@ func metadataProblems(kind *Kind, key Key, meta metav1.ObjectMeta) []validation.
 	}
 	var findings []validation.Finding
 	for _, err := range apivalidation.ValidateObjectMeta(&meta, !kind.ClusterScoped, validName, field.NewPath("metadata")) {
-		if text, ok := err.BadValue.(string); ok && !redact.At(err.Field).Shows(text) && !redact.At(err.Field).ShowsKey(text) {
+		if text, ok := err.BadValue.(string); ok && !redact.At(plan.FieldPath(err.Field)).Shows(text) && !redact.At(plan.FieldPath(err.Field)).ShowsKey(text) {
 			err.BadValue = redact.Word(text)
 		}
 		// The detail ends in the pattern that failed, which helps nobody.
 		cause, _, _ := strings.Cut(err.ErrorBody(), " (e.g. ")
-		findings = append(findings, decode.Finding(decode.MetadataInvalid, err.Field,
+		findings = append(findings, decode.Finding(decode.MetadataInvalid, plan.FieldPath(err.Field),
 			"the API server refuses this: "+cause, "correct "+err.Field))
 	}
 	return findings
@@ -207,7 +208,7 @@ func (o *Object) hideUnknownFields() {
 	var unknown []string
 	for _, p := range o.Findings {
 		if p.Rule == decode.FieldUnknown.ID {
-			unknown = append(unknown, p.Field)
+			unknown = append(unknown, p.Field.String())
 		}
 	}
 	if origin, ok := o.Origin.(*manifest.Origin); ok && origin != nil && len(unknown) > 0 {

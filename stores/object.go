@@ -65,7 +65,7 @@ func (k Key) Compare(other Key) int {
 
 // Origin finds a field of an object in the file that it came from.
 type Origin interface {
-	Locate(field string) (file string, line, column int, text string)
+	Locate(field plan.FieldPath) (file string, line, column int, text string)
 }
 
 // Object is a decoded Kubernetes object. It is shared between snapshots, so
@@ -125,7 +125,7 @@ func (o *Object) Ref() plan.ObjectRef {
 }
 
 // Locate finds a field in the object's file, if it has one.
-func (o *Object) Locate(field string) validation.Location {
+func (o *Object) Locate(field plan.FieldPath) validation.Location {
 	if o == nil || o.Origin == nil {
 		return validation.Location{}
 	}

@@ -17,6 +17,7 @@ import (
 	"k8s.io/utils/ptr"
 
 	"github.com/preroll-dev/preroll/internal/base/decode"
+	"github.com/preroll-dev/preroll/pkg/plan"
 	"github.com/preroll-dev/preroll/pkg/validation"
 	"github.com/preroll-dev/preroll/stores"
 )
@@ -74,7 +75,7 @@ func (p *policy) covers(namespace string) bool {
 
 type findingList []validation.Finding
 
-func (p *findingList) add(field, message, fix string) {
+func (p *findingList) add(field plan.FieldPath, message, fix string) {
 	*p = append(*p, decode.Finding(invalid, field, message, fix))
 }
 
@@ -84,45 +85,45 @@ const maxRules = 100
 func decodePolicy(raw stores.Raw) (any, []validation.Finding) {
 	// No API server checks a policy for us, so it is always read strictly.
 	doc, found := decode.Into[document](raw.JSON, true)
-	faults := findingList(found)
+	findings := findingList(found)
 	if raw.APIVersion != validation.APIVersion {
-		faults.add("apiVersion", "this preroll does not know "+raw.APIVersion, "write "+validation.APIVersion+", or upgrade preroll")
+		findings.add("apiVersion", "this preroll does not know "+raw.APIVersion, "write "+validation.APIVersion+", or upgrade preroll")
 	}
 	compiled := &policy{namespaces: doc.Spec.Namespaces}
 	for i, pattern := range doc.Spec.Namespaces {
 		if _, err := path.Match(pattern, ""); err != nil || pattern == "" {
-			faults.add(fmt.Sprintf("spec.namespaces[%d]", i), fmt.Sprintf("%q is no name or pattern", pattern), `write a name, or a pattern such as "prod-*"`)
+			findings.add(plan.FieldPath("spec.namespaces").Index(i), fmt.Sprintf("%q is no name or pattern", pattern), `write a name, or a pattern such as "prod-*"`)
 		}
 	}
 	if count := len(doc.Spec.Rules); count == 0 || count > maxRules {
-		faults.add("spec.rules", fmt.Sprintf("a policy has 1 to %d rules, and this has %d", maxRules, count), "add a rule, or split the policy")
-		return compiled, faults
+		findings.add("spec.rules", fmt.Sprintf("a policy has 1 to %d rules, and this has %d", maxRules, count), "add a rule, or split the policy")
+		return compiled, findings
 	}
 	seen := map[string]bool{}
 	for i, source := range doc.Spec.Rules {
-		field := fmt.Sprintf("spec.rules[%d]", i)
+		field := plan.FieldPath("spec.rules").Index(i)
 		if seen[source.Name] {
-			faults.add(field+".name", fmt.Sprintf("two rules are named %q", source.Name), "rename one")
+			findings.add(field.Child("name"), fmt.Sprintf("two rules are named %q", source.Name), "rename one")
 		}
 		seen[source.Name] = true
-		if r := compileRule(raw.Key.Name, source, field, &faults); r != nil {
+		if r := compileRule(raw.Key.Name, source, field, &findings); r != nil {
 			compiled.rules = append(compiled.rules, r)
 		}
 	}
-	return compiled, faults
+	return compiled, findings
 }
 
-func compileRule(policyName string, source ruleDocument, field string, faults *findingList) *rule {
+func compileRule(policyName string, source ruleDocument, field plan.FieldPath, findings *findingList) *rule {
 	if len(k8svalidation.IsDNS1123Label(source.Name)) > 0 {
-		faults.add(field+".name", fmt.Sprintf("%q is no rule name", source.Name), "use lower-case letters, digits and dashes")
+		findings.add(field.Child("name"), fmt.Sprintf("%q is no rule name", source.Name), "use lower-case letters, digits and dashes")
 	}
 	severity := cmp.Or(source.Severity, validation.SeverityError)
 	if !slices.Contains([]validation.Severity{validation.SeverityError, validation.SeverityWarning, validation.SeverityInfo}, severity) {
-		faults.add(field+".severity", fmt.Sprintf("%q is no severity", severity), "write error, warning or info")
+		findings.add(field.Child("severity"), fmt.Sprintf("%q is no severity", severity), "write error, warning or info")
 	}
 	program, err := compile(source.Expression)
 	if err != nil {
-		faults.add(field+".expression", "the expression does not compile: "+err.Error(),
+		findings.add(field.Child("expression"), "the expression does not compile: "+err.Error(),
 			"write a CEL expression over plan, fullPlan, object and oldObject that is true when all is well")
 		return nil
 	}

@@ -29,7 +29,7 @@ func Load(ctx context.Context, paths []string) ([]*stores.Object, error) {
 	named := map[stores.Key]bool{}
 	for _, document := range set.Documents {
 		if document.Encrypted {
-			errs = append(errs, faultAt(document, "", "the document is encrypted", "decrypt it, or move it elsewhere"))
+			errs = append(errs, errorAt(document, "", "the document is encrypted", "decrypt it, or move it elsewhere"))
 			continue
 		}
 		o, err := catalog.Decode(document.JSON, stores.DecodeOptions{Strict: true, Origin: document.Origin})
@@ -38,10 +38,10 @@ func Load(ctx context.Context, paths []string) ([]*stores.Object, error) {
 			continue
 		}
 		if named[o.Key] {
-			errs = append(errs, faultAt(document, "metadata.name", fmt.Sprintf("two policies are named %q", o.Key.Name), "rename one"))
+			errs = append(errs, errorAt(document, "metadata.name", fmt.Sprintf("two policies are named %q", o.Key.Name), "rename one"))
 		}
 		for _, finding := range o.Findings {
-			errs = append(errs, faultAt(document, finding.Field, finding.Field+": "+finding.Message, finding.Fix))
+			errs = append(errs, errorAt(document, finding.Field, finding.Field.String()+": "+finding.Message, finding.Fix))
 		}
 		named[o.Key], objects = true, append(objects, o)
 	}

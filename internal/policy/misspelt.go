@@ -8,6 +8,7 @@ import (
 
 	"github.com/preroll-dev/preroll/internal/base/spelling"
 	"github.com/preroll-dev/preroll/internal/input/manifest"
+	"github.com/preroll-dev/preroll/pkg/plan"
 	"github.com/preroll-dev/preroll/pkg/validation"
 )
 
@@ -16,7 +17,7 @@ import (
 func Misspelt(doc manifest.Document) error {
 	if doc.APIVersion == validation.APIVersion && doc.Kind == Kind.Kind {
 		if doc.Encrypted {
-			return faultAt(doc, "", "the Policy is encrypted", "decrypt it")
+			return errorAt(doc, "", "the Policy is encrypted", "decrypt it")
 		}
 		return nil
 	}
@@ -39,15 +40,15 @@ func hasExpressions(doc manifest.Document) bool {
 }
 
 func notAPolicy(doc manifest.Document) error {
-	field := "kind"
+	field := plan.FieldPath("kind")
 	if doc.Kind == Kind.Kind {
 		field = "apiVersion"
 	}
-	return faultAt(doc, field, fmt.Sprintf("%s %s is not a Policy", doc.APIVersion, doc.Kind),
+	return errorAt(doc, field, fmt.Sprintf("%s %s is not a Policy", doc.APIVersion, doc.Kind),
 		"write apiVersion: preroll.dev/v1 and kind: Policy, or move the document elsewhere")
 }
 
-func faultAt(doc manifest.Document, field, cause, fix string) error {
+func errorAt(doc manifest.Document, field plan.FieldPath, cause, fix string) error {
 	file, line, _, _ := doc.Origin.Locate(field)
 	return &manifest.Error{File: file, Line: line, Cause: cause, Fix: fix}
 }

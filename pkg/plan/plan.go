@@ -87,5 +87,5 @@ type Write struct {
 	// Creates is true if the controller makes the object, false if it edits the user's.
 	Creates bool `json:"creates,omitempty"`
 	// Field is the part that it steers in an object of the user's.
-	Field string `json:"field,omitempty"`
+	Field FieldPath `json:"field,omitempty"`
 }

@@ -67,9 +67,9 @@ type Finding struct {
 	Preexisting bool           `json:"preexisting"`
 	Object      plan.ObjectRef `json:"object"`
 	// Field is the path in Object's YAML.
-	Field   string `json:"field"`
-	Message string `json:"message"`
-	Fix     string `json:"fix,omitempty"`
+	Field   plan.FieldPath `json:"field"`
+	Message string         `json:"message"`
+	Fix     string         `json:"fix,omitempty"`
 	// Excused says why an error was lowered to a warning.
 	Excused string `json:"excused,omitempty"`
 	// Location is where Field stands. If the change holds a related object but
@@ -88,7 +88,7 @@ func (f Finding) IsError() bool { return f.Severity == SeverityError }
 func (f Finding) String() string {
 	text := f.Object.String() + ": "
 	if f.Field != "" {
-		text += f.Field + ": "
+		text += f.Field.String() + ": "
 	}
 	return text + f.Message + " [" + f.Rule + "]"
 }
@@ -96,7 +96,7 @@ func (f Finding) String() string {
 // Related is another object that has a part in a finding. It may not exist.
 type Related struct {
 	Object plan.ObjectRef `json:"object"`
-	Field  string         `json:"field,omitempty"`
+	Field  plan.FieldPath `json:"field,omitempty"`
 	// Deleted is true if the change deletes it.
 	Deleted bool `json:"deleted,omitempty"`
 	Location
@@ -106,6 +106,6 @@ type Related struct {
 type Gap struct {
 	// Object is empty where the gap concerns the whole change.
 	Object plan.ObjectRef `json:"object,omitzero"`
-	Field  string         `json:"field,omitempty"`
+	Field  plan.FieldPath `json:"field,omitempty"`
 	Reason string         `json:"reason"`
 }

@@ -37,7 +37,7 @@ func (e *expected) check(t *testing.T, verdict *validation.Verdict) {
 	require.Equal(t, e.Valid, verdict.Allowed, "findings: %v", verdict.Findings)
 	if e.Field != "" && e.DerivedFrom != nil {
 		assert.True(t, slices.ContainsFunc(withSeverity(verdict, validation.SeverityError), func(f validation.Finding) bool {
-			return strings.HasPrefix(f.Field, e.Field)
+			return strings.HasPrefix(f.Field.String(), e.Field)
 		}), "no error at %s among %v", e.Field, verdict.Findings)
 	}
 	if !e.Valid {

@@ -85,8 +85,8 @@ func NewClient(c ClientConfig) (*Client, error) {
 
 // Propose returns the server's verdict, allowed or denied. An error means that
 // there is none. A busy or starting server is asked again a few times.
-func (c *Client) Propose(ctx context.Context, proposal Proposal) (*validation.Verdict, error) {
-	body, err := json.Marshal(Envelope{APIVersion: validation.APIVersion, Kind: EnvelopeKind, Proposal: proposal})
+func (c *Client) Propose(ctx context.Context, proposal Request) (*validation.Verdict, error) {
+	body, err := json.Marshal(Envelope{APIVersion: validation.APIVersion, Kind: EnvelopeKind, Request: proposal})
 	if err != nil {
 		return nil, err
 	}

@@ -29,7 +29,7 @@ func TestClientWaitsForABusyServer(t *testing.T) {
 			}
 			_, _ = io.WriteString(w, `{"apiVersion": "preroll.dev/v1", "allowed": true}`)
 		}))
-		_, err := clientOf(t, server.URL, "").Propose(t.Context(), Proposal{})
+		_, err := clientOf(t, server.URL, "").Propose(t.Context(), Request{})
 		server.Close()
 		assert.Equal(t, succeeds, err == nil, err)
 		assert.EqualValues(t, maxAttempts, asked.Load())
@@ -51,7 +51,7 @@ func TestClientTakesNothingElseForAVerdict(t *testing.T) {
 			w.WriteHeader(c.status)
 			_, _ = io.WriteString(w, c.body)
 		}))
-		_, err := clientOf(t, server.URL, "").Propose(t.Context(), Proposal{})
+		_, err := clientOf(t, server.URL, "").Propose(t.Context(), Request{})
 		assert.ErrorContains(t, err, "not as preroll does", c)
 		server.Close()
 	}

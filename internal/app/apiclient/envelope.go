@@ -3,8 +3,8 @@ package apiclient
 // EnvelopeKind is the kind that an Envelope states.
 const EnvelopeKind = "Proposal"
 
-// Proposal is one change: files to apply, and files whose objects are deleted.
-type Proposal struct {
+// Request is one change: files to apply, and files whose objects are deleted.
+type Request struct {
 	// Namespace is given to objects that name none.
 	Namespace string `json:"namespace,omitempty"`
 	Files     []File `json:"files,omitempty"`
@@ -21,7 +21,7 @@ type File struct {
 type Envelope struct {
 	APIVersion string `json:"apiVersion"`
 	Kind       string `json:"kind"`
-	Proposal
+	Request
 }
 
 // Refusal is the body of an answer that is not a verdict.

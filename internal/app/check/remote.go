@@ -7,6 +7,7 @@ import (
 
 	"github.com/preroll-dev/preroll/internal/app/apiclient"
 	"github.com/preroll-dev/preroll/internal/input/manifest"
+	"github.com/preroll-dev/preroll/pkg/plan"
 	"github.com/preroll-dev/preroll/pkg/validation"
 )
 
@@ -19,7 +20,7 @@ type remote struct {
 func (r Request) ask(ctx context.Context, in *input) (*validation.Verdict, error) {
 	r.Step("asking the server")
 	change := remote{sent: map[string]manifest.Document{}}
-	verdict, err := r.Server.Propose(ctx, apiclient.Proposal{Namespace: r.Namespace, Files: change.files(in.written), Deletions: change.files(in.deleted)})
+	verdict, err := r.Server.Propose(ctx, apiclient.Request{Namespace: r.Namespace, Files: change.files(in.written), Deletions: change.files(in.deleted)})
 	if err != nil {
 		return nil, err
 	}
@@ -72,7 +73,7 @@ func (r remote) place(f *validation.Finding) {
 	f.Location = r.locate(f.Location, field)
 }
 
-func (r remote) locate(at validation.Location, field string) validation.Location {
+func (r remote) locate(at validation.Location, field plan.FieldPath) validation.Location {
 	if doc, found := r.sent[at.File]; found {
 		at.File, at.Line, at.Column, at.Source = doc.Origin.Locate(field)
 	}

@@ -26,9 +26,9 @@ func (p *Decoded) noteRepeats(document manifest.Document, o *stores.Object) {
 		object = o.Ref()
 	}
 	finding := func(r manifest.Repeat, message, fix string) validation.Finding {
-		f := decode.Finding(decode.KeyRepeated, r.Field, message, fix)
+		f := decode.Finding(decode.KeyRepeated, plan.FieldPath(r.Field), message, fix)
 		f.Object, f.Unwaivable = object, true
-		f.File, f.Line, f.Column, f.Source = document.Origin.Locate(r.Field)
+		f.File, f.Line, f.Column, f.Source = document.Origin.Locate(plan.FieldPath(r.Field))
 		return f
 	}
 	isRollout := o != nil && o.Kind.Rollout
@@ -58,12 +58,15 @@ func (p *Decoded) noteRepeats(document manifest.Document, o *stores.Object) {
 // MarkOldRepeats marks as preexisting the repeated keys that the documents of the
 // state have too. namespace is for those that name none.
 func (p *Decoded) MarkOldRepeats(state []manifest.Document, namespace string) {
-	type repeat struct{ kind, namespace, name, field string }
+	type repeat struct {
+		kind, namespace, name string
+		field                 plan.FieldPath
+	}
 	namespace = cmp.Or(namespace, metav1.NamespaceDefault)
 	old := map[repeat]bool{}
 	for _, doc := range state {
 		for _, r := range doc.Repeats {
-			old[repeat{doc.Kind, cmp.Or(doc.Namespace, namespace), doc.Name, r.Field}] = true
+			old[repeat{doc.Kind, cmp.Or(doc.Namespace, namespace), doc.Name, plan.FieldPath(r.Field)}] = true
 		}
 	}
 	for i, f := range p.repeats {

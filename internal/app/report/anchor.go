@@ -37,7 +37,7 @@ func fingerprints(findings []validation.Finding) []string {
 	seen := map[string]int{}
 	for i := range findings {
 		f := &findings[i]
-		identity := fmt.Sprintf("%q", []string{f.Rule, repositoryPath(f.File), f.Object.Kind, f.Object.Namespace, f.Object.Name, f.Field})
+		identity := fmt.Sprintf("%q", []string{f.Rule, repositoryPath(f.File), f.Object.Kind, f.Object.Namespace, f.Object.Name, f.Field.String()})
 		// Equal fingerprints are merged, which would hide the second finding.
 		seen[identity]++
 		sum := sha256.Sum256(fmt.Appendf(nil, "%s %d", identity, seen[identity]))

@@ -88,7 +88,7 @@ func repeatText(f, first *validation.Finding) string {
 	if message == first.Message || strings.ReplaceAll(message, f.Object.Name, first.Object.Name) == first.Message {
 		message = ""
 	}
-	return joinPresent(": ", subject(f.Object, field, at), message)
+	return joinPresent(": ", subject(f.Object, field.String(), at), message)
 }
 
 // groupPlans orders the plans by trigger. Among many plans, those that take the

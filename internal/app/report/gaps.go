@@ -51,7 +51,7 @@ func gapText(group []*validation.Gap, verbose bool) (text string, cut bool) {
 		what, _ := splitReason(gap)
 		things = add(things, what)
 		if verbose {
-			objects = add(objects, joinPresent(" ", objectName(gap.Object), gap.Field))
+			objects = add(objects, joinPresent(" ", objectName(gap.Object), gap.Field.String()))
 		} else {
 			objects = add(objects, objectName(gap.Object))
 		}

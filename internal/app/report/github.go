@@ -28,7 +28,7 @@ func drawGitHub(out *bytes.Buffer, verdict *validation.Verdict, options Options)
 		f := &verdict.Findings[i]
 		level := [...]string{"error", "warning", "notice"}[severityRank(f.Severity)]
 		if written[level]++; written[level] > annotationLimit {
-			log.line(label(f), span{plain, ": " + joinPresent(": ", subject(f.Object, f.Field, place(f.Location)), f.Message)})
+			log.line(label(f), span{plain, ": " + joinPresent(": ", subject(f.Object, f.Field.String(), place(f.Location)), f.Message)})
 			continue
 		}
 		annotate(out, level, annotationProperties(f), findingLines(f))

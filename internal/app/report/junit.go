@@ -78,7 +78,7 @@ func drawJUnit(out *bytes.Buffer, verdict *validation.Verdict, options Options) 
 }
 
 func findingCase(f *validation.Finding, options Options) junitCase {
-	c := junitCase{Class: junitClass(f.Object), Name: inline(joinPresent(" at ", f.Rule, f.Field)), File: inline(repositoryPath(f.File))}
+	c := junitCase{Class: junitClass(f.Object), Name: inline(joinPresent(" at ", f.Rule, f.Field.String())), File: inline(repositoryPath(f.File))}
 	text := plainText(func(p *page) { p.findings([]*validation.Finding{f}) })
 	if f.IsError() || options.FailOnWarning && f.Severity == validation.SeverityWarning {
 		c.Failure = &junitResult{Message: inline(f.Message), Type: inline(f.Rule), Text: text}

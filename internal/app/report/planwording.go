@@ -116,7 +116,7 @@ func writesText(p *plan.Plan) []remark {
 		if write.Creates {
 			label = "makes"
 		}
-		list = append(list, remark{label, subject(write.Object, write.Field, "")})
+		list = append(list, remark{label, subject(write.Object, write.Field.String(), "")})
 	}
 	return list
 }

@@ -86,7 +86,7 @@ func remarks(f *validation.Finding) []remark {
 			list = append(list, remark{label, text})
 		}
 	}
-	add("in", subject(f.Object, f.Field, ""))
+	add("in", subject(f.Object, f.Field.String(), ""))
 	for _, related := range f.Related {
 		at := place(related.Location)
 		if related.Line > 0 && at == place(f.Location) {
@@ -94,7 +94,7 @@ func remarks(f *validation.Finding) []remark {
 		}
 		// An object that the message names needs no line unless there is more to say.
 		if related.Field != "" || at != "" || !strings.Contains(f.Message, related.Object.Name) {
-			add("see", subject(related.Object, related.Field, at))
+			add("see", subject(related.Object, related.Field.String(), at))
 		}
 	}
 	if f.Preexisting && f.Excused == "" {

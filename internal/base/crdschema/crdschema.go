@@ -8,12 +8,12 @@ package crdschema
 
 import (
 	"encoding/json"
-	"fmt"
 	"maps"
 	"slices"
 	"strings"
 
 	"github.com/preroll-dev/preroll/internal/base/decode"
+	"github.com/preroll-dev/preroll/pkg/plan"
 	"github.com/preroll-dev/preroll/pkg/validation"
 )
 
@@ -40,7 +40,7 @@ func (d *Document) Require(pattern string, fields ...string) {
 		mapping, ok := node.(map[string]any)
 		for _, field := range fields {
 			if ok && mapping[field] == nil {
-				d.add(decode.Required(decode.Join(path, field)))
+				d.add(decode.Required(decode.Join(plan.FieldPath(path), field)))
 			}
 		}
 	})
@@ -50,8 +50,8 @@ func (d *Document) Require(pattern string, fields ...string) {
 func (d *Document) OneOf(pattern string, allowed ...string) {
 	each(d.tree, pattern, "", func(node any, path string) {
 		if text, ok := node.(string); ok && !slices.Contains(allowed, text) {
-			d.add(decode.Finding(decode.FieldType, path,
-				decode.Quote(path, text)+" is not a value of this field, so the API server refuses the object",
+			d.add(decode.Finding(decode.FieldType, plan.FieldPath(path),
+				decode.Quote(plan.FieldPath(path), text)+" is not a value of this field, so the API server refuses the object",
 				"write one of "+strings.Join(allowed, ", ")))
 		}
 	})
@@ -61,7 +61,7 @@ func (d *Document) OneOf(pattern string, allowed ...string) {
 func (d *Document) Quoted(pattern string) {
 	each(d.tree, pattern, "", func(node any, path string) {
 		if _, bare := node.(float64); bare {
-			d.add(decode.Finding(decode.FieldType, path,
+			d.add(decode.Finding(decode.FieldType, plan.FieldPath(path),
 				"this CRD takes only a string here, so the API server refuses a bare number", "put the value in quotes"))
 		}
 	})
@@ -70,7 +70,7 @@ func (d *Document) Quoted(pattern string) {
 // Forbid reports the values at pattern, a field that this version lacks.
 func (d *Document) Forbid(pattern, message, fix string) {
 	each(d.tree, pattern, "", func(_ any, path string) {
-		d.add(decode.Finding(decode.FieldUnknown, path, message, fix))
+		d.add(decode.Finding(decode.FieldUnknown, plan.FieldPath(path), message, fix))
 	})
 }
 
@@ -92,7 +92,7 @@ func each(node any, pattern, path string, visit func(node any, path string)) {
 	name, rest, _ := strings.Cut(pattern, ".")
 	if name == "*" {
 		for _, key := range slices.Sorted(maps.Keys(mapping)) {
-			each(mapping[key], rest, decode.Entry(path, key), visit)
+			each(mapping[key], rest, decode.Entry(plan.FieldPath(path), key).String(), visit)
 		}
 		return
 	}
@@ -102,9 +102,9 @@ func each(node any, pattern, path string, visit func(node any, path string)) {
 	case isList:
 		items, _ := child.([]any)
 		for i, item := range items {
-			each(item, rest, fmt.Sprintf("%s[%d]", decode.Join(path, name), i), visit)
+			each(item, rest, decode.Join(plan.FieldPath(path), name).Index(i).String(), visit)
 		}
 	default:
-		each(child, rest, decode.Join(path, name), visit)
+		each(child, rest, decode.Join(plan.FieldPath(path), name).String(), visit)
 	}
 }

@@ -21,7 +21,7 @@ func TestProblemsNameTheirFields(t *testing.T) {
 
 	var fields []string
 	for _, problem := range d.Problems {
-		fields = append(fields, problem.Field)
+		fields = append(fields, problem.Field.String())
 	}
 	assert.Equal(t, []string{"kind", "spec.hooks[1].name", "spec.hooks[1].mode", "spec.limits[example.com/gpu]", "spec.old"}, fields)
 }

@@ -7,7 +7,6 @@ import (
 	"encoding/json"
 	"reflect"
 	"slices"
-	"strings"
 
 	jsonv2 "github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -50,7 +49,7 @@ func Into[T any](data []byte, strict bool) (*T, []validation.Finding) {
 func Custom[T any](data []byte, strict bool) (*T, []validation.Finding) {
 	value, problems := Into[T](data, strict)
 	return value, slices.DeleteFunc(problems, func(p validation.Finding) bool {
-		return p.Rule == FieldType.ID && (p.Field == "status" || strings.HasPrefix(p.Field, "status."))
+		return p.Rule == FieldType.ID && p.Field.Within("status")
 	})
 }
 

@@ -11,6 +11,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/preroll-dev/preroll/pkg/plan"
 	"github.com/preroll-dev/preroll/pkg/validation"
 )
 
@@ -69,7 +70,7 @@ func guards(data []byte) jsonv2.Options {
 }
 
 // Exceeded is the problem of a field that is past a limit. excess names the limit.
-func Exceeded(field, excess, fix string) validation.Finding {
+func Exceeded(field plan.FieldPath, excess, fix string) validation.Finding {
 	return Finding(LimitExceeded, field, excess+", so preroll cannot judge it", fix)
 }
 
@@ -79,12 +80,12 @@ func PastLimit(problems []validation.Finding) []validation.Finding {
 	return slices.DeleteFunc(slices.Clone(problems), func(p validation.Finding) bool { return p.Rule != LimitExceeded.ID })
 }
 
-func tooLong(field string, length, most int) validation.Finding {
+func tooLong(field plan.FieldPath, length, most int) validation.Finding {
 	return Exceeded(field, fmt.Sprintf("this list has %d entries, more than the limit of %d", length, most), fmt.Sprintf("shorten it to %d entries", most))
 }
 
 // LimitList empties a list that has more than most entries, and reports it.
-func LimitList[T any](list *[]T, field string, most int) []validation.Finding {
+func LimitList[T any](list *[]T, field plan.FieldPath, most int) []validation.Finding {
 	length := len(*list)
 	if length <= most {
 		return nil
@@ -101,7 +102,7 @@ type Size struct {
 
 // LimitSize empties a part of an object that is larger than most, and reports it.
 // It is for a part whose lists are compared with each other, or with another object's.
-func LimitSize[T any](part *T, field string, most Size) []validation.Finding {
+func LimitSize[T any](part *T, field plan.FieldPath, most Size) []validation.Finding {
 	var excess string
 	switch size := SizeOf(part); {
 	case size.Entries > most.Entries:

@@ -31,7 +31,7 @@ func TestAQuantityPastTheLimitIsLeftOut(t *testing.T) {
 			got, problems := decode.Into[corev1.ResourceQuota](quota(cpu), false)
 			require.Len(t, problems, 1, cpu)
 			assert.Equal(t, decode.LimitExceeded.ID, problems[0].Rule, cpu)
-			assert.Equal(t, "spec.hard.cpu", problems[0].Field)
+			assert.EqualValues(t, "spec.hard.cpu", problems[0].Field)
 			assert.Equal(t, corev1.ResourceList{"pods": resource.MustParse("3")}, got.Spec.Hard)
 			assert.Error(t, decode.Unmarshal(quota(cpu), new(corev1.ResourceQuota)))
 		})
@@ -61,7 +61,7 @@ func TestCountsPastTheLimitAreLeftOut(t *testing.T) {
 				return
 			}
 			require.Len(t, decode.PastLimit(problems), 1, field)
-			assert.Equal(t, field, problems[0].Field)
+			assert.EqualValues(t, field, problems[0].Field)
 			assert.Less(t, decode.SizeOf(got).Entries, 2)
 		})
 	}

@@ -11,10 +11,11 @@ import (
 	"k8s.io/apimachinery/pkg/util/intstr"
 
 	"github.com/preroll-dev/preroll/internal/base/redact"
+	"github.com/preroll-dev/preroll/pkg/plan"
 )
 
 // mismatch explains why node is no value of type t.
-func mismatch(node any, t reflect.Type, path string) (message, fix string) {
+func mismatch(node any, t reflect.Type, path plan.FieldPath) (message, fix string) {
 	want, fix := expectation(t)
 	text, isText := node.(string)
 	switch {
@@ -54,7 +55,7 @@ func expectation(t reflect.Type) (want, fix string) {
 }
 
 // describe names a value, and quotes it where it is short and not private.
-func describe(node any, path string) string {
+func describe(node any, path plan.FieldPath) string {
 	var kind, value string
 	switch typed := node.(type) {
 	case string:

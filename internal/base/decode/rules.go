@@ -1,6 +1,9 @@
 package decode
 
-import "github.com/preroll-dev/preroll/pkg/validation"
+import (
+	"github.com/preroll-dev/preroll/pkg/plan"
+	"github.com/preroll-dev/preroll/pkg/validation"
+)
 
 // The faults that the API server finds in a document of any kind.
 var (
@@ -44,11 +47,11 @@ func Rules() []*validation.Rule {
 }
 
 // Finding is a finding for a stores.Kind's Decode to return.
-func Finding(rule *validation.Rule, field, message, fix string) validation.Finding {
+func Finding(rule *validation.Rule, field plan.FieldPath, message, fix string) validation.Finding {
 	return validation.Finding{Rule: rule.ID, Severity: rule.Severity, Class: rule.Class, Field: field, Message: message, Fix: fix}
 }
 
 // Required is the problem of a missing field.
-func Required(field string) validation.Finding {
-	return Finding(FieldRequired, field, "this field is required, so the API server refuses the object", "set "+field)
+func Required(field plan.FieldPath) validation.Finding {
+	return Finding(FieldRequired, field, "this field is required, so the API server refuses the object", "set "+field.String())
 }

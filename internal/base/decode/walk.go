@@ -14,6 +14,7 @@ import (
 
 	"github.com/preroll-dev/preroll/internal/base/redact"
 	"github.com/preroll-dev/preroll/internal/base/spelling"
+	"github.com/preroll-dev/preroll/pkg/plan"
 	"github.com/preroll-dev/preroll/pkg/validation"
 )
 
@@ -35,7 +36,7 @@ type walker struct {
 }
 
 // walk returns node without the parts that do not fit t.
-func (w *walker) walk(node any, t reflect.Type, path string) any {
+func (w *walker) walk(node any, t reflect.Type, path plan.FieldPath) any {
 	for t.Kind() == reflect.Pointer {
 		t = t.Elem()
 	}
@@ -72,7 +73,7 @@ func (w *walker) walk(node any, t reflect.Type, path string) any {
 	return node
 }
 
-func (w *walker) quantityFits(node any, path string) bool {
+func (w *walker) quantityFits(node any, path plan.FieldPath) bool {
 	text, _ := node.(string)
 	if number, ok := node.(json.Number); ok {
 		text = number.String()
@@ -84,18 +85,18 @@ func (w *walker) quantityFits(node any, path string) bool {
 	return err == nil
 }
 
-func (w *walker) walkList(node []any, item reflect.Type, path string) any {
+func (w *walker) walkList(node []any, item reflect.Type, path plan.FieldPath) any {
 	if most := mostEntries(item); len(node) > most {
 		w.exceed(tooLong(path, len(node), most))
 		return nil
 	}
 	for i := range node {
-		node[i] = w.walk(node[i], item, fmt.Sprintf("%s[%d]", path, i))
+		node[i] = w.walk(node[i], item, path.Index(i))
 	}
 	return node
 }
 
-func (w *walker) walkMap(node map[string]any, element reflect.Type, path string) any {
+func (w *walker) walkMap(node map[string]any, element reflect.Type, path plan.FieldPath) any {
 	if len(node) > maxKeys {
 		w.exceed(Exceeded(path, fmt.Sprintf("this map has %d keys, more than the limit of %d", len(node), maxKeys), fmt.Sprintf("keep at most %d", maxKeys)))
 		return nil
@@ -106,7 +107,7 @@ func (w *walker) walkMap(node map[string]any, element reflect.Type, path string)
 	return node
 }
 
-func (w *walker) walkStruct(node map[string]any, t reflect.Type, path string) any {
+func (w *walker) walkStruct(node map[string]any, t reflect.Type, path plan.FieldPath) any {
 	fields := w.fields[t]
 	if fields == nil {
 		fields = map[string]reflect.Type{}
@@ -127,12 +128,12 @@ func (w *walker) walkStruct(node map[string]any, t reflect.Type, path string) an
 }
 
 // walkEntry walks the value of key, which stands at path.
-func (w *walker) walkEntry(node map[string]any, key string, t reflect.Type, path string) {
+func (w *walker) walkEntry(node map[string]any, key string, t reflect.Type, path plan.FieldPath) {
 	before, wasNull := w.values, node[key] == nil
 	node[key] = w.walk(node[key], t, path)
-	if path == key && w.values > maxValues {
+	if path.String() == key && w.values > maxValues {
 		// The whole top-level field goes, and leaves its room to the others.
-		w.exceed(Exceeded(key, fmt.Sprintf("with this field the object holds more than the limit of %d values", maxValues), "make it smaller, or split it among several objects"))
+		w.exceed(Exceeded(plan.FieldPath(key), fmt.Sprintf("with this field the object holds more than the limit of %d values", maxValues), "make it smaller, or split it among several objects"))
 		w.values, node[key] = before, nil
 	}
 	if node[key] == nil && !wasNull {
@@ -147,14 +148,14 @@ func (w *walker) exceed(problem validation.Finding) {
 	}
 }
 
-func (w *walker) add(rule *validation.Rule, path, message, fix string) {
+func (w *walker) add(rule *validation.Rule, path plan.FieldPath, message, fix string) {
 	if len(w.problems) < MaxProblems {
 		w.problems = append(w.problems, Finding(rule, path, message, fix))
 	}
 }
 
 // unknownField looks for a misspelling first, then for wrong indentation.
-func unknownField(path, key string, fields map[string]reflect.Type) validation.Finding {
+func unknownField(path plan.FieldPath, key string, fields map[string]reflect.Type) validation.Finding {
 	named := func(fix string) validation.Finding {
 		return Finding(FieldUnknown, Join(path, key), fmt.Sprintf("unknown field %q", key), fix)
 	}
@@ -175,7 +176,7 @@ func unknownField(path, key string, fields map[string]reflect.Type) validation.F
 
 // Unknown is the problem of a key that the mapping at path cannot have. A slip can
 // turn a private value into a key, which is then not named.
-func Unknown(path, key, fix string) validation.Finding {
+func Unknown(path plan.FieldPath, key string, fix string) validation.Finding {
 	if redact.At(path).ShowsKey(key) {
 		return Finding(FieldUnknown, Join(path, key), fmt.Sprintf("unknown field %q", key), fix)
 	}
@@ -184,7 +185,7 @@ func Unknown(path, key, fix string) validation.Finding {
 }
 
 // Entry is Join for a key that the user chose, which a slip may have run into a private value.
-func Entry(path, key string) string {
+func Entry(path plan.FieldPath, key string) plan.FieldPath {
 	if place := redact.At(path); !place.ShowsKey(key) && (place.Private() || strings.ContainsAny(key, " :=,")) {
 		key = redact.Mask
 	}
@@ -192,7 +193,7 @@ func Entry(path, key string) string {
 }
 
 // Quote returns a value for a message, or a mask if the field at path may not be shown.
-func Quote(path, value string) string {
+func Quote(path plan.FieldPath, value string) string {
 	if redact.At(path).Shows(value) {
 		return strconv.Quote(value)
 	}
@@ -227,15 +228,15 @@ func collectFields(t reflect.Type, into map[string]reflect.Type) {
 }
 
 // Join appends a key to a field path, in brackets if it would read as several.
-func Join(path, key string) string {
+func Join(path plan.FieldPath, key string) plan.FieldPath {
 	if len(key) > longestKey {
 		key = strings.ToValidUTF8(key[:longestKey], "") + "…"
 	}
 	switch {
 	case strings.ContainsAny(key, ".[]"):
-		return path + "[" + key + "]"
-	case path == "":
-		return key
+		return path.Key(key)
+	case key == "" && path != "":
+		return path + "." // not the mapping itself
 	}
-	return path + "." + key
+	return path.Child(key)
 }

@@ -3,6 +3,8 @@ package redact
 import (
 	"regexp"
 	"strings"
+
+	"github.com/preroll-dev/preroll/pkg/plan"
 )
 
 // Mask stands for what is left out.
@@ -33,9 +35,9 @@ type Place struct {
 func Secret() Place { return Place{zone: secret} }
 
 // At finds a path such as spec.containers[0].env[1].value or metadata.labels[a.b/c].
-func At(path string) Place {
+func At(field plan.FieldPath) Place {
 	var p Place
-	for path != "" {
+	for path := field.String(); path != ""; {
 		var step string
 		if inside, bracketed := strings.CutPrefix(path, "["); bracketed {
 			if step, path, _ = strings.Cut(inside, "]"); strings.Trim(step, "0123456789") == "" {

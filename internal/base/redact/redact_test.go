@@ -7,6 +7,8 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/preroll-dev/preroll/pkg/plan"
 )
 
 func TestWhatAReportShows(t *testing.T) {
@@ -37,7 +39,7 @@ func TestWhatAReportShows(t *testing.T) {
 		{"spec.rolloutWebhooks[0].metadata.name", "x", false},
 		{"data.host", "x", false},
 	} {
-		assert.Equal(t, test.shown, At(test.path).Shows(test.value), "%s: %s", test.path, test.value)
+		assert.Equal(t, test.shown, At(plan.FieldPath(test.path)).Shows(test.value), "%s: %s", test.path, test.value)
 	}
 }
 
@@ -49,7 +51,7 @@ func TestWhichKeysAReportNames(t *testing.T) {
 		"metadata.labels":   {"app.kubernetes.io/name": true, "a=b": false},
 	} {
 		for key, shown := range keys {
-			assert.Equal(t, shown, At(path).ShowsKey(key), "%s: %s", path, key)
+			assert.Equal(t, shown, At(plan.FieldPath(path)).ShowsKey(key), "%s: %s", path, key)
 		}
 	}
 }

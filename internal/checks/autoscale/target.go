@@ -8,11 +8,12 @@ import (
 	"github.com/preroll-dev/preroll/internal/kinds/autoscaler"
 	"github.com/preroll-dev/preroll/internal/kinds/workload"
 	"github.com/preroll-dev/preroll/pipeline"
+	"github.com/preroll-dev/preroll/pkg/plan"
 	"github.com/preroll-dev/preroll/pkg/validation"
 	"github.com/preroll-dev/preroll/stores"
 )
 
-const targetField = "spec.scaleTargetRef"
+const targetField plan.FieldPath = "spec.scaleTargetRef"
 
 var wrongTarget = &validation.Rule{
 	ID: "autoscaler-wrong-target", Severity: validation.SeverityWarning, Class: validation.ClassConflict,

@@ -4,7 +4,6 @@ package capacity
 
 import (
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	"github.com/preroll-dev/preroll/internal/base/decode"
 	"github.com/preroll-dev/preroll/internal/checks/internal/newpods"
@@ -51,7 +50,7 @@ func (Check) Inspect(change *pipeline.Change, report *pipeline.Report) {
 		return
 	}
 	reportPartlyRead(change, report)
-	pod, breaches := podspec.NewPod(workload.Template, field.NewPath(workload.TemplateField), ranges)
+	pod, breaches := podspec.NewPod(workload.Template, workload.TemplateField, ranges)
 	for _, breach := range breaches {
 		key := limitRanges.Key(namespace, breach.LimitRange)
 		newpods.Refuse(change, report, limitRangeBroken, breach.Field, "%s refuses every new pod: %s", key, breach.Problem).

@@ -2,7 +2,6 @@ package capacity
 
 import (
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	"github.com/preroll-dev/preroll/internal/kinds/podspec"
 	"github.com/preroll-dev/preroll/internal/kinds/workload"
@@ -38,7 +37,7 @@ func rendered(r pipeline.Rendering) (footprint, bool) {
 
 // podUsage is what a quota charges for one pod of a template.
 func podUsage(template *corev1.PodTemplateSpec, ranges []*corev1.LimitRange, quota *corev1.ResourceQuota) corev1.ResourceList {
-	pod, _ := podspec.NewPod(template, field.NewPath("template"), ranges)
+	pod, _ := podspec.NewPod(template, "template", ranges)
 	if !pod.CountsAgainst(quota) {
 		return nil
 	}

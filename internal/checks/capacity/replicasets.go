@@ -11,6 +11,7 @@ import (
 	"github.com/preroll-dev/preroll/internal/kinds/podspec"
 	"github.com/preroll-dev/preroll/internal/kinds/workload"
 	"github.com/preroll-dev/preroll/pipeline"
+	"github.com/preroll-dev/preroll/pkg/plan"
 	"github.com/preroll-dev/preroll/stores"
 )
 
@@ -32,7 +33,7 @@ func checkReplicaSetCount(change *pipeline.Change, report *pipeline.Report, o *s
 		return
 	}
 	finding := report.Add(quotaExceeded, "spec", "the rollout never starts, for want of a new ReplicaSet: %s allows %s of %s, and %d exist", o.Key, &hard, replicaSetCount, used).
-		Related(o.Key, "spec.hard."+string(replicaSetCount)).
+		Related(o.Key, plan.FieldPath("spec.hard").Child(string(replicaSetCount))).
 		Fix("raise %s in the quota, or first lower revisionHistoryLimit", replicaSetCount)
 	if takesOverPods(change) || used-replicaSetsFreed(change) < hard.Value() {
 		finding.Warning()

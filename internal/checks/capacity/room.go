@@ -2,7 +2,6 @@ package capacity
 
 import (
 	"cmp"
-	"fmt"
 	"maps"
 	"slices"
 
@@ -168,7 +167,7 @@ func (s *shortfall) report(change *pipeline.Change, report *pipeline.Report, rul
 	workload := change.Rendering.Workload
 	at := cmp.Or(workload.ReplicasField, "spec")
 	if s.step != nil && s.step.Index != nil && workload.StepsField != "" {
-		at = fmt.Sprintf("%s[%d]", workload.StepsField, *s.step.Index)
+		at = workload.StepsField.Index(*s.step.Index)
 	}
 	used := ""
 	if !s.others.IsZero() {
@@ -176,6 +175,6 @@ func (s *shortfall) report(change *pipeline.Change, report *pipeline.Report, rul
 	}
 	return report.Add(rule, at, "%s at %s, %s short of %s: its %d pods need %s%s, and %s allows %s",
 		outcome, s.demand, &s.short, s.name, s.old+s.new, &s.need, used, quota, &s.hard).
-		Related(quota, "spec.hard."+string(s.name)).
+		Related(quota, plan.FieldPath("spec.hard").Child(string(s.name))).
 		Fix("raise %s in the quota, or run fewer or smaller pods at once", s.name)
 }

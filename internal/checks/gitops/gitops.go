@@ -59,8 +59,8 @@ func (Check) Inspect(change *pipeline.Change, report *pipeline.Report) {
 // drifts reports whether Argo CD sees a write as a difference from Git. It
 // overlooks a key that Git does not have, such as the hash in a selector, but
 // not a changed value or an added list item.
-func drifts(target *stores.Object, field string) bool {
-	if strings.HasSuffix(field, argocd.AnyItem) {
+func drifts(target *stores.Object, field plan.FieldPath) bool {
+	if strings.HasSuffix(field.String(), argocd.AnyItem) {
 		return true
 	}
 	switch value := target.Value.(type) {
@@ -91,15 +91,15 @@ func judge(o *stores.Object, target stores.Key, write plan.Write, report *pipeli
 }
 
 // strategyField is where every dialect that steers other objects says so.
-const strategyField = "spec.strategy"
+const strategyField plan.FieldPath = "spec.strategy"
 
-func describe(field string) string {
-	if list, added := strings.CutSuffix(field, argocd.AnyItem); added {
+func describe(field plan.FieldPath) string {
+	if list, added := strings.CutSuffix(field.String(), argocd.AnyItem); added {
 		return "each route that the controller writes into " + list
 	}
-	return "each value that the controller sets in " + field
+	return "each value that the controller sets in " + field.String()
 }
 
-func ignoreEntry(target stores.Key, field string) string {
+func ignoreEntry(target stores.Key, field plan.FieldPath) string {
 	return fmt.Sprintf("{group: %s, kind: %s, name: %s, jqPathExpressions: ['.%s']}", target.Group, target.Kind, target.Name, field)
 }

@@ -28,7 +28,7 @@ func checkNeeds(change *pipeline.Change, report *pipeline.Report) {
 	workload := change.Rendering.Workload
 	seen := map[stores.Key]bool{}
 	for _, need := range core.Needs(&workload.Template.Spec) {
-		key, field := need.Key(change.New.Key.Namespace), workload.TemplateField+".spec."+need.Field
+		key, field := need.Key(change.New.Key.Namespace), workload.TemplateField.Child("spec").Join(need.Field)
 		if seen[key] {
 			continue
 		}

@@ -2,7 +2,6 @@ package pods
 
 import (
 	"bytes"
-	"fmt"
 	"slices"
 	"strings"
 
@@ -50,7 +49,7 @@ func checkSafeguards(change *pipeline.Change, report *pipeline.Report) {
 		for j, s := range lost {
 			fields[j] = s.field
 		}
-		newpods.InTemplate(change, report, safeguardLost, fmt.Sprintf("%s.spec.containers[%d]", workload.TemplateField, i),
+		newpods.InTemplate(change, report, safeguardLost, workload.TemplateField.Child("spec.containers").Index(i),
 			"container %s loses its %s: %s", containers[i].Name, strings.Join(fields, " and "), lost[0].consequence).
 			Fix("if that is not meant, look for a patch that replaces the container list instead of merging into it")
 	}

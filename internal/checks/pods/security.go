@@ -9,6 +9,7 @@ import (
 	"github.com/preroll-dev/preroll/internal/checks/internal/newpods"
 	"github.com/preroll-dev/preroll/internal/kinds/podspec"
 	"github.com/preroll-dev/preroll/pipeline"
+	"github.com/preroll-dev/preroll/pkg/plan"
 	"github.com/preroll-dev/preroll/pkg/validation"
 	"github.com/preroll-dev/preroll/stores"
 )
@@ -45,9 +46,9 @@ func checkSecurity(change *pipeline.Change, report *pipeline.Report) {
 	template := podspec.Defaulted(workload.Template)
 	result := policy.AggregateCheckResults(checks.EvaluatePod(levels.Enforce, &template.ObjectMeta, &template.Spec))
 	if !result.Allowed {
-		newpods.Refuse(change, report, podSecurity, workload.TemplateField+".spec",
+		newpods.Refuse(change, report, podSecurity, workload.TemplateField.Child("spec"),
 			"%s enforces Pod Security %s, and refuses every new pod for: %s", key, levels.Enforce, result.ForbiddenReason()).
-			Related(key, "metadata.labels["+api.EnforceLevelLabel+"]").
+			Related(key, plan.FieldPath("metadata.labels").Key(api.EnforceLevelLabel)).
 			Fix("mend %s; or lower the namespace's label %s", result.ForbiddenDetail(), api.EnforceLevelLabel)
 	}
 }

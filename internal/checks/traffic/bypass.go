@@ -129,9 +129,9 @@ func (in *inspection) twinOf(other *core.Service) (stores.Key, bool) {
 	return stores.Key{}, false
 }
 
-func (in *inspection) labelsField() string {
+func (in *inspection) labelsField() plan.FieldPath {
 	if in.workload.TemplateIn != in.rollout.Key {
 		return "spec"
 	}
-	return in.workload.TemplateField + ".metadata.labels"
+	return in.workload.TemplateField.Child("metadata.labels")
 }

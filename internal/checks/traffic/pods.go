@@ -1,7 +1,6 @@
 package traffic
 
 import (
-	"fmt"
 	"slices"
 
 	"github.com/preroll-dev/preroll/internal/kinds/core"
@@ -78,7 +77,7 @@ func (in *inspection) checkStepsHavePods() {
 }
 
 func (in *inspection) reportNoPods(step *plan.Step, side string, weight int64) {
-	field := fmt.Sprintf("%s[%d]", in.workload.StepsField, *step.Index)
+	field := in.workload.StepsField.Index(*step.Index)
 	in.report.Add(trafficToNoPods, field, "at this step the %s Service gets the weight %d of %d and has no pods, so those requests fail", side, weight, in.plan.MaxWeight).
 		Fix("raise the replicas, or choose a weight that leaves each side a pod")
 }

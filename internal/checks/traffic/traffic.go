@@ -87,7 +87,7 @@ func (in *inspection) sees(question string, kinds ...*stores.Kind) bool {
 type stableService struct {
 	*core.Service
 	key   stores.Key
-	field string
+	field plan.FieldPath
 }
 
 // stableServices leaves out those that are absent or unknown, which the dialect

@@ -1,7 +1,6 @@
 package argo
 
 import (
-	"fmt"
 	"slices"
 	"strconv"
 	"strings"
@@ -14,6 +13,7 @@ import (
 	"github.com/preroll-dev/preroll/internal/kinds/core"
 	"github.com/preroll-dev/preroll/internal/kinds/podspec"
 	"github.com/preroll-dev/preroll/pipeline"
+	"github.com/preroll-dev/preroll/pkg/plan"
 	"github.com/preroll-dev/preroll/stores"
 )
 
@@ -24,19 +24,19 @@ const (
 )
 
 func checkExperiment(ro resolved, step int, report *pipeline.Report) {
-	experiment, at := ro.Spec.Strategy.Canary.Steps[step].Experiment, stepField(step)+".experiment"
+	experiment, at := ro.Spec.Strategy.Canary.Steps[step].Experiment, stepField(step).Child("experiment")
 	if len(experiment.Templates) == 0 {
-		report.Add(experimentInvalid, at+".templates", "the experiment has no template, %s", experimentStalls).
+		report.Add(experimentInvalid, at.Child("templates"), "the experiment has no template, %s", experimentStalls).
 			Fix("add one, such as {name: trial, specRef: canary}")
 	}
 	checkExperimentEnd(experiment, at, report)
 	for i := range experiment.Templates {
-		t := trial{&experiment.Templates[i], ro, step, fmt.Sprintf("%s.templates[%d]", at, i), report}
+		t := trial{&experiment.Templates[i], ro, step, at.Child("templates").Index(i), report}
 		t.check(experiment.Templates[:i])
 	}
 	for i, analysis := range experiment.Analyses {
 		if !fitsInName(analysis.Name) {
-			report.Add(experimentInvalid, fmt.Sprintf("%s.analyses[%d].name", at, i), "%q cannot end the name of an AnalysisRun, %s", analysis.Name, experimentAborts).
+			report.Add(experimentInvalid, at.Child("analyses").Index(i).Child("name"), "%q cannot end the name of an AnalysisRun, %s", analysis.Name, experimentAborts).
 				Fix("use lower-case letters, digits and inner hyphens")
 		}
 	}
@@ -47,7 +47,7 @@ func fitsInName(suffix string) bool { return len(validation.IsDNS1123Subdomain("
 
 // checkExperimentEnd leaves alone an experiment with neither duration nor
 // analysis, which is the documented way to preview until someone promotes.
-func checkExperimentEnd(experiment *v1alpha1.RolloutExperimentStep, at string, report *pipeline.Report) {
+func checkExperimentEnd(experiment *v1alpha1.RolloutExperimentStep, at plan.FieldPath, report *pipeline.Report) {
 	decided := slices.ContainsFunc(experiment.Analyses, func(a v1alpha1.RolloutExperimentStepAnalysisTemplateRef) bool {
 		return a.RequiredForCompletion
 	})
@@ -59,7 +59,7 @@ func checkExperimentEnd(experiment *v1alpha1.RolloutExperimentStep, at string, r
 		return
 	}
 	if _, err := experiment.Duration.Duration(); err != nil && !decided {
-		report.Add(experimentEndless, at+".duration", "%q is not a duration, so the experiment never ends and the update stalls at this step", experiment.Duration).
+		report.Add(experimentEndless, at.Child("duration"), "%q is not a duration, so the experiment never ends and the update stalls at this step", experiment.Duration).
 			Fix("%s", durationFix(string(experiment.Duration)))
 	}
 }
@@ -69,12 +69,12 @@ type trial struct {
 	*v1alpha1.RolloutExperimentTemplate
 	ro     resolved
 	step   int
-	at     string
+	at     plan.FieldPath
 	report *pipeline.Report
 }
 
 func (t trial) refuse(field, format string, args ...any) *pipeline.FindingBuilder {
-	return t.report.Add(experimentInvalid, t.at+"."+field, format, args...)
+	return t.report.Add(experimentInvalid, t.at.Child(field), format, args...)
 }
 
 func (t trial) check(earlier []v1alpha1.RolloutExperimentTemplate) {
@@ -89,11 +89,11 @@ func (t trial) check(earlier []v1alpha1.RolloutExperimentTemplate) {
 		t.refuse("specRef", "specRef is %q, %s", t.SpecRef, experimentStalls).Fix("write canary or stable")
 	}
 	if t.Replicas != nil && *t.Replicas < 0 {
-		t.report.Add(countNegative, t.at+".replicas", "replicas is %d, %s", *t.Replicas, experimentAborts).Fix("write 0 or more")
+		t.report.Add(countNegative, t.at.Child("replicas"), "replicas is %d, %s", *t.Replicas, experimentAborts).Fix("write 0 or more")
 	}
-	for _, err := range append(metadataErrors(&t.Metadata, t.at+".metadata"), selectorErrors(t.Selector, t.at+".selector")...) {
+	for _, err := range append(metadataErrors(&t.Metadata, t.at.Child("metadata")), selectorErrors(t.Selector, t.at.Child("selector"))...) {
 		problem, fix := podspec.Explain(err)
-		t.report.Add(experimentInvalid, err.Field, "%s, %s", problem, experimentAborts).Fix("%s", fix)
+		t.report.Add(experimentInvalid, plan.FieldPath(err.Field), "%s, %s", problem, experimentAborts).Fix("%s", fix)
 	}
 	t.checkSelector()
 	if (t.Weight != nil || t.Service != nil) && (t.Replicas == nil || *t.Replicas > 0) {
@@ -188,7 +188,7 @@ func experimentServices(ro *v1alpha1.Rollout) (services []pipeline.ServiceUse) {
 		}
 		for j := range step.Experiment.Templates {
 			if name := serviceNameOf(&step.Experiment.Templates[j]); name != "" {
-				services = append(services, pipeline.ServiceUse{Name: name, Field: fmt.Sprintf("%s.experiment.templates[%d].service.name", stepField(i), j)})
+				services = append(services, pipeline.ServiceUse{Name: name, Field: stepField(i).Child("experiment.templates").Index(j).Child("service.name")})
 			}
 		}
 	}

@@ -29,7 +29,7 @@ const (
 func limitStrategy(strategy *v1alpha1.RolloutStrategy) (findings []validation.Finding) {
 	if canary := strategy.Canary; canary != nil {
 		findings = append(decode.LimitList(&canary.Steps, stepsField, maxSteps),
-			decode.LimitSize(&canary.TrafficRouting, canaryField+".trafficRouting", decode.Size{Entries: maxRoutingEntries, Text: maxRoutingText})...)
+			decode.LimitSize(&canary.TrafficRouting, canaryField.Child("trafficRouting"), decode.Size{Entries: maxRoutingEntries, Text: maxRoutingText})...)
 		trials := 0
 		for _, step := range canary.Steps {
 			if step.Experiment != nil {

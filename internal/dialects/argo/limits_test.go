@@ -24,7 +24,7 @@ func TestAStrategyPastALimitIsOneFinding(t *testing.T) {
 	} {
 		verdict := ruletest.Judge(t, apply(canary(fields)))
 		require.Equal(t, []string{"limit-exceeded"}, ruletest.Broken(verdict), field)
-		assert.Equal(t, field, verdict.Findings[0].Field)
+		assert.EqualValues(t, field, verdict.Findings[0].Field)
 		assert.False(t, verdict.Allowed)
 	}
 	trials := "steps: " + list("{experiment: {templates: [{name: a, specRef: canary}]}}", 101)

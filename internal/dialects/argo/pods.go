@@ -1,8 +1,6 @@
 package argo
 
 import (
-	"fmt"
-
 	"github.com/argoproj/argo-rollouts/pkg/apis/rollouts/v1alpha1"
 	apivalidation "k8s.io/apimachinery/pkg/api/validation"
 	metavalidation "k8s.io/apimachinery/pkg/apis/meta/v1/validation"
@@ -12,6 +10,7 @@ import (
 	"github.com/preroll-dev/preroll/internal/kinds/core"
 	"github.com/preroll-dev/preroll/internal/kinds/podspec"
 	"github.com/preroll-dev/preroll/pipeline"
+	"github.com/preroll-dev/preroll/pkg/plan"
 	"github.com/preroll-dev/preroll/pkg/validation"
 )
 
@@ -30,7 +29,7 @@ func checkPods(ro resolved, report *pipeline.Report) {
 		return
 	}
 	checkImageVolumes(ro, report)
-	stage, errs := podspec.ArgoRefusal(&ro.Spec.Template, field.NewPath(ro.templateField))
+	stage, errs := podspec.ArgoRefusal(&ro.Spec.Template, field.NewPath(ro.templateField.String()))
 	outcome := refuses
 	switch stage {
 	case podspec.AtReplicaSet:
@@ -40,7 +39,7 @@ func checkPods(ro resolved, report *pipeline.Report) {
 	}
 	for _, err := range errs {
 		problem, fix := podspec.Explain(err)
-		ro.addInTemplate(report, podInvalid, err.Field, problem+", "+outcome).Fix("%s", fix)
+		ro.addInTemplate(report, podInvalid, plan.FieldPath(err.Field), problem+", "+outcome).Fix("%s", fix)
 	}
 }
 
@@ -52,14 +51,14 @@ func checkImageVolumes(ro resolved, report *pipeline.Report) {
 	}
 	for i := range ro.Spec.Template.Spec.Volumes {
 		if image := ro.Spec.Template.Spec.Volumes[i].Image; image != nil && image.PullPolicy == "" {
-			report.Add(podInvalid, fmt.Sprintf("spec.template.spec.volumes[%d].image.pullPolicy", i), "the image volume has no pullPolicy, %s", refuses).
+			report.Add(podInvalid, plan.FieldPath("spec.template.spec.volumes").Index(i).Child("image.pullPolicy"), "the image volume has no pullPolicy, %s", refuses).
 				Fix("set pullPolicy: IfNotPresent")
 		}
 	}
 }
 
 // addInTemplate reports a fault at a field of the pod template, wherever that is kept.
-func (ro resolved) addInTemplate(report *pipeline.Report, rule *validation.Rule, field, message string) *pipeline.FindingBuilder {
+func (ro resolved) addInTemplate(report *pipeline.Report, rule *validation.Rule, field plan.FieldPath, message string) *pipeline.FindingBuilder {
 	if ro.Spec.WorkloadRef == nil {
 		return report.Add(rule, field, "%s", message)
 	}
@@ -69,7 +68,7 @@ func (ro resolved) addInTemplate(report *pipeline.Report, rule *validation.Rule,
 // restsOnLabels marks a finding that follows from the labels of the pod template.
 func (ro resolved) restsOnLabels(finding *pipeline.FindingBuilder) *pipeline.FindingBuilder {
 	if ro.Spec.WorkloadRef != nil {
-		finding.Related(ro.templateIn, ro.templateField+".metadata.labels").Class(validation.ClassConflict)
+		finding.Related(ro.templateIn, ro.templateField.Child("metadata.labels")).Class(validation.ClassConflict)
 	}
 	return finding
 }
@@ -87,13 +86,13 @@ func checkSelector(ro resolved, report *pipeline.Report) {
 	errs := selectorErrors(selector, "spec.selector")
 	for _, err := range errs {
 		problem, fix := podspec.Explain(err)
-		report.Add(selectorInvalid, err.Field, "%s, so the controller fails on the Rollout before it creates a pod", problem).Fix("%s", fix)
+		report.Add(selectorInvalid, plan.FieldPath(err.Field), "%s, so the controller fails on the Rollout before it creates a pod", problem).Fix("%s", fix)
 	}
 	if len(errs) > 0 || !ro.known {
 		return
 	}
 	if want := unmet(selector, ro.Spec.Template.Labels); want != "" {
-		ro.addInTemplate(report, selectorMismatch, ro.templateField+".metadata.labels", "the selector needs "+want+", which the pod template's labels do not meet, "+refuses).
+		ro.addInTemplate(report, selectorMismatch, ro.templateField.Child("metadata.labels"), "the selector needs "+want+", which the pod template's labels do not meet, "+refuses).
 			Fix("make the labels of the pod template match spec.selector")
 	}
 }
@@ -101,14 +100,15 @@ func checkSelector(ro resolved, report *pipeline.Report) {
 // ephemeral is metadata that pods carry while they play one role.
 type ephemeral struct {
 	*v1alpha1.PodTemplateMetadata
-	strategy, name string
-	stable         bool
+	strategy plan.FieldPath
+	name     string
+	stable   bool
 }
 
-func (e ephemeral) field() string { return e.strategy + "." + e.name }
+func (e ephemeral) field() plan.FieldPath { return e.strategy.Child(e.name) }
 
 func ephemeralOf(ro *v1alpha1.Rollout) (all []ephemeral) {
-	add := func(metadata *v1alpha1.PodTemplateMetadata, strategy, name string, stable bool) {
+	add := func(metadata *v1alpha1.PodTemplateMetadata, strategy plan.FieldPath, name string, stable bool) {
 		if metadata != nil {
 			all = append(all, ephemeral{metadata, strategy, name, stable})
 		}
@@ -133,8 +133,8 @@ func podLabels(ro *v1alpha1.Rollout, stable bool) map[string]string {
 	return ro.Spec.Template.Labels
 }
 
-func metadataErrors(metadata *v1alpha1.PodTemplateMetadata, at string) field.ErrorList {
-	path := field.NewPath(at)
+func metadataErrors(metadata *v1alpha1.PodTemplateMetadata, at plan.FieldPath) field.ErrorList {
+	path := field.NewPath(at.String())
 	return append(metavalidation.ValidateLabels(metadata.Labels, path.Child("labels")),
 		apivalidation.ValidateAnnotations(metadata.Annotations, path.Child("annotations"))...)
 }
@@ -143,7 +143,7 @@ func checkEphemeral(ro resolved, added ephemeral, report *pipeline.Report) {
 	const outcome = "so the API server refuses the ReplicaSet and the controller retries for ever"
 	for _, err := range metadataErrors(added.PodTemplateMetadata, added.field()) {
 		problem, fix := podspec.Explain(err)
-		report.Add(podMetadataInvalid, err.Field, "%s, %s", problem, outcome).Fix("%s", fix)
+		report.Add(podMetadataInvalid, plan.FieldPath(err.Field), "%s, %s", problem, outcome).Fix("%s", fix)
 	}
 	var broken string
 	if _, found := added.Labels[core.HashLabel]; found {
@@ -152,7 +152,7 @@ func checkEphemeral(ro resolved, added ephemeral, report *pipeline.Report) {
 		broken = unmet(selector, podLabels(ro.Rollout, added.stable))
 	}
 	if broken != "" {
-		ro.restsOnLabels(report.Add(podMetadataInvalid, added.field()+".labels", "%s overwrites a label that the selector needs (%s), %s", added.name, broken, outcome)).
+		ro.restsOnLabels(report.Add(podMetadataInvalid, added.field().Child("labels"), "%s overwrites a label that the selector needs (%s), %s", added.name, broken, outcome)).
 			Fix("use a label that the selector does not")
 	}
 }

@@ -8,14 +8,16 @@ import (
 	metavalidation "k8s.io/apimachinery/pkg/apis/meta/v1/validation"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/util/validation/field"
+
+	"github.com/preroll-dev/preroll/pkg/plan"
 )
 
 func emptySelector(selector *metav1.LabelSelector) bool {
 	return selector == nil || len(selector.MatchLabels)+len(selector.MatchExpressions) == 0
 }
 
-func selectorErrors(selector *metav1.LabelSelector, path string) field.ErrorList {
-	return metavalidation.ValidateLabelSelector(selector, metavalidation.LabelSelectorValidationOptions{}, field.NewPath(path))
+func selectorErrors(selector *metav1.LabelSelector, path plan.FieldPath) field.ErrorList {
+	return metavalidation.ValidateLabelSelector(selector, metavalidation.LabelSelectorValidationOptions{}, field.NewPath(path.String()))
 }
 
 func sameSelector(a, b *metav1.LabelSelector) bool {

@@ -18,20 +18,20 @@ import (
 // pong take turns to carry production traffic, so both count as stable.
 func servicesOf(ro *v1alpha1.Rollout) []pipeline.ServiceUse {
 	services := make([]pipeline.ServiceUse, 0, 2)
-	add := func(name, field string, stable bool) {
+	add := func(name string, field plan.FieldPath, stable bool) {
 		if name != "" {
 			services = append(services, pipeline.ServiceUse{Name: name, Field: field, Stable: stable})
 		}
 	}
 	if blueGreen := ro.Spec.Strategy.BlueGreen; blueGreen != nil {
-		add(blueGreen.ActiveService, blueGreenField+".activeService", true)
-		add(blueGreen.PreviewService, blueGreenField+".previewService", false)
+		add(blueGreen.ActiveService, blueGreenField.Child("activeService"), true)
+		add(blueGreen.PreviewService, blueGreenField.Child("previewService"), false)
 	} else if canary := ro.Spec.Strategy.Canary; canary != nil {
-		add(canary.StableService, canaryField+".stableService", true)
-		add(canary.CanaryService, canaryField+".canaryService", false)
+		add(canary.StableService, canaryField.Child("stableService"), true)
+		add(canary.CanaryService, canaryField.Child("canaryService"), false)
 		if canary.PingPong != nil {
-			add(canary.PingPong.PingService, canaryField+".pingPong.pingService", true)
-			add(canary.PingPong.PongService, canaryField+".pingPong.pongService", true)
+			add(canary.PingPong.PingService, canaryField.Child("pingPong.pingService"), true)
+			add(canary.PingPong.PongService, canaryField.Child("pingPong.pongService"), true)
 		}
 	}
 	return services

@@ -6,6 +6,7 @@ import (
 	"k8s.io/utils/ptr"
 
 	"github.com/preroll-dev/preroll/pipeline"
+	"github.com/preroll-dev/preroll/pkg/plan"
 )
 
 // The controller's defaults.
@@ -32,7 +33,7 @@ func checkSpec(ro *v1alpha1.Rollout, report *pipeline.Report) {
 	}
 	notNegative := func(name string, value int32) {
 		if value < 0 {
-			report.Add(countNegative, "spec."+name, "%s is %d, %s", name, value, refuses).Fix("write 0 or more")
+			report.Add(countNegative, plan.FieldPath("spec").Child(name), "%s is %d, %s", name, value, refuses).Fix("write 0 or more")
 		}
 	}
 	notNegative("replicas", replicasOf(ro))
@@ -40,7 +41,7 @@ func checkSpec(ro *v1alpha1.Rollout, report *pipeline.Report) {
 	notNegative("revisionHistoryLimit", ptr.Deref(spec.RevisionHistoryLimit, 0))
 
 	if deadline := ptr.Deref(spec.ProgressDeadlineSeconds, defaultProgressDeadline); deadline <= max(spec.MinReadySeconds, 0) {
-		field := "spec.progressDeadlineSeconds"
+		field := plan.FieldPath("spec.progressDeadlineSeconds")
 		if spec.ProgressDeadlineSeconds == nil {
 			field = "spec.minReadySeconds"
 		}

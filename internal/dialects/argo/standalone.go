@@ -1,7 +1,6 @@
 package argo
 
 import (
-	"fmt"
 	"slices"
 	"sync"
 
@@ -14,6 +13,7 @@ import (
 	"github.com/preroll-dev/preroll/internal/dialects/argo/internal/crd"
 	"github.com/preroll-dev/preroll/internal/kinds/podspec"
 	"github.com/preroll-dev/preroll/pipeline"
+	"github.com/preroll-dev/preroll/pkg/plan"
 	"github.com/preroll-dev/preroll/pkg/validation"
 	"github.com/preroll-dev/preroll/stores"
 )
@@ -61,51 +61,51 @@ func checkExperimentSpec(spec *v1alpha1.ExperimentSpec, report *pipeline.Report)
 	deadline := ptr.Deref(spec.ProgressDeadlineSeconds, defaultProgressDeadline)
 	named := map[string]bool{}
 	for i := range spec.Templates {
-		t, at := &spec.Templates[i], fmt.Sprintf("spec.templates[%d]", i)
-		switch name := decode.Quote(at+".name", t.Name); {
+		t, at := &spec.Templates[i], plan.FieldPath("spec.templates").Index(i)
+		switch name := decode.Quote(at.Child("name"), t.Name); {
 		case t.Name == "":
-			report.Add(experimentInvalid, at+".name", "the template has no name, %s", experimentRefused).Fix("give it one")
+			report.Add(experimentInvalid, at.Child("name"), "the template has no name, %s", experimentRefused).Fix("give it one")
 		case named[t.Name]:
-			report.Add(experimentInvalid, at+".name", "two templates are named %s, %s", name, experimentRefused).Fix("rename one")
+			report.Add(experimentInvalid, at.Child("name"), "two templates are named %s, %s", name, experimentRefused).Fix("rename one")
 		case !fitsInName(t.Name):
-			report.Add(experimentInvalid, at+".name", "%s cannot end the name of a ReplicaSet, so the experiment never runs", name).
+			report.Add(experimentInvalid, at.Child("name"), "%s cannot end the name of a ReplicaSet, so the experiment never runs", name).
 				Fix("use lower-case letters, digits and inner hyphens")
 		}
 		named[t.Name] = true
 		if t.MinReadySeconds > deadline {
-			report.Add(deadlineTooShort, at+".minReadySeconds", "minReadySeconds is above the progress deadline of %d s, %s", deadline, experimentRefused).
+			report.Add(deadlineTooShort, at.Child("minReadySeconds"), "minReadySeconds is above the progress deadline of %d s, %s", deadline, experimentRefused).
 				Fix("lower it, or raise spec.progressDeadlineSeconds")
 		}
 		if replicas := ptr.Deref(t.Replicas, 1); replicas < 0 {
-			report.Add(countNegative, at+".replicas", "replicas is %d, %s", replicas, experimentFails).Fix("write 0 or more")
+			report.Add(countNegative, at.Child("replicas"), "replicas is %d, %s", replicas, experimentFails).Fix("write 0 or more")
 		}
 		checkExperimentPods(t, at, report)
 	}
 	for i, ref := range spec.Analyses {
-		if at := fmt.Sprintf("spec.analyses[%d].name", i); !fitsInName(ref.Name) {
+		if at := plan.FieldPath("spec.analyses").Index(i).Child("name"); !fitsInName(ref.Name) {
 			report.Add(experimentInvalid, at, "%s cannot end the name of an AnalysisRun, so the experiment fails", decode.Quote(at, ref.Name)).
 				Fix("use lower-case letters, digits and inner hyphens")
 		}
 	}
 }
 
-func checkExperimentPods(t *v1alpha1.TemplateSpec, at string, report *pipeline.Report) {
+func checkExperimentPods(t *v1alpha1.TemplateSpec, at plan.FieldPath, report *pipeline.Report) {
 	refuse := func(rule *validation.Rule, errs field.ErrorList, outcome string) {
 		for _, err := range errs {
 			problem, fix := podspec.Explain(err)
-			report.Add(rule, err.Field, "%s, %s", problem, outcome).Fix("%s", fix)
+			report.Add(rule, plan.FieldPath(err.Field), "%s, %s", problem, outcome).Fix("%s", fix)
 		}
 	}
 	if emptySelector(t.Selector) {
-		report.Add(selectorInvalid, at+".selector", "the selector is missing or empty, %s", experimentRefused).
+		report.Add(selectorInvalid, at.Child("selector"), "the selector is missing or empty, %s", experimentRefused).
 			Fix("set selector.matchLabels to labels of the pod template")
-	} else if errs := selectorErrors(t.Selector, at+".selector"); len(errs) > 0 {
+	} else if errs := selectorErrors(t.Selector, at.Child("selector")); len(errs) > 0 {
 		refuse(selectorInvalid, errs, experimentFails)
 	} else if want := unmet(t.Selector, t.Template.Labels); want != "" {
-		report.Add(selectorMismatch, at+".template.metadata.labels", "the selector needs %s, which the pod template's labels do not meet, %s", want, experimentFails).
+		report.Add(selectorMismatch, at.Child("template.metadata.labels"), "the selector needs %s, which the pod template's labels do not meet, %s", want, experimentFails).
 			Fix("make the labels of the pod template match the selector")
 	}
-	if stage, errs := podspec.Refusal(&t.Template, field.NewPath(at+".template")); stage == podspec.AtPod {
+	if stage, errs := podspec.Refusal(&t.Template, field.NewPath(at.Child("template").String())); stage == podspec.AtPod {
 		refuse(podInvalid, errs, "so the API server refuses every pod")
 	} else {
 		refuse(podInvalid, errs, experimentFails)

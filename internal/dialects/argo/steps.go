@@ -9,9 +9,10 @@ import (
 
 	"github.com/preroll-dev/preroll/internal/dialects/argo/internal/planner"
 	"github.com/preroll-dev/preroll/pipeline"
+	"github.com/preroll-dev/preroll/pkg/plan"
 )
 
-func stepField(i int) string { return stepsField + "[" + strconv.Itoa(i) + "]" }
+func stepField(i int) plan.FieldPath { return stepsField.Index(i) }
 
 func maxWeight(canary *v1alpha1.CanaryStrategy) int32 {
 	if canary.TrafficRouting == nil {
@@ -25,11 +26,11 @@ func checkStep(ro resolved, i int, report *pipeline.Report) {
 	step := &canary.Steps[i]
 	checkStepKind(step, i, report)
 	if weight := step.SetWeight; weight != nil && (*weight < 0 || *weight > maxWeight(canary)) {
-		report.Add(weightOutOfRange, stepField(i)+".setWeight", "the weight is %d, %s", *weight, refuses).
+		report.Add(weightOutOfRange, stepField(i).Child("setWeight"), "the weight is %d, %s", *weight, refuses).
 			Fix("write a number from 0 to %d", maxWeight(canary))
 	}
 	if pause := step.Pause; pause != nil && pause.DurationSeconds() < 0 {
-		report.Add(pauseInvalid, stepField(i)+".pause.duration", "%q is not a duration of 0 or more, %s", pause.Duration.String(), refuses).
+		report.Add(pauseInvalid, stepField(i).Child("pause.duration"), "%q is not a duration of 0 or more, %s", pause.Duration.String(), refuses).
 			Fix("%s", durationFix(pause.Duration.StrVal))
 	}
 	if step.SetCanaryScale != nil {
@@ -39,7 +40,7 @@ func checkStep(ro resolved, i int, report *pipeline.Report) {
 		checkExperiment(ro, i, report)
 	}
 	if step.Plugin != nil {
-		report.NotChecked(stepField(i)+".plugin", "the step plugin %s: it depends on the controller's installation", step.Plugin.Name)
+		report.NotChecked(stepField(i).Child("plugin"), "the step plugin %s: it depends on the controller's installation", step.Plugin.Name)
 	}
 }
 
@@ -96,7 +97,7 @@ func checkCanaryScale(ro *v1alpha1.Rollout, i int, report *pipeline.Report) {
 		}
 	}
 	if name != "" {
-		report.Add(countNegative, stepField(i)+".setCanaryScale."+name, "%s is negative, so the API server refuses to scale the canary and the update stops at this step", name).
+		report.Add(countNegative, stepField(i).Child("setCanaryScale").Child(name), "%s is negative, so the API server refuses to scale the canary and the update stops at this step", name).
 			Fix("write 0 or more")
 	}
 }

@@ -8,12 +8,13 @@ import (
 
 	"github.com/preroll-dev/preroll/internal/base/decode"
 	"github.com/preroll-dev/preroll/pipeline"
+	"github.com/preroll-dev/preroll/pkg/plan"
 )
 
 const (
-	canaryField    = "spec.strategy.canary"
-	blueGreenField = "spec.strategy.blueGreen"
-	stepsField     = canaryField + ".steps"
+	canaryField    plan.FieldPath = "spec.strategy.canary"
+	blueGreenField plan.FieldPath = "spec.strategy.blueGreen"
+	stepsField                    = canaryField + ".steps"
 )
 
 // checkStrategy returns false if there is not exactly one strategy to go on with.
@@ -57,19 +58,19 @@ func reportNoStrategy(spec []byte, report *pipeline.Report) {
 func checkBlueGreen(ro *v1alpha1.Rollout, report *pipeline.Report) {
 	blueGreen := ro.Spec.Strategy.BlueGreen
 	if blueGreen.ActiveService == "" {
-		report.Add(serviceNameInvalid, blueGreenField+".activeService", "activeService is empty, so the controller can never promote").
+		report.Add(serviceNameInvalid, blueGreenField.Child("activeService"), "activeService is empty, so the controller can never promote").
 			Fix("name the Service that carries production traffic")
 	}
 	checkPair(blueGreenField, "activeService", "previewService", blueGreen.ActiveService, blueGreen.PreviewService, report)
-	checkAntiAffinity(blueGreen.AntiAffinity, blueGreenField+".antiAffinity", report)
+	checkAntiAffinity(blueGreen.AntiAffinity, blueGreenField.Child("antiAffinity"), report)
 
 	history := ptr.Deref(ro.Spec.RevisionHistoryLimit, defaultHistoryLimit)
 	if limit := blueGreen.ScaleDownDelayRevisionLimit; limit != nil && *limit > history {
-		report.Add(revisionLimitTooHigh, blueGreenField+".scaleDownDelayRevisionLimit", "%d is above the revisionHistoryLimit of %d, %s", *limit, history, refuses).
+		report.Add(revisionLimitTooHigh, blueGreenField.Child("scaleDownDelayRevisionLimit"), "%d is above the revisionHistoryLimit of %d, %s", *limit, history, refuses).
 			Fix("lower it to %d, or raise spec.revisionHistoryLimit", history)
 	}
 	if count := ptr.Deref(blueGreen.PreviewReplicaCount, 0); count < 0 {
-		report.Add(countNegative, blueGreenField+".previewReplicaCount", "previewReplicaCount is %d, so the API server refuses to scale the preview and the update stops there", count).
+		report.Add(countNegative, blueGreenField.Child("previewReplicaCount"), "previewReplicaCount is %d, so the API server refuses to scale the preview and the update stops there", count).
 			Fix("write 0 or more, or leave it out for a preview of full size")
 	}
 }
@@ -81,12 +82,12 @@ func checkCanary(ro resolved, report *pipeline.Report) {
 		const at = canaryField + ".pingPong"
 		for _, service := range [...][2]string{{"pingService", pingPong.PingService}, {"pongService", pingPong.PongService}} {
 			if service[1] == "" {
-				report.Add(serviceNameInvalid, at+"."+service[0], "%s is empty, %s", service[0], refuses).Fix("name a Service, or remove pingPong")
+				report.Add(serviceNameInvalid, at.Child(service[0]), "%s is empty, %s", service[0], refuses).Fix("name a Service, or remove pingPong")
 			}
 		}
 		checkPair(at, "pingService", "pongService", pingPong.PingService, pingPong.PongService, report)
 	}
-	checkAntiAffinity(canary.AntiAffinity, canaryField+".antiAffinity", report)
+	checkAntiAffinity(canary.AntiAffinity, canaryField.Child("antiAffinity"), report)
 	checkSurge(ro.Rollout, report)
 	checkScaleDown(canary, report)
 	checkThreshold(ro.Rollout, report)
@@ -96,9 +97,9 @@ func checkCanary(ro resolved, report *pipeline.Report) {
 }
 
 // checkPair reports one Service in both roles of a pair.
-func checkPair(at, firstRole, secondRole, first, second string, report *pipeline.Report) {
+func checkPair(at plan.FieldPath, firstRole, secondRole, first, second string, report *pipeline.Report) {
 	if first != "" && first == second {
-		report.Add(serviceNameInvalid, at+"."+secondRole, "%s is both %s and %s, %s", first, firstRole, secondRole, refuses).
+		report.Add(serviceNameInvalid, at.Child(secondRole), "%s is both %s and %s, %s", first, firstRole, secondRole, refuses).
 			Fix("create a second Service for %s", secondRole)
 	}
 }
@@ -107,7 +108,7 @@ func checkScaleDown(canary *v1alpha1.CanaryStrategy, report *pipeline.Report) {
 	delayed := canary.ScaleDownDelaySeconds != nil
 	if canary.TrafficRouting != nil {
 		if delayed && canary.DynamicStableScale {
-			report.Add(dynamicScaleDelayed, canaryField+".dynamicStableScale", "dynamicStableScale is set beside scaleDownDelaySeconds, %s", refuses).
+			report.Add(dynamicScaleDelayed, canaryField.Child("dynamicStableScale"), "dynamicStableScale is set beside scaleDownDelaySeconds, %s", refuses).
 				Fix("remove one of the two")
 		}
 		return
@@ -120,12 +121,12 @@ func checkScaleDown(canary *v1alpha1.CanaryStrategy, report *pipeline.Report) {
 	}
 }
 
-func needsRouter(at, name string, report *pipeline.Report) {
-	report.Add(routerRequired, at+"."+name, "%s is set without trafficRouting, %s", name, refuses).
+func needsRouter(at plan.FieldPath, name string, report *pipeline.Report) {
+	report.Add(routerRequired, at.Child(name), "%s is set without trafficRouting, %s", name, refuses).
 		Fix("remove %s, or add a traffic router", name)
 }
 
-func checkAntiAffinity(antiAffinity *v1alpha1.AntiAffinity, at string, report *pipeline.Report) {
+func checkAntiAffinity(antiAffinity *v1alpha1.AntiAffinity, at plan.FieldPath, report *pipeline.Report) {
 	if antiAffinity == nil {
 		return
 	}
@@ -135,7 +136,7 @@ func checkAntiAffinity(antiAffinity *v1alpha1.AntiAffinity, at string, report *p
 			Fix("set either requiredDuringSchedulingIgnoredDuringExecution: {} or preferredDuringSchedulingIgnoredDuringExecution")
 	}
 	if preferred != nil && (preferred.Weight < 1 || preferred.Weight > 100) {
-		report.Add(antiAffinityInvalid, at+".preferredDuringSchedulingIgnoredDuringExecution.weight", "the weight is %d, %s", preferred.Weight, refuses).
+		report.Add(antiAffinityInvalid, at.Child("preferredDuringSchedulingIgnoredDuringExecution.weight"), "the weight is %d, %s", preferred.Weight, refuses).
 			Fix("write a number from 1 to 100")
 	}
 }

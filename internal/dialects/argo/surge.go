@@ -12,7 +12,7 @@ func checkSurge(ro *v1alpha1.Rollout, report *pipeline.Report) {
 	canary := ro.Spec.Strategy.Canary
 	surge, unavailable := planner.MaxSurgeOf(canary), planner.MaxUnavailableOf(canary)
 	if surge.ValidatesAsZero() && unavailable.ValidatesAsZero() {
-		report.Add(surgeInvalid, canaryField+".maxSurge", "maxSurge (%s) and maxUnavailable (%s) both count as 0, %s", surge, unavailable, refuses).
+		report.Add(surgeInvalid, canaryField.Child("maxSurge"), "maxSurge (%s) and maxUnavailable (%s) both count as 0, %s", surge, unavailable, refuses).
 			Fix("for one of them, %s", fix)
 		return
 	}
@@ -24,9 +24,9 @@ func checkSurge(ro *v1alpha1.Rollout, report *pipeline.Report) {
 		var finding *pipeline.FindingBuilder
 		switch pods, parsed := a.Pods(int64(replicasOf(ro))); {
 		case !parsed:
-			finding = report.Add(surgeInvalid, canaryField+"."+a.Name, "%s %q does not parse, so the controller takes both limits as 0 and an update stalls without an error", a.Name, a)
+			finding = report.Add(surgeInvalid, canaryField.Child(a.Name), "%s %q does not parse, so the controller takes both limits as 0 and an update stalls without an error", a.Name, a)
 		case pods < 0:
-			finding = report.Add(surgeInvalid, canaryField+"."+a.Name, "%s is negative (%s), so an update stalls before all pods are replaced", a.Name, a)
+			finding = report.Add(surgeInvalid, canaryField.Child(a.Name), "%s is negative (%s), so an update stalls before all pods are replaced", a.Name, a)
 		default:
 			continue
 		}

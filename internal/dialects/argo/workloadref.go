@@ -11,6 +11,7 @@ import (
 	"github.com/preroll-dev/preroll/internal/kinds/podspec"
 	"github.com/preroll-dev/preroll/internal/kinds/workload"
 	"github.com/preroll-dev/preroll/pipeline"
+	"github.com/preroll-dev/preroll/pkg/plan"
 	"github.com/preroll-dev/preroll/stores"
 )
 
@@ -38,7 +39,7 @@ type resolved struct {
 	// known is false if the pod template cannot be seen.
 	known         bool
 	templateIn    stores.Key
-	templateField string
+	templateField plan.FieldPath
 	// written is the spec's text, if that holds the template.
 	written []byte
 }

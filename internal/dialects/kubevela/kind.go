@@ -70,10 +70,10 @@ func schemaProblems(raw stores.Raw, required ...string) []validation.Finding {
 	}
 	d := crdschema.Parse(raw.JSON)
 	d.Require("spec", append(required, "rolloutPlan")...)
-	d.Require(planField+".rolloutWebhooks[]", "type", "name", "url")
-	d.Require(planField+".canaryMetric[]", "name")
-	d.Require(batchesField+"[].batchRolloutWebhooks[]", "type", "name", "url")
-	d.Require(batchesField+"[].canaryMetric[]", "name")
+	d.Require(planField.Child("rolloutWebhooks[]").String(), "type", "name", "url")
+	d.Require(planField.Child("canaryMetric[]").String(), "name")
+	d.Require(batchesField.String()+"[].batchRolloutWebhooks[]", "type", "name", "url")
+	d.Require(batchesField.String()+"[].canaryMetric[]", "name")
 	return d.Problems
 }
 

@@ -91,7 +91,7 @@ func (r *rollout) workload(s *sides) *pipeline.Workload {
 	}
 	w := &pipeline.Workload{
 		Template: c.Template, TemplateIn: s.target.key, TemplateField: c.TemplateField,
-		Replicas: r.spec.Plan.TargetSize, ReplicasField: planField + ".targetSize", StepsField: batchesField,
+		Replicas: r.spec.Plan.TargetSize, ReplicasField: planField.Child("targetSize"), StepsField: batchesField,
 	}
 	if source := s.source.component; source != nil {
 		w.Replaces = source.Template

@@ -207,7 +207,7 @@ func (d *decision) changes() (changes []plan.Edit) {
 	add("batchPartition", number(old.Plan.BatchPartition), number(s.Plan.BatchPartition))
 	add("paused", strconv.FormatBool(old.Plan.Paused), strconv.FormatBool(s.Plan.Paused))
 	if digest.JSON(old.Plan.Batches) != digest.JSON(s.Plan.Batches) {
-		changes = append(changes, plan.Edit{Field: batchesField})
+		changes = append(changes, plan.Edit{Field: batchesField.String()})
 	}
 	return changes
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/preroll-dev/preroll/internal/base/decode"
 	"github.com/preroll-dev/preroll/internal/base/digest"
 	"github.com/preroll-dev/preroll/internal/kinds/core"
+	"github.com/preroll-dev/preroll/pkg/plan"
 	"github.com/preroll-dev/preroll/pkg/validation"
 	"github.com/preroll-dev/preroll/stores"
 )
@@ -43,7 +44,7 @@ const (
 type revision struct {
 	components []component
 	// unreadable is the path of a part that cannot be decoded.
-	unreadable string
+	unreadable plan.FieldPath
 	digest     string
 }
 
@@ -56,7 +57,7 @@ type component struct {
 	Kind schema.GroupKind
 	// Template is nil unless the revision holds the rendered workload.
 	Template      *corev1.PodTemplateSpec
-	TemplateField string
+	TemplateField plan.FieldPath
 }
 
 func (r *revision) component(name string) *component {
@@ -123,7 +124,7 @@ type renderedComponent struct {
 
 // into fills in what the rendered workload says, and returns what is past a limit
 // in it. field is the Component's path.
-func (rendered *renderedComponent) into(c *component, field string) []validation.Finding {
+func (rendered *renderedComponent) into(c *component, field plan.FieldPath) []validation.Finding {
 	workload := rendered.Spec.Workload
 	if workload == nil {
 		return nil
@@ -133,11 +134,11 @@ func (rendered *renderedComponent) into(c *component, field string) []validation
 		Template *corev1.PodTemplateSpec `json:"template"`
 	}](workload.Spec, false)
 	if len(findings) == 0 {
-		c.Template, c.TemplateField = pods.Template, field+".spec.workload.spec.template"
+		c.Template, c.TemplateField = pods.Template, field.Child("spec.workload.spec.template")
 	}
 	excess := decode.PastLimit(findings)
 	for i := range excess {
-		excess[i].Field = field + ".spec.workload.spec." + excess[i].Field
+		excess[i].Field = field.Child("spec.workload.spec").Join(excess[i].Field)
 	}
 	return excess
 }
@@ -159,7 +160,7 @@ func decodeAppRevision(raw stores.Raw) (any, []validation.Finding) {
 			continue
 		}
 		kept := r.named(c.Raw.Metadata.Name)
-		if excess := c.Raw.into(kept, fmt.Sprintf("spec.components[%d].raw", i)); len(excess) > 0 {
+		if excess := c.Raw.into(kept, plan.FieldPath("spec.components").Index(i).Child("raw")); len(excess) > 0 {
 			findings = append(findings, excess...)
 			break
 		}
@@ -200,7 +201,7 @@ func decodeControllerRevision(raw stores.Raw) (any, []validation.Finding) {
 
 func (r *revision) sealed() *revision {
 	slices.SortFunc(r.components, func(a, b component) int { return cmp.Compare(a.Name, b.Name) })
-	r.digest = digest.New().Add(r.unreadable, digest.JSON(r.components)).String()
+	r.digest = digest.New().Add(r.unreadable.String(), digest.JSON(r.components)).String()
 	return r
 }
 

@@ -6,6 +6,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/preroll-dev/preroll/pipeline"
+	"github.com/preroll-dev/preroll/pkg/plan"
 	"github.com/preroll-dev/preroll/pkg/validation"
 	"github.com/preroll-dev/preroll/stores"
 )
@@ -32,7 +33,7 @@ var (
 type side struct {
 	// key has no name if there is no such side.
 	key      stores.Key
-	field    string
+	field    plan.FieldPath
 	presence stores.Presence
 	// revision is nil unless it is present, and component unless it is also clear
 	// which one rolls.
@@ -56,7 +57,7 @@ type sides struct{ source, target side }
 
 // resolve looks up the revisions of a run that starts from source, and the component that rolls.
 func (r *rollout) resolve(view *stores.Snapshot, namespace, source string) *sides {
-	look := func(name, field string) side {
+	look := func(name string, field plan.FieldPath) side {
 		if name == "" {
 			return side{}
 		}
@@ -125,7 +126,7 @@ func (s *sides) checkReadable(report *pipeline.Report) {
 
 // checkComponent judges an AppRollout's choice of component.
 func (s *sides) checkComponent(list []string, report *pipeline.Report) {
-	const at = "spec.componentList"
+	const at plan.FieldPath = "spec.componentList"
 	if len(list) > 1 {
 		report.Add(componentUnclear, at, "KubeVela refuses %d components: it rolls one at a time", len(list)).
 			Fix("keep one, and give each of the others an AppRollout of its own")
@@ -154,7 +155,7 @@ func (s *sides) kindsDiffer() bool {
 	return !source.Empty() && !target.Empty() && source != target
 }
 
-func (s *sides) checkKinds(at string, report *pipeline.Report) {
+func (s *sides) checkKinds(at plan.FieldPath, report *pipeline.Report) {
 	if s.kindsDiffer() {
 		s.relate(report.Add(workloadKindsDiffer, at, "component %s is a %s in the source and a %s in the target, and no batch moves pods between those",
 			s.target.component.Name, s.source.kind(), s.target.kind())).Fix("deploy the new kind as a component with another name")

@@ -1,13 +1,13 @@
 package kubevela
 
 import (
-	"fmt"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/util/intstr"
 
 	"github.com/preroll-dev/preroll/internal/base/decode"
 	"github.com/preroll-dev/preroll/pipeline"
+	"github.com/preroll-dev/preroll/pkg/plan"
 	"github.com/preroll-dev/preroll/pkg/validation"
 )
 
@@ -74,7 +74,7 @@ type specCheck struct {
 
 // refuse reports what KubeVela's webhook refuses in an AppRollout. Nothing of
 // KubeVela's looks at a standard Rollout, so there the rule is only ours.
-func (c specCheck) refuse(rule *validation.Rule, field, format string, args ...any) *pipeline.FindingBuilder {
+func (c specCheck) refuse(rule *validation.Rule, field plan.FieldPath, format string, args ...any) *pipeline.FindingBuilder {
 	finding := c.report.Add(rule, field, format, args...)
 	if c.standard {
 		finding.AdmissionOnly()
@@ -86,14 +86,14 @@ func (c specCheck) run() {
 	p := &c.spec.Plan
 	c.count()
 	if partition := p.BatchPartition; partition != nil && *partition < 0 {
-		c.refuse(partitionNegative, planField+".batchPartition", "no batch has the index %d", *partition).
+		c.refuse(partitionNegative, planField.Child("batchPartition"), "no batch has the index %d", *partition).
 			Fix("write the index of the last batch that may run, counted from 0")
 	} else if partition != nil && len(p.Batches) > 0 && int(*partition) >= len(p.Batches) {
-		c.report.Add(partitionPastEnd, planField+".batchPartition", "the last batch has the index %d, so a partition of %d holds nothing back", len(p.Batches)-1, *partition).
+		c.report.Add(partitionPastEnd, planField.Child("batchPartition"), "the last batch has the index %d, so a partition of %d holds nothing back", len(p.Batches)-1, *partition).
 			Fix("write the index of the last batch that may run, or remove it")
 	}
 	if p.Strategy != increaseFirst && p.Strategy != decreaseFirst {
-		c.refuse(strategyUnknown, planField+".rolloutStrategy", "KubeVela has no strategy %q", p.Strategy).
+		c.refuse(strategyUnknown, planField.Child("rolloutStrategy"), "KubeVela has no strategy %q", p.Strategy).
 			Fix("write %s or %s", increaseFirst, decreaseFirst)
 	}
 	c.planHooks()
@@ -105,7 +105,7 @@ func (c specCheck) run() {
 			Fix("name the revision that runs now, or leave the source out to scale")
 	}
 	if inert := c.inertFields(); len(inert) > 0 {
-		c.report.Add(fieldInert, inert[0], "the controller never acts on %s", strings.Join(inert, ", ")).
+		c.report.Add(fieldInert, plan.FieldPath(inert[0]), "the controller never acts on %s", strings.Join(inert, ", ")).
 			Fix("remove what is named, and do not rely on it")
 	}
 }
@@ -130,7 +130,7 @@ func (c specCheck) count() {
 	}
 }
 
-func batchField(i int, rest string) string { return fmt.Sprintf("%s[%d].%s", batchesField, i, rest) }
+func batchField(i int, rest string) plan.FieldPath { return batchesField.Index(i).Child(rest) }
 
 func (c specCheck) batch(b *batch, i int) {
 	const countOrPercent = "write a whole number of 0 or more, or a percentage such as 25%%"
@@ -162,12 +162,12 @@ func (c specCheck) inertFields() (fields []string) {
 		fields = append(fields, "spec.revertOnDelete")
 	}
 	if len(c.spec.Plan.CanaryMetric) > 0 {
-		fields = append(fields, planField+".canaryMetric")
+		fields = append(fields, planField.Child("canaryMetric").String())
 	}
 	first := func(name string, set func(*batch) bool) {
 		for i := range c.spec.Plan.Batches {
 			if set(&c.spec.Plan.Batches[i]) {
-				fields = append(fields, batchField(i, name))
+				fields = append(fields, batchField(i, name).String())
 				return
 			}
 		}

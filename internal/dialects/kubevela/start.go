@@ -226,7 +226,7 @@ func (d *decision) checkIdle(m movement, batches []batch) {
 		if after == before && (i > 0 || m.mode == scaling || after.target == 0) {
 			at, fix := batchField(i, "replicas"), "give it more pods, or remove it"
 			if d.new.filled {
-				at, fix = planField+".numBatches", "write fewer batches"
+				at, fix = planField.Child("numBatches"), "write fewer batches"
 			}
 			d.report.Add(batchIdle, at, "batch %d moves no pod", i).Fix("%s", fix)
 			return

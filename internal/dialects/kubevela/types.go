@@ -7,6 +7,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/intstr"
+
+	"github.com/preroll-dev/preroll/pkg/plan"
 )
 
 // document is a rollout of either kind as written.
@@ -134,11 +136,11 @@ func (s *status) unverified() bool {
 
 // The paths that both kinds share.
 const (
-	planField    = "spec.rolloutPlan"
-	batchesField = planField + ".rolloutBatches"
+	planField    plan.FieldPath = "spec.rolloutPlan"
+	batchesField                = planField + ".rolloutBatches"
 )
 
-func (r *rollout) targetField() string {
+func (r *rollout) targetField() plan.FieldPath {
 	if r.standard {
 		return "spec.targetRevisionName"
 	}
@@ -147,14 +149,14 @@ func (r *rollout) targetField() string {
 
 // sourceField is the field that chooses the source. In a standard Rollout that
 // is the target's, whose last value becomes the source.
-func (r *rollout) sourceField() string {
+func (r *rollout) sourceField() plan.FieldPath {
 	if r.standard {
 		return r.targetField()
 	}
 	return "spec.sourceAppRevisionName"
 }
 
-func (r *rollout) componentField() string {
+func (r *rollout) componentField() plan.FieldPath {
 	if r.standard {
 		return "spec.componentName"
 	}

@@ -6,6 +6,7 @@ import (
 	"k8s.io/utils/ptr"
 
 	"github.com/preroll-dev/preroll/internal/base/digest"
+	"github.com/preroll-dev/preroll/pkg/plan"
 	"github.com/preroll-dev/preroll/pkg/validation"
 )
 
@@ -62,7 +63,7 @@ func (d *decision) checkFinished() {
 }
 
 func (d *decision) checkFrozen() {
-	frozen := func(changed bool, at, what string) {
+	frozen := func(changed bool, at plan.FieldPath, what string) {
 		if changed {
 			d.report.Add(runningPlanEdited, at, "%s cannot change while the rollout runs: the controller does not verify the plan again", what).
 				Fix("wait until it has finished, or restart it with a new target or targetSize")
@@ -73,8 +74,8 @@ func (d *decision) checkFrozen() {
 	implied := d.new.standard && !d.sides.source.named() && len(p.Batches) == 0 && len(old.Batches) == 1
 	sameSizes := slices.EqualFunc(old.Batches, p.Batches, func(a, b batch) bool { return a.Replicas == b.Replicas })
 	frozen(!sameSizes && !implied, batchesField, "the number and sizes of the batches")
-	frozen(!ptr.Equal(old.NumBatches, p.NumBatches), planField+".numBatches", "numBatches")
-	frozen(old.Strategy != p.Strategy, planField+".rolloutStrategy", "the strategy")
+	frozen(!ptr.Equal(old.NumBatches, p.NumBatches), planField.Child("numBatches"), "numBatches")
+	frozen(old.Strategy != p.Strategy, planField.Child("rolloutStrategy"), "the strategy")
 	frozen(d.componentChanged(), d.new.componentField(), "the component")
 }
 
@@ -87,7 +88,7 @@ func (d *decision) componentChanged() bool {
 func (d *decision) checkPartition() {
 	old, partition, current := d.old.spec.Plan.BatchPartition, d.new.spec.Plan.BatchPartition, d.old.status.CurrentBatch
 	if partition != nil && *partition < current && (old == nil || *partition < *old) {
-		d.report.Add(partitionLowered, planField+".batchPartition", "batch %d has begun, and a partition of %d undoes nothing", current, *partition).
+		d.report.Add(partitionLowered, planField.Child("batchPartition"), "batch %d has begun, and a partition of %d undoes nothing", current, *partition).
 			Fix("write %d to hold here, or roll out the source revision to go back", current)
 	}
 }

@@ -20,7 +20,7 @@ const (
 type layout struct {
 	strategy plan.Strategy
 	// field is the strategy's path.
-	field string
+	field plan.FieldPath
 	// sides has the set that takes the traffic at first, then any other.
 	sides []side
 	port  int32
@@ -32,8 +32,9 @@ type layout struct {
 // side is one ReplicaSet and the Service that should select it.
 type side struct {
 	// role is the value of typeLabel, and the suffix of the ReplicaSet's name.
-	role           string
-	service, field string
+	role    string
+	service string
+	field   plan.FieldPath
 }
 
 // layout describes the strategy that the controller picks. With none at all it
@@ -62,9 +63,9 @@ func (c *canary) layout() layout {
 }
 
 func pair(strategy plan.Strategy, port *int32, routing *trafficRouting, sides ...side) layout {
-	l := layout{strategy: strategy, field: "spec.strategy." + string(strategy), sides: sides, port: ptr.Deref(port, defaultPort)}
+	l := layout{strategy: strategy, field: plan.FieldPath("spec.strategy").Child(string(strategy)), sides: sides, port: ptr.Deref(port, defaultPort)}
 	for i := range sides {
-		sides[i].field = l.field + "." + sides[i].field
+		sides[i].field = l.field.Join(sides[i].field)
 	}
 	if routing != nil && routing.GatewayAPI != nil {
 		l.routed, l.route = true, routing.GatewayAPI.HTTPRoute
@@ -72,7 +73,9 @@ func pair(strategy plan.Strategy, port *int32, routing *trafficRouting, sides ..
 	return l
 }
 
-func (l *layout) routeField() string { return l.field + ".trafficRouting.gatewayAPI.httpRoute" }
+func (l *layout) routeField() plan.FieldPath {
+	return l.field.Child("trafficRouting.gatewayAPI.httpRoute")
+}
 
 // doubles reports whether two full sets run side by side, which they do for good.
 func (l *layout) doubles() bool {

@@ -161,7 +161,7 @@ func checkPromote(change *pipeline.Change, p *plan.Plan, report *pipeline.Report
 	}
 	if slices.ContainsFunc(ahead, waits) {
 		p.MinDurationSeconds = 0
-		report.Add(promoteLeftOn, "metadata.annotations["+promoteAnnotation+"]", "the controller never removes this annotation, so it skips every wait that lies ahead").
+		report.Add(promoteLeftOn, plan.FieldPath("metadata.annotations").Key(promoteAnnotation), "the controller never removes this annotation, so it skips every wait that lies ahead").
 			Fix("set it only to end one wait, and remove it straight after")
 	}
 }

@@ -73,7 +73,7 @@ func checkRoutedService(key stores.Key, service *core.Service, side side, l *lay
 		report.Depends(key.Name, strconv.Itoa(int(port.Port)))
 	}
 	if !exposed && validPort(l.port) {
-		report.Add(portNotExposed, l.field+".port", "%s does not expose port %d, to which the controller routes", key, l.port).
+		report.Add(portNotExposed, l.field.Child("port"), "%s does not expose port %d, to which the controller routes", key, l.port).
 			Related(key, "spec.ports").Fix("set port to one that both Services expose, or add port %d to the Service", l.port)
 	}
 

@@ -54,7 +54,7 @@ func checkRisks(s *spec, l *layout, report *pipeline.Report) {
 			Fix("make it agree with spec.template.metadata.labels")
 	}
 	if inert := inertFields(&s.Strategy, l); len(inert) > 0 {
-		report.Add(fieldInert, l.field+"."+inert[0], "the controller never acts on %s", strings.Join(inert, ", ")).
+		report.Add(fieldInert, l.field.Child(inert[0]), "the controller never acts on %s", strings.Join(inert, ", ")).
 			Fix("remove what is named, and do not rely on it")
 	}
 }
@@ -90,7 +90,7 @@ func checkDeadline(s *spec, l *layout, report *pipeline.Report) {
 	if s.ProgressDeadlineSeconds == nil {
 		return
 	}
-	const at = "spec.progressDeadlineSeconds"
+	const at plan.FieldPath = "spec.progressDeadlineSeconds"
 	if l.strategy == plan.StrategyBlueGreen {
 		report.Add(deadlineTooShort, at, "the deadline of %d s covers the preview, which lasts until someone promotes it", s.deadline()).
 			Fix("promote within that time, or raise the deadline")

@@ -1,13 +1,12 @@
 package kulta
 
 import (
-	"fmt"
-
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	"github.com/preroll-dev/preroll/internal/base/spelling"
 	"github.com/preroll-dev/preroll/internal/kinds/podspec"
 	"github.com/preroll-dev/preroll/pipeline"
+	"github.com/preroll-dev/preroll/pkg/plan"
 	"github.com/preroll-dev/preroll/pkg/validation"
 )
 
@@ -87,12 +86,12 @@ func checkAllowance(value *string, name string, report *pipeline.Report) {
 		return
 	}
 	if _, ok := parseAllowance(*value, 0); !ok {
-		report.Add(surgeInvalid, "spec."+name, "KULTA refuses %s %q", name, *value).
+		report.Add(surgeInvalid, plan.FieldPath("spec").Child(name), "KULTA refuses %s %q", name, *value).
 			Fix(`write a whole number of 0 or more, such as "2", or a percentage from "0%%" to "100%%"`)
 	}
 }
 
-func (l *layout) emptyNames() (fields []string) {
+func (l *layout) emptyNames() (fields []plan.FieldPath) {
 	for _, side := range l.sides {
 		if side.service == "" && side.field != "" {
 			fields = append(fields, side.field)
@@ -121,8 +120,8 @@ func checkStep(st step, i int, report *pipeline.Report) {
 	}
 }
 
-func stepField(i int, rest string) string {
-	return fmt.Sprintf("spec.strategy.canary.steps[%d].%s", i, rest)
+func stepField(i int, rest string) plan.FieldPath {
+	return plan.FieldPath("spec.strategy.canary.steps").Index(i).Child(rest)
 }
 
 func checkTemplate(s *spec, report *pipeline.Report) {
@@ -133,7 +132,7 @@ func checkTemplate(s *spec, report *pipeline.Report) {
 	}
 	for _, err := range errs {
 		problem, fix := podspec.Explain(err)
-		report.Add(templateInvalid, err.Field, "%s; the API server refuses %s made from this template", problem, what).Fix("%s", fix)
+		report.Add(templateInvalid, plan.FieldPath(err.Field), "%s; the API server refuses %s made from this template", problem, what).Fix("%s", fix)
 	}
 }
 
@@ -147,7 +146,7 @@ func checkMetrics(a *analysis, report *pipeline.Report) {
 		if nearest == "" {
 			nearest = "error-rate or latency-p95"
 		}
-		report.Add(metricUnknown, fmt.Sprintf("spec.strategy.canary.analysis.metrics[%d].name", i),
+		report.Add(metricUnknown, plan.FieldPath("spec.strategy.canary.analysis.metrics").Index(i).Child("name"),
 			"the controller has no query for %q, so the steps stall once the warm-up is over", metric.Name).Fix("use %s", nearest)
 	}
 }

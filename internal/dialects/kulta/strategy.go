@@ -6,6 +6,7 @@ import (
 
 	"github.com/preroll-dev/preroll/internal/base/decode"
 	"github.com/preroll-dev/preroll/pipeline"
+	"github.com/preroll-dev/preroll/pkg/plan"
 	"github.com/preroll-dev/preroll/pkg/validation"
 )
 
@@ -38,14 +39,13 @@ var (
 	}
 )
 
-
 // strategyCheck holds a strategy to these rules, and hands each breach to add.
 type strategyCheck struct {
-	add func(rule *validation.Rule, field, message, fix string)
+	add func(rule *validation.Rule, field plan.FieldPath, message, fix string)
 }
 
 func checkStrategy(s *spec, l *layout, report *pipeline.Report) {
-	strategyCheck{func(rule *validation.Rule, field, message, fix string) {
+	strategyCheck{func(rule *validation.Rule, field plan.FieldPath, message, fix string) {
 		report.Add(rule, field, "%s", message).Fix("%s", fix).AdmissionOnly()
 	}}.run(&s.Strategy, l)
 	if c := s.runningCanary(); c != nil && c.Analysis != nil {
@@ -56,7 +56,7 @@ func checkStrategy(s *spec, l *layout, report *pipeline.Report) {
 // strategyIsSound reports whether the strategy that runs keeps the admission-only rules.
 func strategyIsSound(st *strategy, l *layout) bool {
 	sound := true
-	strategyCheck{func(*validation.Rule, string, string, string) { sound = false }}.run(st, l)
+	strategyCheck{func(*validation.Rule, plan.FieldPath, string, string) { sound = false }}.run(st, l)
 	return sound
 }
 
@@ -69,7 +69,7 @@ func (c strategyCheck) run(st *strategy, l *layout) {
 	case st.BlueGreen != nil:
 		c.warmup(st.BlueGreen.Analysis, l)
 		if seconds := st.BlueGreen.AutoPromotionSeconds; seconds != nil && *seconds < 0 {
-			c.add(valueOutOfRange, l.field+".autoPromotionSeconds", fmt.Sprintf("a delay cannot be %d seconds", *seconds), "write 0 or more")
+			c.add(valueOutOfRange, l.field.Child("autoPromotionSeconds"), fmt.Sprintf("a delay cannot be %d seconds", *seconds), "write 0 or more")
 		}
 	case st.ABTesting != nil:
 		c.experiment(st.ABTesting, l)
@@ -109,7 +109,7 @@ func (c strategyCheck) layout(l *layout) {
 			fmt.Sprintf("name a second Service, which selects %s: %s", typeLabel, second.role))
 	}
 	if !validPort(l.port) {
-		c.add(valueOutOfRange, l.field+".port", fmt.Sprintf("%d is no port, so no route can point at it", l.port), "write 1 to 65535")
+		c.add(valueOutOfRange, l.field.Child("port"), fmt.Sprintf("%d is no port, so no route can point at it", l.port), "write 1 to 65535")
 	}
 }
 
@@ -117,26 +117,26 @@ func validPort(port int32) bool { return port >= 1 && port <= math.MaxUint16 }
 
 func (c strategyCheck) experiment(ab *abTesting, l *layout) {
 	if ab.VariantBMatch.Header == nil && ab.VariantBMatch.Cookie == nil {
-		c.add(matchEmpty, l.field+".variantBMatch", "no request matches, so variant B gets no traffic", "add a header or a cookie")
+		c.add(matchEmpty, l.field.Child("variantBMatch"), "no request matches, so variant B gets no traffic", "add a header or a cookie")
 	}
-	c.duration(ab.MaxDuration, l.field+".maxDuration", "the experiment has no time limit")
+	c.duration(ab.MaxDuration, l.field.Child("maxDuration"), "the experiment has no time limit")
 	if ab.Analysis == nil {
 		return
 	}
-	c.duration(ab.Analysis.MinDuration, l.field+".analysis.minDuration", "the experiment can end at once")
+	c.duration(ab.Analysis.MinDuration, l.field.Child("analysis.minDuration"), "the experiment can end at once")
 	if level := ab.Analysis.ConfidenceLevel; level != nil && (*level <= 0 || *level >= 1) {
-		c.add(valueOutOfRange, l.field+".analysis.confidenceLevel",
+		c.add(valueOutOfRange, l.field.Child("analysis.confidenceLevel"),
 			fmt.Sprintf("at a confidence level of %v every result is significant, or none is", *level), "write a fraction between 0 and 1, such as 0.95")
 	}
 }
 
 func (c strategyCheck) warmup(a *analysis, l *layout) {
 	if a != nil {
-		c.duration(a.WarmupDuration, l.field+".analysis.warmupDuration", "there is no warm-up")
+		c.duration(a.WarmupDuration, l.field.Child("analysis.warmupDuration"), "there is no warm-up")
 	}
 }
 
-func (c strategyCheck) duration(text *string, at, consequence string) {
+func (c strategyCheck) duration(text *string, at plan.FieldPath, consequence string) {
 	if text != nil && seconds(text) == 0 {
 		c.add(durationIgnored, at, fmt.Sprintf("the controller cannot parse %s and ignores it, so %s", decode.Quote(at, *text), consequence), durationFix(*text))
 	}

@@ -9,6 +9,8 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/preroll-dev/preroll/pkg/plan"
 )
 
 const deployment = `apiVersion: apps/v1
@@ -61,7 +63,7 @@ spec:
 	assert.Equal(t, "prod-cart", docs[0].Name)
 	assert.NotContains(t, string(docs[0].JSON), "annotations")
 	locate := func(doc int, field string) string {
-		file, line, _, text := docs[doc].Origin.Locate(field)
+		file, line, _, text := docs[doc].Origin.Locate(plan.FieldPath(field))
 		return fmt.Sprintf("%s:%d %s", file, line, strings.TrimSpace(text))
 	}
 	// The patch has moved its container to the front.

@@ -7,6 +7,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/preroll-dev/preroll/internal/base/redact"
+	"github.com/preroll-dev/preroll/pkg/plan"
 )
 
 // cacheFromBytes is the size from which a chunk keeps its outline once it has
@@ -42,11 +43,11 @@ func (o *Origin) File() string {
 // is the start of the document. Line and column count from 1, in the file. The
 // text is that line, cut if it is long, with all masked that is not known to be
 // harmless. A nil Origin gives zero values.
-func (o *Origin) Locate(field string) (file string, line, column int, text string) {
+func (o *Origin) Locate(field plan.FieldPath) (file string, line, column int, text string) {
 	if o == nil {
 		return "", 0, 0, ""
 	}
-	trail, _ := walk(o.start(), field)
+	trail, _ := walk(o.start(), field.String())
 	if o.built {
 		return o.locateSource(trail)
 	}

@@ -7,6 +7,8 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/preroll-dev/preroll/pkg/plan"
 )
 
 const located = `# A comment.
@@ -41,7 +43,7 @@ func TestLocate(t *testing.T) {
 		"spec.containers[0].env[0].name":          "16:7     - name: PASSWORD",
 		"spec.containers[0].env[0].value":         "17:7       value: ***",
 	} {
-		file, line, column, text := docs[1].Origin.Locate(field)
+		file, line, column, text := docs[1].Origin.Locate(plan.FieldPath(field))
 		assert.Equal(t, "in.yaml:"+want, fmt.Sprintf("%s:%d:%d %s", file, line, column, text), field)
 	}
 }
@@ -74,7 +76,7 @@ func TestLocateMasksSecrets(t *testing.T) {
 	} {
 		docs, err := Parse("in.yaml", []byte(header+test.body))
 		require.NoError(t, err)
-		_, _, _, text := docs[0].Origin.Locate(test.field)
+		_, _, _, text := docs[0].Origin.Locate(plan.FieldPath(test.field))
 		assert.Equal(t, test.want, text)
 	}
 }

@@ -12,6 +12,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 
 	"github.com/preroll-dev/preroll/internal/testing/testbudget"
+	"github.com/preroll-dev/preroll/pkg/plan"
 )
 
 const (
@@ -175,7 +176,7 @@ func FuzzParse(f *testing.F) {
 			again, err := Parse("again.json", doc.JSON)
 			require.NoError(t, err)
 			require.Len(t, again, 1)
-			_, line, _, text := doc.Origin.Locate(field)
+			_, line, _, text := doc.Origin.Locate(plan.FieldPath(field))
 			require.Positive(t, line)
 			require.NotContains(t, text, "\n")
 		}

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/preroll-dev/preroll/internal/base/redact"
+	"github.com/preroll-dev/preroll/pkg/plan"
 )
 
 // Repeat is a key that a document writes more than once, with different values.
@@ -87,7 +88,7 @@ func sameJSON(a, b []byte) bool {
 func fieldPath(steps []step) string {
 	var path strings.Builder
 	for _, s := range steps {
-		if s.key != "" && !redact.At(path.String()).ShowsKey(s.key) { // It may be a private value that a slip made a key.
+		if s.key != "" && !redact.At(plan.FieldPath(path.String())).ShowsKey(s.key) { // It may be a private value that a slip made a key.
 			path.WriteString("." + redact.Mask)
 			break
 		}

@@ -10,6 +10,7 @@ import (
 
 	"github.com/preroll-dev/preroll/internal/base/decode"
 	"github.com/preroll-dev/preroll/pipeline"
+	"github.com/preroll-dev/preroll/pkg/plan"
 	"github.com/preroll-dev/preroll/pkg/validation"
 	"github.com/preroll-dev/preroll/stores"
 )
@@ -81,7 +82,7 @@ func (a *Application) respectsIgnored() bool {
 }
 
 // Coverage returns how well the Application ignores a field of an object.
-func (a *Application) Coverage(key stores.Key, field string) Coverage {
+func (a *Application) Coverage(key stores.Key, field plan.FieldPath) Coverage {
 	best := NotCovered
 	for _, rule := range slices.Concat(a.ignoring[""], a.ignoring[key.Name]) {
 		if rule.appliesTo(key) {
@@ -103,7 +104,7 @@ func matches(glob, name string) bool {
 
 // Spares reports whether the Application that syncs a stored Rollout leaves one of
 // its fields as it is in the cluster, whatever Git says.
-func Spares(change *pipeline.Change, report *pipeline.Report, field string) bool {
+func Spares(change *pipeline.Change, report *pipeline.Report, field plan.FieldPath) bool {
 	if change.Old == nil {
 		return false
 	}

@@ -4,6 +4,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/preroll-dev/preroll/pkg/plan"
 )
 
 // Coverage says whether ignoreDifferences takes in a field.
@@ -67,8 +69,8 @@ func parsePointer(pointer string) []string {
 }
 
 // parseField reads a plan.Write's field, which is a jq path without the first dot.
-func parseField(field string) []string {
-	path, _ := parseJQ("." + field)
+func parseField(field plan.FieldPath) []string {
+	path, _ := parseJQ("." + field.String())
 	return path
 }
 

@@ -4,6 +4,8 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/assert"
+
+	"github.com/preroll-dev/preroll/pkg/plan"
 )
 
 func TestCoverage(t *testing.T) {
@@ -27,6 +29,6 @@ func TestCoverage(t *testing.T) {
 		{pointer: "spec", field: weight, want: NotCovered},
 	} {
 		rule := ignoreRule{JSONPointers: []string{c.pointer}, JQPathExpressions: []string{c.jq}}
-		assert.Equal(t, c.want, rule.Coverage(parseField(c.field)), "%+v", c)
+		assert.Equal(t, c.want, rule.Coverage(parseField(plan.FieldPath(c.field))), "%+v", c)
 	}
 }

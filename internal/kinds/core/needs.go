@@ -8,6 +8,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/utils/ptr"
 
+	"github.com/preroll-dev/preroll/pkg/plan"
 	"github.com/preroll-dev/preroll/stores"
 )
 
@@ -16,7 +17,7 @@ import (
 type Need struct {
 	Kind, Name string
 	// Field is the path of the name, below the pod's spec.
-	Field string
+	Field plan.FieldPath
 }
 
 // Key returns the key of the object that is needed.
@@ -59,7 +60,7 @@ func (l *needList) add(kind, name string, optional *bool, format string, args ..
 	// Kubernetes publishes its CA in every namespace.
 	published := kind == "ConfigMap" && name == "kube-root-ca.crt"
 	if name != "" && !published && !ptr.Deref(optional, false) {
-		*l = append(*l, Need{Kind: kind, Name: name, Field: fmt.Sprintf(format, args...)})
+		*l = append(*l, Need{Kind: kind, Name: name, Field: plan.FieldPath(fmt.Sprintf(format, args...))})
 	}
 }
 

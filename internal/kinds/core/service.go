@@ -7,6 +7,7 @@ import (
 	apivalidation "k8s.io/apimachinery/pkg/api/validation"
 
 	"github.com/preroll-dev/preroll/pipeline"
+	"github.com/preroll-dev/preroll/pkg/plan"
 	"github.com/preroll-dev/preroll/pkg/validation"
 	"github.com/preroll-dev/preroll/stores"
 )
@@ -78,7 +79,7 @@ var ServiceMissing = &validation.Rule{
 
 // RequireService returns the Service that field names. If it is absent or
 // unknown, it reports that and returns nil.
-func RequireService(view *stores.Snapshot, report *pipeline.Report, namespace, name, field string) *Service {
+func RequireService(view *stores.Snapshot, report *pipeline.Report, namespace, name string, field plan.FieldPath) *Service {
 	key := Services.Key(namespace, name)
 	o, presence := report.Lookup(view, key, field)
 	if presence == stores.Absent {

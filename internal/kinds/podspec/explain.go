@@ -8,6 +8,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	"github.com/preroll-dev/preroll/internal/base/redact"
+	"github.com/preroll-dev/preroll/pkg/plan"
 )
 
 // longestShown keeps a quoted value to about one terminal line.
@@ -105,7 +106,7 @@ func shownValue(err *field.Error) string {
 // showable reports whether an error's value is a scalar that is known to be
 // harmless. A whole struct might hold an environment variable's value.
 func showable(err *field.Error) bool {
-	at := redact.At(err.Field)
+	at := redact.At(plan.FieldPath(err.Field))
 	switch value := reflect.ValueOf(err.BadValue); {
 	case value.Kind() == reflect.String:
 		return at.Shows(value.String())

@@ -7,6 +7,8 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
+
+	"github.com/preroll-dev/preroll/pkg/plan"
 )
 
 // Breach is a way in which a LimitRange makes the API server refuse a pod.
@@ -14,7 +16,7 @@ type Breach struct {
 	// LimitRange is its name.
 	LimitRange string
 	// Field is the path of the container's resources, or of the pod's spec.
-	Field string
+	Field plan.FieldPath
 	// Problem is a clause such as "container web: cpu limit 4 is above the maximum of 2".
 	Problem string
 	Fix     string
@@ -68,7 +70,7 @@ func fill(list *corev1.ResourceList, defaults corev1.ResourceList) (added []core
 func (p *Pod) breaches(limitRange *corev1.LimitRange) []Breach {
 	var breaches []Breach
 	for _, item := range limitRange.Spec.Limits {
-		check := func(resources corev1.ResourceRequirements, subject string, path func() string) {
+		check := func(resources corev1.ResourceRequirements, subject string, path func() plan.FieldPath) {
 			if len(breaches) >= maxBreaches {
 				return
 			}
@@ -78,7 +80,7 @@ func (p *Pod) breaches(limitRange *corev1.LimitRange) []Breach {
 		}
 		switch item.Type {
 		case corev1.LimitTypePod:
-			check(p.totals(), "the pod as a whole", p.path.Child("spec").String)
+			check(p.totals(), "the pod as a whole", func() plan.FieldPath { return p.path.Child("spec") })
 		case corev1.LimitTypeContainer:
 			for container, path := range p.containers {
 				check(container.Resources, "container "+container.Name, path)

@@ -6,11 +6,12 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
-	"k8s.io/apimachinery/pkg/util/validation/field"
 	resourcehelper "k8s.io/component-helpers/resource"
 	podutil "k8s.io/kubernetes/pkg/api/pod"
 	corev1conversion "k8s.io/kubernetes/pkg/apis/core/v1"
 	"k8s.io/kubernetes/pkg/apis/core/v1/helper/qos"
+
+	"github.com/preroll-dev/preroll/pkg/plan"
 )
 
 // Pod is one pod of a template as quota admission sees it.
@@ -20,13 +21,13 @@ import (
 // more packages, every informer and typed client among them.
 type Pod struct {
 	pod  *corev1.Pod
-	path *field.Path
+	path plan.FieldPath
 }
 
 // NewPod makes a pod from the template at path, with the defaults of the
 // namespace's LimitRanges, and returns the limits of theirs that it breaks.
 // Where two LimitRanges default one resource, the earlier one wins.
-func NewPod(template *corev1.PodTemplateSpec, path *field.Path, limitRanges []*corev1.LimitRange) (*Pod, []Breach) {
+func NewPod(template *corev1.PodTemplateSpec, path plan.FieldPath, limitRanges []*corev1.LimitRange) (*Pod, []Breach) {
 	p := &Pod{pod: podFrom(template), path: path}
 	defaulted := make([]*corev1.LimitRange, len(limitRanges))
 	var breaches []Breach
@@ -151,7 +152,7 @@ func affinityTerms(affinity *corev1.Affinity) (terms []corev1.PodAffinityTerm) {
 // Omission is a figure that a quota requires and a container does not state.
 type Omission struct {
 	// Field is the path of the container's resources.
-	Field     string
+	Field     plan.FieldPath
 	Container string
 	// Resource is the figure's place below Field, such as requests.cpu.
 	Resource corev1.ResourceName
@@ -181,10 +182,10 @@ func (p *Pod) Unspecified(quota *corev1.ResourceQuota) []Omission {
 
 // containers yields each container with a function that spells the path of its
 // resources, which is seldom needed.
-func (p *Pod) containers(yield func(*corev1.Container, func() string) bool) {
+func (p *Pod) containers(yield func(*corev1.Container, func() plan.FieldPath) bool) {
 	each := func(list string, containers []corev1.Container) bool {
 		for i := range containers {
-			path := func() string { return p.path.Child("spec", list).Index(i).Child("resources").String() }
+			path := func() plan.FieldPath { return p.path.Child("spec").Child(list).Index(i).Child("resources") }
 			if !yield(&containers[i], path) {
 				return false
 			}

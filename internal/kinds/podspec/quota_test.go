@@ -27,7 +27,7 @@ func TestUsage(t *testing.T) {
 	pod, breaches := podspec.NewPod(template(t,
 		"initContainers: [{name: proxy, restartPolicy: Always, resources: {requests: {cpu: 100m}}}]",
 		"resources: {limits: {cpu: 1, example.com/gpu: 2}}",
-	), templatePath(), limitRanges(t, "type: Container, default: {memory: 64Mi}"))
+	), "spec.template", limitRanges(t, "type: Container, default: {memory: 64Mi}"))
 	require.Empty(t, breaches)
 	usage := map[corev1.ResourceName]string{}
 	for name, quantity := range pod.Usage() {
@@ -40,7 +40,7 @@ func TestUsage(t *testing.T) {
 }
 
 func TestCountsAgainst(t *testing.T) {
-	pod, _ := podspec.NewPod(template(t, "priorityClassName: high", ""), templatePath(), nil)
+	pod, _ := podspec.NewPod(template(t, "priorityClassName: high", ""), "spec.template", nil)
 	const class = "scopeSelector: {matchExpressions: [{scopeName: PriorityClass, "
 	for spec, want := range map[string]bool{
 		"":                                        true,
@@ -60,11 +60,11 @@ func TestCountsAgainst(t *testing.T) {
 
 func TestUnspecified(t *testing.T) {
 	quota := parse[corev1.ResourceQuota](t, "spec: {hard: {cpu: 1, limits.memory: 1Gi}}")
-	pod, _ := podspec.NewPod(template(t, "", "resources: {limits: {cpu: 1}}"), templatePath(), nil)
+	pod, _ := podspec.NewPod(template(t, "", "resources: {limits: {cpu: 1}}"), "spec.template", nil)
 	assert.Equal(t, []podspec.Omission{
 		{Field: "spec.template.spec.containers[0].resources", Container: "web", Resource: "limits.memory"},
 	}, pod.Unspecified(quota))
-	pod, _ = podspec.NewPod(template(t, "resources: {limits: {cpu: 1}}", ""), templatePath(), nil)
+	pod, _ = podspec.NewPod(template(t, "resources: {limits: {cpu: 1}}", ""), "spec.template", nil)
 	assert.Empty(t, pod.Unspecified(quota))
 }
 
@@ -80,7 +80,7 @@ func TestLimitRangeBreaches(t *testing.T) {
 		{"type: Container, maxLimitRequestRatio: {cpu: 3}", "requests: {cpu: 100m}, limits: {cpu: 301m}", "more than 3 times the request 100m"},
 		{"type: Container, maxLimitRequestRatio: {cpu: 3}", "", "needs a request and a limit"},
 	} {
-		_, breaches := podspec.NewPod(template(t, "", "resources: {"+c.resources+"}"), templatePath(), limitRanges(t, c.item))
+		_, breaches := podspec.NewPod(template(t, "", "resources: {"+c.resources+"}"), "spec.template", limitRanges(t, c.item))
 		if c.want == "" {
 			assert.Empty(t, breaches, c)
 		} else if assert.Len(t, breaches, 1, c) {

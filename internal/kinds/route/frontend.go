@@ -11,6 +11,7 @@ import (
 
 	"github.com/preroll-dev/preroll/internal/kinds/argocd"
 	"github.com/preroll-dev/preroll/internal/kinds/core"
+	"github.com/preroll-dev/preroll/pkg/plan"
 	"github.com/preroll-dev/preroll/stores"
 )
 
@@ -20,7 +21,7 @@ type Frontend interface {
 	Backends(namespace string) []stores.Key
 	// Declares reports whether its manifest spells out a field that a rollout
 	// controller steers. Only then does a sync put the field back.
-	Declares(field string) bool
+	Declares(field plan.FieldPath) bool
 }
 
 // Interceptor is a Frontend that can take over a Service's name, so that

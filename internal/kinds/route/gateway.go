@@ -8,6 +8,7 @@ import (
 
 	"github.com/preroll-dev/preroll/internal/base/decode"
 	"github.com/preroll-dev/preroll/internal/kinds/core"
+	"github.com/preroll-dev/preroll/pkg/plan"
 	"github.com/preroll-dev/preroll/pkg/validation"
 	"github.com/preroll-dev/preroll/stores"
 )
@@ -69,7 +70,7 @@ func decodeOtherRoute(document []byte) (*Route, []validation.Finding) {
 }
 
 // Declares implements Frontend.
-func (r *Route) Declares(field string) bool { return r.weighted || field == "spec.rules" }
+func (r *Route) Declares(field plan.FieldPath) bool { return r.weighted || field == "spec.rules" }
 
 // Backends implements Frontend.
 func (r *Route) Backends(namespace string) []stores.Key {

@@ -8,6 +8,7 @@ import (
 
 	"github.com/preroll-dev/preroll/internal/base/decode"
 	"github.com/preroll-dev/preroll/internal/kinds/core"
+	"github.com/preroll-dev/preroll/pkg/plan"
 	"github.com/preroll-dev/preroll/pkg/validation"
 	"github.com/preroll-dev/preroll/stores"
 )
@@ -74,7 +75,7 @@ func decodeIngress(raw stores.Raw) (any, []validation.Finding) {
 	}
 	for key := range full.Annotations {
 		if IsALBAction(key) && ManifestHasKey(raw.JSON, key) {
-			kept.actions = with(kept.actions, AnnotationField(key))
+			kept.actions = with(kept.actions, AnnotationField(key).String())
 		}
 	}
 	return kept, findings
@@ -117,10 +118,12 @@ func with(set map[string]bool, member string) map[string]bool {
 func IsALBAction(key string) bool { return strings.Contains(key, "/actions.") }
 
 // AnnotationField is the path of an annotation, as a plan.Write has it.
-func AnnotationField(key string) string { return `metadata.annotations["` + key + `"]` }
+func AnnotationField(key string) plan.FieldPath {
+	return plan.FieldPath("metadata.annotations").Key(`"` + key + `"`)
+}
 
 // Declares implements Frontend.
-func (i *Ingress) Declares(field string) bool { return i.actions[field] }
+func (i *Ingress) Declares(field plan.FieldPath) bool { return i.actions[field.String()] }
 
 // Backends implements Frontend.
 func (i *Ingress) Backends(namespace string) []stores.Key {

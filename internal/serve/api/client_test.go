@@ -17,7 +17,7 @@ func clientOf(t *testing.T, url, token string) *apiclient.Client {
 
 func TestClient(t *testing.T) {
 	url := guarded(t, "").server.URL
-	change := apiclient.Proposal{Namespace: "shop", Files: []apiclient.File{{Name: "cart.yaml", Content: cart()}}}
+	change := apiclient.Request{Namespace: "shop", Files: []apiclient.File{{Name: "cart.yaml", Content: cart()}}}
 
 	verdict, err := clientOf(t, url+"/", "shop\n").Propose(t.Context(), change)
 	require.NoError(t, err)

@@ -20,27 +20,27 @@ const bodyName = "request"
 
 // decodeProposal reads an envelope, or takes the body as manifests. It goes by
 // the content, since curl labels every body as a form.
-func decodeProposal(body []byte, namespace string) (apiclient.Proposal, error) {
+func decodeProposal(body []byte, namespace string) (apiclient.Request, error) {
 	e := apiclient.Envelope{APIVersion: validation.APIVersion}
 	if isEnvelope(body) {
 		decoder := json.NewDecoder(bytes.NewReader(body))
 		decoder.DisallowUnknownFields()
 		if err := decoder.Decode(&e); e.APIVersion != validation.APIVersion {
-			return apiclient.Proposal{}, fmt.Errorf("this server reads only proposals of apiVersion %s", validation.APIVersion)
+			return apiclient.Request{}, fmt.Errorf("this server reads only proposals of apiVersion %s", validation.APIVersion)
 		} else if err != nil {
-			return apiclient.Proposal{}, fmt.Errorf("the envelope cannot be read: %w; it has namespace, files and deletions, and a file has name and content", err)
+			return apiclient.Request{}, fmt.Errorf("the envelope cannot be read: %w; it has namespace, files and deletions, and a file has name and content", err)
 		}
 	} else {
 		e.Files = []apiclient.File{{Name: bodyName, Content: string(body)}}
 	}
 	e.Namespace = cmp.Or(e.Namespace, namespace, "default")
 	if len(names.IsDNS1123Label(e.Namespace)) > 0 {
-		return apiclient.Proposal{}, fmt.Errorf("%.80q is not a namespace name", e.Namespace)
+		return apiclient.Request{}, fmt.Errorf("%.80q is not a namespace name", e.Namespace)
 	}
 	if slices.ContainsFunc(slices.Concat(e.Files, e.Deletions), func(f apiclient.File) bool { return f.Name == "" }) {
-		return apiclient.Proposal{}, errors.New("a file in the envelope has no name; findings need one to point at")
+		return apiclient.Request{}, errors.New("a file in the envelope has no name; findings need one to point at")
 	}
-	return e.Proposal, nil
+	return e.Request, nil
 }
 
 func isEnvelope(body []byte) bool {

@@ -12,6 +12,7 @@ import (
 
 	"github.com/preroll-dev/preroll/internal/input/manifest"
 	"github.com/preroll-dev/preroll/internal/policy"
+	"github.com/preroll-dev/preroll/pkg/plan"
 )
 
 // A source says that a policy is removed by leaving it out, and so does whatever
@@ -43,7 +44,7 @@ func isNameless(d manifest.Document) bool {
 }
 
 func faultAt(d manifest.Document, field, cause, fix string) error {
-	file, line, _, _ := d.Origin.Locate(field)
+	file, line, _, _ := d.Origin.Locate(plan.FieldPath(field))
 	return &manifest.Error{File: file, Line: line, Cause: cause, Fix: fix}
 }
 

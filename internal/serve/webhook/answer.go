@@ -110,7 +110,7 @@ func (w *write) reasons(denied []validation.Finding) string {
 	for _, f := range denied[:min(len(denied), maxReasons)] {
 		text := f.Message
 		if f.Field != "" {
-			text = f.Field + ": " + text
+			text = f.Field.String() + ": " + text
 		}
 		if f.Fix != "" {
 			text += "; fix: " + f.Fix

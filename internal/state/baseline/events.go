@@ -129,7 +129,7 @@ func (w *eventWriter) create(ctx context.Context, event *corev1.Event) error {
 func eventName(o *stores.Object, invalid Invalid) string {
 	d := digest.New().Add(o.UID)
 	for _, f := range invalid.Errors {
-		d.Add(f.Rule, f.Field, f.Message)
+		d.Add(f.Rule, f.Field.String(), f.Message)
 	}
 	prefix := strings.TrimRight(o.Key.Name[:min(len(o.Key.Name), maxEventPrefix)], ".-")
 	return prefix + "." + d.String()
@@ -150,7 +150,7 @@ func newEvent(name string, o *stores.Object, invalid Invalid) *corev1.Event {
 		ObjectMeta: metav1.ObjectMeta{Namespace: o.Key.Namespace, Name: name},
 		InvolvedObject: corev1.ObjectReference{
 			APIVersion: o.APIVersion, Kind: o.Key.Kind, Namespace: o.Key.Namespace, Name: o.Key.Name,
-			UID: types.UID(o.UID), ResourceVersion: o.Revision, FieldPath: first.Field,
+			UID: types.UID(o.UID), ResourceVersion: o.Revision, FieldPath: first.Field.String(),
 		},
 		Type: corev1.EventTypeWarning, Reason: eventReason,
 		Message: strings.ToValidUTF8(message[:min(len(message), maxEventMessage)], ""),

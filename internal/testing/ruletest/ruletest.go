@@ -23,7 +23,7 @@ import (
 // Namespace is that of documents that name none.
 const Namespace = "shop"
 
-// Scenario is a proposal and the cluster that it lands on, as YAML streams.
+// Scenario is a change and the cluster that it lands on, as YAML streams.
 type Scenario struct {
 	State, Apply, Delete string
 	// Offline makes everything that State lacks unknown instead of absent.
@@ -62,7 +62,7 @@ func Run(t *testing.T, rules []*validation.Rule, cases []Case) {
 }
 
 func (c Case) matches(f validation.Finding) bool {
-	return (c.Field == "" || f.Field == c.Field) && (c.Severity == "" || f.Severity == c.Severity) &&
+	return (c.Field == "" || f.Field.String() == c.Field) && (c.Severity == "" || f.Severity == c.Severity) &&
 		strings.Contains(f.Message+"\n"+f.Fix, c.Mentions)
 }
 

@@ -47,7 +47,7 @@ func Scales(change *pipeline.Change) bool {
 
 // Refuse reports that the API server refuses the Rollout's pods: an error if
 // that Blocks the change, and otherwise a warning.
-func Refuse(change *pipeline.Change, report *pipeline.Report, rule *validation.Rule, field, format string, args ...any) *pipeline.FindingBuilder {
+func Refuse(change *pipeline.Change, report *pipeline.Report, rule *validation.Rule, field plan.FieldPath, format string, args ...any) *pipeline.FindingBuilder {
 	finding := InTemplate(change, report, rule, field, format, args...)
 	if !Blocks(change) {
 		finding.Warning()
@@ -57,7 +57,7 @@ func Refuse(change *pipeline.Change, report *pipeline.Report, rule *validation.R
 
 // InTemplate reports at a field of the pod template, which may stand in another
 // object than the Rollout.
-func InTemplate(change *pipeline.Change, report *pipeline.Report, rule *validation.Rule, field, format string, args ...any) *pipeline.FindingBuilder {
+func InTemplate(change *pipeline.Change, report *pipeline.Report, rule *validation.Rule, field plan.FieldPath, format string, args ...any) *pipeline.FindingBuilder {
 	holder := change.Rendering.Workload.TemplateIn
 	if holder == change.New.Key || holder == (stores.Key{}) {
 		return report.Add(rule, field, format, args...)

@@ -9,6 +9,7 @@ import (
 
 	"github.com/preroll-dev/preroll/internal/base/decode"
 	"github.com/preroll-dev/preroll/pipeline"
+	"github.com/preroll-dev/preroll/pkg/plan"
 )
 
 // declaration is an argument as one template declares it.
@@ -18,7 +19,7 @@ type declaration struct {
 	index int
 }
 
-func (d declaration) field() string { return fmt.Sprintf("spec.args[%d]", d.index) }
+func (d declaration) field() plan.FieldPath { return plan.FieldPath("spec.args").Index(d.index) }
 
 // showName quotes an argument's name, unless a slip has run its value into it.
 func showName(name string) string { return decode.Quote("args[0].name", name) }
@@ -60,7 +61,7 @@ func (r *run) notPassed(d declaration, upFront bool) {
 		return
 	}
 	finding := r.add(argumentMissing, d.in, d.field(), upFront, problem).
-		Fix("add {name: %s, value: …} under %s.args, or give it a default in the template", strings.Trim(showName(d.Name), `"`), r.field[strings.LastIndexByte(r.field, '.')+1:])
+		Fix("add {name: %s, value: …} under %s.args, or give it a default in the template", strings.Trim(showName(d.Name), `"`), r.field[strings.LastIndexByte(r.field.String(), '.')+1:])
 	r.relateOthers(finding, d.in)
 }
 
@@ -144,7 +145,7 @@ func (r *run) passedValues() values {
 
 func (r *run) checkHashSource(i int, source v1alpha1.ValueFromPodTemplateHash) {
 	if source != v1alpha1.Stable && source != v1alpha1.Latest {
-		r.report.Add(argumentInvalid, fmt.Sprintf("%s.args[%d].valueFrom.podTemplateHashValue", r.field, i),
+		r.report.Add(argumentInvalid, r.field.Child("args").Index(i).Child("valueFrom.podTemplateHashValue"),
 			"the controller ignores %q, so the argument %s holds no hash and its queries select the wrong pods", source, showName(r.Args[i].Name)).
 			Fix("write Stable or Latest").Warning()
 	}
@@ -164,7 +165,7 @@ func (r *run) follow(i int, path string, last bool) value {
 	case !inMetadata && !last:
 		outcome = "so the argument is empty"
 	}
-	finding := r.report.Add(argumentInvalid, fmt.Sprintf("%s.args[%d].valueFrom.fieldRef.fieldPath", r.field, i), "%s cannot be read (%v), %s", path, err, outcome).
+	finding := r.report.Add(argumentInvalid, r.field.Child("args").Index(i).Child("valueFrom.fieldRef.fieldPath"), "%s cannot be read (%v), %s", path, err, outcome).
 		Fix("point at a field that holds a single value, such as metadata.name or metadata.labels['app']")
 	if r.late(upFront, finding); !inMetadata && !last {
 		finding.Warning()
@@ -182,7 +183,7 @@ func (r *run) trialValue(i int, text string) value {
 				return isOfTemplate && named && (fact == ".podTemplateHash" || fact == ".replicaset.name")
 			})
 		if !known {
-			r.report.Add(argumentInvalid, fmt.Sprintf("%s.args[%d].value", r.field, i), "the experiment cannot fill in %s, %s", showTag(tag), r.kind.aborts()).
+			r.report.Add(argumentInvalid, r.field.Child("args").Index(i).Child("value"), "the experiment cannot fill in %s, %s", showTag(tag), r.kind.aborts()).
 				Fix("use templates.NAME.podTemplateHash, templates.NAME.replicaset.name, experiment.availableAt or, with a duration, experiment.finishedAt")
 			break // one finding for one field
 		}

@@ -12,6 +12,7 @@ import (
 	"github.com/expr-lang/expr/file"
 
 	"github.com/preroll-dev/preroll/internal/base/redact"
+	"github.com/preroll-dev/preroll/pkg/plan"
 	"github.com/preroll-dev/preroll/pkg/validation"
 )
 
@@ -122,7 +123,7 @@ func (m *metric) conditionFindings(args values) (findings []validation.Finding, 
 	for _, condition := range [...][2]string{{"successCondition", m.SuccessCondition}, {"failureCondition", m.FailureCondition}} {
 		text, known := args.expand(condition[1])
 		if hidden = hidden || !known; known && text != "" {
-			findings = append(findings, m.compiled.get(condition[0], text, result, func() (string, string) {
+			findings = append(findings, m.compiled.get(plan.FieldPath(condition[0]), text, result, func() (string, string) {
 				return judgeCondition(text, result, quotable(condition[0], text, condition[1]))
 			})...)
 		}
@@ -215,7 +216,7 @@ func judgeTime(bound string, quote bool) string {
 
 // quotable reports whether a message may quote parts of a field's filled-in text.
 func quotable(field, filled, written string) bool {
-	return filled == written && redact.At(field).Shows(written)
+	return filled == written && redact.At(plan.FieldPath(field)).Shows(written)
 }
 
 // cause gives a parser's error as a remark of one line. An error about types names

@@ -8,6 +8,7 @@ import (
 	"github.com/argoproj/argo-rollouts/pkg/apis/rollouts/v1alpha1"
 
 	"github.com/preroll-dev/preroll/internal/base/decode"
+	"github.com/preroll-dev/preroll/pkg/plan"
 	"github.com/preroll-dev/preroll/pkg/validation"
 )
 
@@ -39,11 +40,11 @@ func (t *template) limit() []validation.Finding {
 		decode.LimitList(&spec.Metrics, "spec.metrics", maxListed),
 		decode.LimitList(&spec.Args, "spec.args", maxListed),
 		decode.LimitList(&spec.Templates, "spec.templates", maxListed),
-		decode.LimitList(&spec.DryRun, "spec."+dryRun, maxListed),
-		decode.LimitList(&spec.MeasurementRetention, "spec."+retention, maxListed),
+		decode.LimitList(&spec.DryRun, plan.FieldPath("spec").Child(dryRun), maxListed),
+		decode.LimitList(&spec.MeasurementRetention, plan.FieldPath("spec").Child(retention), maxListed),
 	)
 	t.size = decode.SizeOf(spec)
-	measure := func(field, text string, l language) {
+	measure := func(field plan.FieldPath, text string, l language) {
 		if text == "" || t.terms > maxAllTerms {
 			return
 		}
@@ -53,12 +54,12 @@ func (t *template) limit() []validation.Finding {
 		}
 	}
 	for i := range spec.Metrics {
-		m, at := metric{Metric: &spec.Metrics[i]}, fmt.Sprintf("spec.metrics[%d]", i)
+		m, at := metric{Metric: &spec.Metrics[i]}, plan.FieldPath("spec.metrics").Index(i)
 		if len(m.Name) > maxNameLength {
-			findings = append(findings, decode.Exceeded(at+".name", nameTooLong(), "shorten it"))
+			findings = append(findings, decode.Exceeded(at.Child("name"), nameTooLong(), "shorten it"))
 		}
 		for _, s := range m.sources() {
-			measure(at+"."+s.field, s.text, s.language)
+			measure(at.Child(s.field), s.text, s.language)
 		}
 	}
 	for _, p := range patternsOf(spec.DryRun, spec.MeasurementRetention, nil, "spec") {

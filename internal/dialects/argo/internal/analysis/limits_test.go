@@ -96,7 +96,7 @@ func TestNoMessageQuotesAnArgument(t *testing.T) {
 		verdict := ruletest.Judge(t, step(health+", args: [{name: a, value: "+marker+"}]", "args: [{name: a}], "+metric(fields)))
 		require.NotEmpty(t, verdict.Findings, fields)
 		for _, f := range verdict.Findings {
-			assert.NotContains(t, f.Field+f.Message+f.Fix, marker, fields)
+			assert.NotContains(t, f.Field.String()+f.Message+f.Fix, marker, fields)
 		}
 	}
 }

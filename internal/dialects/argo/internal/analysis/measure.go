@@ -10,6 +10,7 @@ import (
 	"github.com/argoproj/argo-rollouts/pkg/apis/rollouts/v1alpha1"
 
 	"github.com/preroll-dev/preroll/pipeline"
+	"github.com/preroll-dev/preroll/pkg/plan"
 	"github.com/preroll-dev/preroll/pkg/validation"
 )
 
@@ -29,8 +30,8 @@ type placed struct {
 
 func (p placed) String() string { return fmt.Sprintf("metric %q of %s", p.Name, p.in.key) }
 
-func (p placed) field(name string) string {
-	return strings.TrimSuffix(fmt.Sprintf("spec.metrics[%d].%s", p.index, name), ".")
+func (p placed) field(name plan.FieldPath) plan.FieldPath {
+	return plan.FieldPath("spec.metrics").Index(p.index).Join(name)
 }
 
 func (r *run) metrics(yield func(placed) bool) {
@@ -206,6 +207,6 @@ func (r *run) checkDuration() {
 	if successes, _ := r.args.count(longest.ConsecutiveSuccessLimit); successes > 0 {
 		limit = "consecutiveSuccessLimit"
 	}
-	r.blame(endsEarly, longest.in, longest.field(limit), "the background analysis succeeds after %s, when %s reaches its %s, and nothing watches %s", lasts, longest, limit, unwatched).
+	r.blame(endsEarly, longest.in, longest.field(plan.FieldPath(limit)), "the background analysis succeeds after %s, when %s reaches its %s, and nothing watches %s", lasts, longest, limit, unwatched).
 		Fix("give the metric an interval and no %s, so that it runs until the update ends", limit)
 }

@@ -8,12 +8,13 @@ import (
 	"github.com/argoproj/argo-rollouts/pkg/apis/rollouts/v1alpha1"
 	"k8s.io/apimachinery/pkg/util/intstr"
 
+	"github.com/preroll-dev/preroll/pkg/plan"
 	"github.com/preroll-dev/preroll/pkg/validation"
 )
 
 // wrong is a finding on one field of a metric, whose rule and full path follow
 // from how the metric is used. The message reads on from the field's name.
-func wrong(field, message, fix string) validation.Finding {
+func wrong(field plan.FieldPath, message, fix string) validation.Finding {
 	return validation.Finding{Field: field, Message: message, Fix: fix}
 }
 
@@ -42,7 +43,7 @@ func (v values) duration(field v1alpha1.DurationString) (time.Duration, bool) {
 }
 
 // durationFindings finds a duration that is set and does not parse.
-func (v values) durationFindings(name string, field v1alpha1.DurationString) []validation.Finding {
+func (v values) durationFindings(name plan.FieldPath, field v1alpha1.DurationString) []validation.Finding {
 	text, known := v.expand(string(field))
 	if !known || text == "" {
 		return nil
@@ -78,7 +79,7 @@ func specFindings(metric *v1alpha1.Metric, args values) []validation.Finding {
 }
 
 func limitFindings(metric *v1alpha1.Metric, args values) (findings []validation.Finding) {
-	atLeast := func(name string, field *intstr.IntOrString, least int) (int, bool) {
+	atLeast := func(name plan.FieldPath, field *intstr.IntOrString, least int) (int, bool) {
 		n, known := args.count(field)
 		if known && n < least {
 			findings = append(findings, wrong(name, fmt.Sprintf("is %d", n), fmt.Sprintf("write %d or more", least)))

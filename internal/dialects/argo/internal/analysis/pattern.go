@@ -8,6 +8,7 @@ import (
 	"github.com/argoproj/argo-rollouts/pkg/apis/rollouts/v1alpha1"
 
 	"github.com/preroll-dev/preroll/pipeline"
+	"github.com/preroll-dev/preroll/pkg/plan"
 	"github.com/preroll-dev/preroll/pkg/validation"
 )
 
@@ -21,14 +22,14 @@ const (
 type pattern struct {
 	list, text string
 	in         *member
-	holder     string
+	holder     plan.FieldPath
 	index      int
 	// compiled is nil until compile is called, and if the text is not valid.
 	compiled *regexp.Regexp
 }
 
-func (p pattern) field() string {
-	return fmt.Sprintf("%s.%s[%d].metricName", p.holder, p.list, p.index)
+func (p pattern) field() plan.FieldPath {
+	return p.holder.Child(p.list).Index(p.index).Child("metricName")
 }
 
 func (p pattern) repeats(other pattern) bool { return p.list == other.list && p.text == other.text }
@@ -39,7 +40,7 @@ func (p *pattern) compile() { p.compiled, _ = regexp.Compile(p.text) }
 // matches nothing.
 func (p pattern) matches(name string) bool { return p.compiled != nil && p.compiled.MatchString(name) }
 
-func patternsOf(dry []v1alpha1.DryRun, kept []v1alpha1.MeasurementRetention, in *member, holder string) (patterns []pattern) {
+func patternsOf(dry []v1alpha1.DryRun, kept []v1alpha1.MeasurementRetention, in *member, holder plan.FieldPath) (patterns []pattern) {
 	for i, entry := range dry {
 		patterns = append(patterns, pattern{dryRun, entry.MetricName, in, holder, i, nil})
 	}

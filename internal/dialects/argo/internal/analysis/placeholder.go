@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/preroll-dev/preroll/internal/base/redact"
+	"github.com/preroll-dev/preroll/pkg/plan"
 )
 
 // value is an argument's text. Some are known only once the analysis runs: a
@@ -78,7 +79,7 @@ func showTag(tag string) string {
 }
 
 // showText quotes a field as it is written, since an argument's value is private.
-func showText(field, text string) string {
+func showText(field plan.FieldPath, text string) string {
 	if redact.At(field).Shows(text) || onlyArgument.MatchString(text) {
 		return strconv.Quote(text)
 	}

@@ -16,6 +16,7 @@ import (
 
 	"github.com/preroll-dev/preroll/internal/base/redact"
 	"github.com/preroll-dev/preroll/internal/kinds/podspec"
+	"github.com/preroll-dev/preroll/pkg/plan"
 	"github.com/preroll-dev/preroll/pkg/validation"
 )
 
@@ -40,36 +41,36 @@ func (m *metric) providerFindings(args values) []validation.Finding {
 }
 
 func (m *metric) prometheusFindings(args values) []validation.Finding {
-	const at = "provider.prometheus"
+	const at plan.FieldPath = "provider.prometheus"
 	p := m.Provider.Prometheus
 	findings := oauthFindings(at, p.Authentication.OAuth2)
 	// An empty address is taken from the controller's environment.
 	if p.Address != "" {
-		findings = append(findings, addressFindings(at+".address", p.Address, args)...)
+		findings = append(findings, addressFindings(at.Child("address"), p.Address, args)...)
 	}
 	if p.Timeout != nil && *p.Timeout < 0 {
-		findings = append(findings, wrong(at+".timeout", "is negative", "write a number of seconds, or leave it out for 30"))
+		findings = append(findings, wrong(at.Child("timeout"), "is negative", "write a number of seconds, or leave it out for 30"))
 	}
 	if strings.TrimSpace(p.Query) == "" {
-		findings = append(findings, wrong(at+".query", "is empty", "write a PromQL query"))
+		findings = append(findings, wrong(at.Child("query"), "is empty", "write a PromQL query"))
 	}
 	if p.RangeQuery == nil {
 		return findings
 	}
 	for _, bound := range [...][2]string{{"start", p.RangeQuery.Start}, {"end", p.RangeQuery.End}} {
 		if text, known := args.expand(bound[1]); known {
-			findings = append(findings, m.compiled.get(at+".rangeQuery."+bound[0], text, anyShape, func() (string, string) {
+			findings = append(findings, m.compiled.get(at.Child("rangeQuery").Child(bound[0]), text, anyShape, func() (string, string) {
 				return judgeTime(text, text == bound[1] && !strings.Contains(text, "\n")), `write an expression such as now() - duration("1h")`
 			})...)
 		}
 	}
 	if p.RangeQuery.Step == "" {
-		return append(findings, wrong(at+".rangeQuery.step", "is not set", "write a duration such as 1m"))
+		return append(findings, wrong(at.Child("rangeQuery.step"), "is not set", "write a duration such as 1m"))
 	}
-	return append(findings, args.durationFindings(at+".rangeQuery.step", p.RangeQuery.Step)...)
+	return append(findings, args.durationFindings(at.Child("rangeQuery.step"), p.RangeQuery.Step)...)
 }
 
-func addressFindings(name, address string, args values) []validation.Finding {
+func addressFindings(name plan.FieldPath, address string, args values) []validation.Finding {
 	text, known := args.expand(address)
 	if !known || redact.IsDigest(text) {
 		return nil
@@ -80,32 +81,32 @@ func addressFindings(name, address string, args values) []validation.Finding {
 	return nil
 }
 
-func oauthFindings(at string, oauth v1alpha1.OAuth2Config) []validation.Finding {
+func oauthFindings(at plan.FieldPath, oauth v1alpha1.OAuth2Config) []validation.Finding {
 	if oauth.TokenURL != "" && (oauth.ClientID == "" || oauth.ClientSecret == "") {
-		return []validation.Finding{wrong(at+".authentication.oauth2", "has a tokenUrl without both clientId and clientSecret", "set both")}
+		return []validation.Finding{wrong(at.Child("authentication.oauth2"), "has a tokenUrl without both clientId and clientSecret", "set both")}
 	}
 	return nil
 }
 
 func webFindings(web *v1alpha1.WebMetric, args values) []validation.Finding {
-	const at = "provider.web"
-	findings := append(oauthFindings(at, web.Authentication.OAuth2), addressFindings(at+".url", web.URL, args)...)
+	const at plan.FieldPath = "provider.web"
+	findings := append(oauthFindings(at, web.Authentication.OAuth2), addressFindings(at.Child("url"), web.URL, args)...)
 	switch {
 	case web.Body != "" && web.JSONBody != nil:
-		findings = append(findings, wrong(at+".body", "is set beside jsonBody", "keep one of the two"))
+		findings = append(findings, wrong(at.Child("body"), "is set beside jsonBody", "keep one of the two"))
 	case (web.Body != "" || web.JSONBody != nil) && cmp.Or(web.Method, http.MethodGet) == http.MethodGet:
-		findings = append(findings, wrong(at+".method", "is GET, which takes no body", "set method to POST or PUT"))
+		findings = append(findings, wrong(at.Child("method"), "is GET, which takes no body", "set method to POST or PUT"))
 	}
 	if path, known := args.expand(web.JSONPath); known && path != "" {
 		if err := jsonpath.New("").Parse(path); err != nil {
-			findings = append(findings, wrong(at+".jsonPath", "does not parse"+cause(err, quotable("jsonPath", path, web.JSONPath)), "write a path such as {$.data.ok}"))
+			findings = append(findings, wrong(at.Child("jsonPath"), "does not parse"+cause(err, quotable("jsonPath", path, web.JSONPath)), "write a path such as {$.data.ok}"))
 		}
 	}
 	return findings
 }
 
 func datadogFindings(d *v1alpha1.DatadogMetric, args values) []validation.Finding {
-	const at = "provider.datadog"
+	const at plan.FieldPath = "provider.datadog"
 	v1 := cmp.Or(d.ApiVersion, "v1") == "v1"
 	var found validation.Finding
 	switch {
@@ -122,9 +123,9 @@ func datadogFindings(d *v1alpha1.DatadogMetric, args values) []validation.Findin
 	case d.Formula == "" && len(d.Queries) > 1:
 		found = wrong("queries", "holds several queries and there is no formula", "add a formula that combines them")
 	default:
-		return args.durationFindings(at+".interval", d.Interval)
+		return args.durationFindings(at.Child("interval"), d.Interval)
 	}
-	found.Field = at + "." + found.Field
+	found.Field = at.Join(found.Field)
 	return []validation.Finding{found}
 }
 
@@ -153,7 +154,7 @@ func podFindings(job *v1alpha1.JobMetric, templated bool) []validation.Finding {
 	template := job.Spec.Template
 	var findings []validation.Finding
 	if policy := template.Spec.RestartPolicy; policy != corev1.RestartPolicyNever && policy != corev1.RestartPolicyOnFailure && !strings.Contains(string(policy), "{{") {
-		findings = append(findings, wrong(path.Child("spec", "restartPolicy").String(), "is neither Never nor OnFailure, as a Job requires", "set restartPolicy: Never"))
+		findings = append(findings, wrong(plan.FieldPath(path.Child("spec", "restartPolicy").String()), "is neither Never nor OnFailure, as a Job requires", "set restartPolicy: Never"))
 	}
 	template.Spec.RestartPolicy, template.Spec.ActiveDeadlineSeconds = corev1.RestartPolicyAlways, nil
 	for _, err := range podspec.Validate(&template, path) {
@@ -162,7 +163,7 @@ func podFindings(job *v1alpha1.JobMetric, templated bool) []validation.Finding {
 			continue
 		}
 		problem, fix := podspec.Explain(err)
-		findings = append(findings, wrong(err.Field, "makes the API server refuse the Job: "+problem, fix))
+		findings = append(findings, wrong(plan.FieldPath(err.Field), "makes the API server refuse the Job: "+problem, fix))
 	}
 	return findings
 }

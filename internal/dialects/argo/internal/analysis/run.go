@@ -14,6 +14,7 @@ import (
 	"github.com/preroll-dev/preroll/internal/base/decode"
 	"github.com/preroll-dev/preroll/internal/kinds/podspec"
 	"github.com/preroll-dev/preroll/pipeline"
+	"github.com/preroll-dev/preroll/pkg/plan"
 	"github.com/preroll-dev/preroll/pkg/validation"
 	"github.com/preroll-dev/preroll/stores"
 )
@@ -63,7 +64,7 @@ type member struct {
 	key stores.Key
 	// via is the Rollout's field through which it is reached, and chain the
 	// templates in between.
-	via   string
+	via   plan.FieldPath
 	chain []stores.Key
 }
 
@@ -115,7 +116,7 @@ func (r *run) starts() bool {
 			Fix("list a template under templates, or remove the analysis")
 	case r.dormant:
 		canary := r.ro.Spec.Strategy.Canary
-		r.report.Add(neverStarts, r.field+".startingStep", "step %d is never reached, so the background analysis never runs and updates are promoted unwatched", *canary.Analysis.StartingStep).
+		r.report.Add(neverStarts, r.field.Child("startingStep"), "step %d is never reached, so the background analysis never runs and updates are promoted unwatched", *canary.Analysis.StartingStep).
 			Fix("steps count from 0: write a number up to %d", len(canary.Steps)-1)
 	}
 	return len(r.Templates) > 0
@@ -123,7 +124,7 @@ func (r *run) starts() bool {
 
 // gather adds a template and those that it nests. at is the field that names it
 // in the last template of chain.
-func (r *run) gather(ref v1alpha1.AnalysisTemplateRef, via string, chain []stores.Key, at string) {
+func (r *run) gather(ref v1alpha1.AnalysisTemplateRef, via plan.FieldPath, chain []stores.Key, at plan.FieldPath) {
 	if r.spent.stopped {
 		return
 	}
@@ -159,11 +160,11 @@ func (r *run) gather(ref v1alpha1.AnalysisTemplateRef, via string, chain []store
 		return
 	}
 	for i, nested := range found.spec.Templates {
-		r.gather(nested, via, append(slices.Clip(chain), key), fmt.Sprintf("spec.templates[%d].templateName", i))
+		r.gather(nested, via, append(slices.Clip(chain), key), plan.FieldPath("spec.templates").Index(i).Child("templateName"))
 	}
 }
 
-func (r *run) cycle(via string, chain []stores.Key, start int, at string) {
+func (r *run) cycle(via plan.FieldPath, chain []stores.Key, start int, at plan.FieldPath) {
 	var names []string
 	for _, key := range chain[start:] {
 		names = append(names, key.Name)
@@ -173,7 +174,7 @@ func (r *run) cycle(via string, chain []stores.Key, start int, at string) {
 	relate(finding.Fix("remove %s from the templates of %s", names[0], names[len(names)-1]), chain, at)
 }
 
-func (r *run) missing(ref v1alpha1.AnalysisTemplateRef, via string, chain []stores.Key, at string) {
+func (r *run) missing(ref v1alpha1.AnalysisTemplateRef, via plan.FieldPath, chain []stores.Key, at plan.FieldPath) {
 	key := keyOf(ref, r.ro.Namespace)
 	subject := key.String()
 	if len(chain) > 0 {
@@ -188,7 +189,7 @@ func (r *run) missing(ref v1alpha1.AnalysisTemplateRef, via string, chain []stor
 }
 
 // relate names the templates of a chain, the last one first, at its field.
-func relate(finding *pipeline.FindingBuilder, chain []stores.Key, at string) {
+func relate(finding *pipeline.FindingBuilder, chain []stores.Key, at plan.FieldPath) {
 	for _, key := range slices.Backward(chain) {
 		finding.Related(key, at)
 		at = "spec.templates"
@@ -209,12 +210,12 @@ func (r *run) whenChecked(upFront bool) string {
 
 // add reports a fault of a template, at a field of it. upFront says whether
 // the controller finds it when it validates the Rollout.
-func (r *run) add(rule *validation.Rule, m *member, at string, upFront bool, problem string) *pipeline.FindingBuilder {
+func (r *run) add(rule *validation.Rule, m *member, at plan.FieldPath, upFront bool, problem string) *pipeline.FindingBuilder {
 	return r.late(upFront, r.blame(rule, m, at, "%s, %s", problem, r.whenChecked(upFront)))
 }
 
 // blame reports a fault at a field of a template, through the field that names the template.
-func (r *run) blame(rule *validation.Rule, m *member, at, format string, args ...any) *pipeline.FindingBuilder {
+func (r *run) blame(rule *validation.Rule, m *member, at plan.FieldPath, format string, args ...any) *pipeline.FindingBuilder {
 	if r.kind == standaloneRun {
 		return r.report.Add(rule, at, format, args...).Class(validation.ClassSpec)
 	}
@@ -236,10 +237,10 @@ func (r *run) checkMetadata() {
 	if metadata == nil || len(metadata.Labels)+len(metadata.Annotations) == 0 {
 		return
 	}
-	path := field.NewPath(r.holder, "analysisRunMetadata")
+	path := field.NewPath(r.holder.String(), "analysisRunMetadata")
 	for _, err := range append(metavalidation.ValidateLabels(metadata.Labels, path.Child("labels")),
 		apivalidation.ValidateAnnotations(metadata.Annotations, path.Child("annotations"))...) {
 		problem, fix := podspec.Explain(err)
-		r.late(false, r.report.Add(runMetadataInvalid, err.Field, "the API server refuses the AnalysisRun, so the %s cannot pass the analysis: %s", r.kind, problem)).Fix("%s", fix)
+		r.late(false, r.report.Add(runMetadataInvalid, plan.FieldPath(err.Field), "the API server refuses the AnalysisRun, so the %s cannot pass the analysis: %s", r.kind, problem)).Fix("%s", fix)
 	}
 }

@@ -1,7 +1,6 @@
 package analysis
 
 import (
-	"fmt"
 	"sync"
 
 	"github.com/argoproj/argo-rollouts/pkg/apis/rollouts/v1alpha1"
@@ -10,6 +9,7 @@ import (
 	"github.com/preroll-dev/preroll/internal/base/decode"
 	"github.com/preroll-dev/preroll/internal/dialects/argo/internal/crd"
 	"github.com/preroll-dev/preroll/pipeline"
+	"github.com/preroll-dev/preroll/pkg/plan"
 	"github.com/preroll-dev/preroll/pkg/validation"
 	"github.com/preroll-dev/preroll/stores"
 )
@@ -70,7 +70,7 @@ func ValidateExperiment(key stores.Key, spec *v1alpha1.ExperimentSpec, view *sto
 			} else {
 				// Like a hash, the value is known only when the analysis runs.
 				passed.ValueFrom = &v1alpha1.ArgumentValueFrom{PodTemplateHashValue: new(v1alpha1.Latest)}
-				report.NotChecked(fmt.Sprintf("spec.analyses[%d].args[%d]", len(step.Analyses), j), "the argument %s: its value is not written in the Experiment", showName(arg.Name))
+				report.NotChecked(plan.FieldPath("spec.analyses").Index(len(step.Analyses)).Child("args").Index(j), "the argument %s: its value is not written in the Experiment", showName(arg.Name))
 			}
 			ref.Args = append(ref.Args, passed)
 		}

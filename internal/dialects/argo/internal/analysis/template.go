@@ -13,6 +13,7 @@ import (
 	"github.com/preroll-dev/preroll/internal/base/decode"
 	"github.com/preroll-dev/preroll/internal/base/digest"
 	"github.com/preroll-dev/preroll/internal/dialects/argo/internal/crd"
+	"github.com/preroll-dev/preroll/pkg/plan"
 	"github.com/preroll-dev/preroll/pkg/validation"
 	"github.com/preroll-dev/preroll/stores"
 )
@@ -93,7 +94,7 @@ func (t *template) unusable() (warnings []validation.Finding) {
 		}
 		for _, f := range findings {
 			message := fmt.Sprintf("%s %s, so no Rollout can measure %q", f.Field, f.Message, m.Name)
-			warnings = append(warnings, decode.Finding(templateUnusable, fmt.Sprintf("spec.metrics[%d].%s", i, f.Field), message, f.Fix))
+			warnings = append(warnings, decode.Finding(templateUnusable, plan.FieldPath("spec.metrics").Index(i).Join(f.Field), message, f.Fix))
 		}
 	}
 	return warnings
@@ -151,12 +152,13 @@ type memo struct {
 }
 
 type expression struct {
-	field, text string
-	result      shape
+	field  plan.FieldPath
+	text   string
+	result shape
 }
 
 // get returns the fault that judge finds in an expression, if any.
-func (m *memo) get(field, text string, result shape, judge func() (problem, fix string)) []validation.Finding {
+func (m *memo) get(field plan.FieldPath, text string, result shape, judge func() (problem, fix string)) []validation.Finding {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	key := expression{field, text, result}

@@ -1,11 +1,12 @@
 package analysis
 
 import (
-	"fmt"
 	"math"
 	"time"
 
 	"github.com/argoproj/argo-rollouts/pkg/apis/rollouts/v1alpha1"
+
+	"github.com/preroll-dev/preroll/pkg/plan"
 )
 
 // role is the part that an analysis plays. The controller checks each differently.
@@ -26,9 +27,9 @@ const unlimited = time.Duration(math.MaxInt64)
 type use struct {
 	*v1alpha1.RolloutAnalysis
 	role  role
-	field string
+	field plan.FieldPath
 	// holder is the path of the object with dryRun and analysisRunMetadata.
-	holder string
+	holder plan.FieldPath
 	// awaited is true if the Rollout goes on only once the run has ended.
 	awaited bool
 	// lifetime is the least time for which the run is left to measure.
@@ -39,17 +40,17 @@ type use struct {
 }
 
 // refField is the path of the i-th template's name.
-func (u *use) refField(i int) string {
+func (u *use) refField(i int) plan.FieldPath {
 	if u.role == trial {
-		return u.field + ".templateName"
+		return u.field.Child("templateName")
 	}
-	return fmt.Sprintf("%s.templates[%d].templateName", u.field, i)
+	return u.field.Child("templates").Index(i).Child("templateName")
 }
 
 // usesOf lists the Rollout's analyses. With both strategies set, the controller
 // reads blue-green.
 func usesOf(ro *v1alpha1.Rollout) (uses []use) {
-	addGate := func(analysis *v1alpha1.RolloutAnalysis, field string) {
+	addGate := func(analysis *v1alpha1.RolloutAnalysis, field plan.FieldPath) {
 		if analysis != nil {
 			uses = append(uses, use{RolloutAnalysis: analysis, field: field, holder: field, awaited: true, lifetime: unlimited})
 		}
@@ -65,9 +66,9 @@ func usesOf(ro *v1alpha1.Rollout) (uses []use) {
 	}
 	for i := range canary.Steps {
 		if step := &canary.Steps[i]; step.Analysis != nil {
-			addGate(step.Analysis, fmt.Sprintf("spec.strategy.canary.steps[%d].analysis", i))
+			addGate(step.Analysis, plan.FieldPath("spec.strategy.canary.steps").Index(i).Child("analysis"))
 		} else if step.Experiment != nil {
-			uses = append(uses, trials(step.Experiment, fmt.Sprintf("spec.strategy.canary.steps[%d].experiment", i))...)
+			uses = append(uses, trials(step.Experiment, plan.FieldPath("spec.strategy.canary.steps").Index(i).Child("experiment"))...)
 		}
 	}
 	if canary.Analysis != nil {
@@ -76,7 +77,7 @@ func usesOf(ro *v1alpha1.Rollout) (uses []use) {
 	return uses
 }
 
-func trials(experiment *v1alpha1.RolloutExperimentStep, field string) (uses []use) {
+func trials(experiment *v1alpha1.RolloutExperimentStep, field plan.FieldPath) (uses []use) {
 	lifetime, err := experiment.Duration.Duration()
 	if err != nil {
 		lifetime = unlimited
@@ -87,7 +88,7 @@ func trials(experiment *v1alpha1.RolloutExperimentStep, field string) (uses []us
 				Templates: []v1alpha1.AnalysisTemplateRef{{TemplateName: analysis.TemplateName, ClusterScope: analysis.ClusterScope}},
 				Args:      analysis.Args, DryRun: experiment.DryRun, AnalysisRunMetadata: &experiment.AnalysisRunMetadata,
 			},
-			role: trial, field: fmt.Sprintf("%s.analyses[%d]", field, i), holder: field,
+			role: trial, field: field.Child("analyses").Index(i), holder: field,
 			awaited: analysis.RequiredForCompletion, lifetime: lifetime, experiment: experiment,
 		}
 		if u.awaited {
@@ -99,7 +100,7 @@ func trials(experiment *v1alpha1.RolloutExperimentStep, field string) (uses []us
 }
 
 func backgroundUse(canary *v1alpha1.CanaryStrategy) use {
-	const field = "spec.strategy.canary.analysis"
+	const field plan.FieldPath = "spec.strategy.canary.analysis"
 	u := use{RolloutAnalysis: &canary.Analysis.RolloutAnalysis, role: background, field: field, holder: field}
 	// The index one past the last step is reached too, just before promotion.
 	start := canary.Analysis.StartingStep

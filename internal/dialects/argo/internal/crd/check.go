@@ -15,6 +15,7 @@ import (
 
 	"github.com/preroll-dev/preroll/internal/base/decode"
 	"github.com/preroll-dev/preroll/internal/base/redact"
+	"github.com/preroll-dev/preroll/pkg/plan"
 	"github.com/preroll-dev/preroll/pkg/validation"
 )
 
@@ -75,7 +76,7 @@ func (w *walk) field(p *property, v reflect.Value) {
 		return
 	}
 	if p.enum != nil && v.String() != "" && !slices.Contains(p.enum, v.String()) {
-		w.report(valueUnsupported, fmt.Sprintf("%s cannot be %s", p.name, decode.Quote(w.at(), v.String())), "write one of "+strings.Join(p.enum, ", "))
+		w.report(valueUnsupported, fmt.Sprintf("%s cannot be %s", p.name, decode.Quote(plan.FieldPath(w.at()), v.String())), "write one of "+strings.Join(p.enum, ", "))
 	}
 	if p.node != nil {
 		w.value(p.node, v)
@@ -89,7 +90,7 @@ func (w *walk) require() bool {
 	if parent := w.written(w.path[:last]); parent == nil || parent[w.path[last].name] != nil {
 		return false
 	}
-	w.found = append(w.found, decode.Required(w.at()))
+	w.found = append(w.found, decode.Required(plan.FieldPath(w.at())))
 	return true
 }
 
@@ -125,7 +126,7 @@ func (w *walk) list(n *node, v reflect.Value) {
 			key := n.key(v.Index(i))
 			if first, repeated := seen[key]; repeated {
 				name := key[0]
-				if !redact.At(w.at() + "." + n.keys[0].name).Shows(name) {
+				if !redact.At(plan.FieldPath(w.at() + "." + n.keys[0].name)).Shows(name) {
 					name = redact.Mask
 				}
 				w.report(entryRepeated, fmt.Sprintf("%s %s is already used by entry %d of this list, so the API server refuses the object", n.keys[0].name, name, first), "keep one of the two entries")
@@ -161,13 +162,13 @@ func (w *walk) metadata(v reflect.Value) {
 	}
 	for _, name := range slices.Sorted(maps.Keys(w.written(w.path))) {
 		if name != "labels" && name != "annotations" && len(w.found) < decode.MaxProblems {
-			w.found = append(w.found, decode.Unknown(w.at(), name, "remove it: only labels and annotations are allowed here"))
+			w.found = append(w.found, decode.Unknown(plan.FieldPath(w.at()), name, "remove it: only labels and annotations are allowed here"))
 		}
 	}
 }
 
 func (w *walk) report(rule *validation.Rule, message, fix string) {
-	w.found = append(w.found, decode.Finding(rule, w.at(), message, fix))
+	w.found = append(w.found, decode.Finding(rule, plan.FieldPath(w.at()), message, fix))
 }
 
 func (w *walk) at() string {

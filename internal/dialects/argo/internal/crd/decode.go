@@ -37,7 +37,7 @@ func Rules() []*validation.Rule {
 // points to the Spec that was decoded from raw.
 func (s *Schema) Revise(problems []validation.Finding, spec any, raw stores.Raw) []validation.Finding {
 	for i, p := range problems {
-		if p.Rule != decode.LimitExceeded.ID && strings.Contains(p.Field, ".spec.volumes[") {
+		if p.Rule != decode.LimitExceeded.ID && strings.Contains(p.Field.String(), ".spec.volumes[") {
 			problems[i] = decode.Finding(volumeFieldDropped, p.Field, p.Message+": the API server stores it, and the controller makes the pods without this value", p.Fix)
 		}
 	}
@@ -47,7 +47,7 @@ func (s *Schema) Revise(problems []validation.Finding, spec any, raw stores.Raw)
 	for _, found := range s.check(spec, raw.JSON) {
 		// A misspelt or mistyped field is missing too, which needs no second finding.
 		explained := found.Rule == decode.FieldRequired.ID && slices.ContainsFunc(problems, func(p validation.Finding) bool {
-			return p.Rule == decode.FieldUnknown.ID && parent(p.Field) == parent(found.Field)
+			return p.Rule == decode.FieldUnknown.ID && parent(p.Field.String()) == parent(found.Field.String())
 		})
 		if !explained {
 			problems = append(problems, found)

@@ -108,7 +108,7 @@ func TestCheck(t *testing.T) {
 		require.NoError(t, json.Unmarshal(raw, &ro))
 		var got []string
 		for _, violation := range schema.check(&ro.Spec, raw) {
-			got = append(got, violation.Field)
+			got = append(got, violation.Field.String())
 		}
 		assert.Equal(t, want, got, manifest)
 	}

@@ -13,13 +13,14 @@ import (
 	"github.com/preroll-dev/preroll/internal/kinds/podspec"
 	"github.com/preroll-dev/preroll/internal/kinds/workload"
 	"github.com/preroll-dev/preroll/pipeline"
+	"github.com/preroll-dev/preroll/pkg/plan"
 	"github.com/preroll-dev/preroll/stores"
 )
 
 const (
-	replicasField  = "spec.replicas"
-	refField       = "spec.workloadRef"
-	scaleDownField = "spec.workloadRef.scaleDown"
+	replicasField  plan.FieldPath = "spec.replicas"
+	refField       plan.FieldPath = "spec.workloadRef"
+	scaleDownField plan.FieldPath = "spec.workloadRef.scaleDown"
 )
 
 // pods is one side's replica count before and after the change; 0 where it does not exist.
@@ -92,7 +93,7 @@ func replicasIn(view *stores.Snapshot, key stores.Key) int64 {
 }
 
 func (m *move) judge(key stores.Key) {
-	o, presence := m.report.Lookup(m.change.After, key, refField+".name")
+	o, presence := m.report.Lookup(m.change.After, key, refField.Child("name"))
 	m.key, m.kept = key, stores.ValueOf[workload.Deployment](o)
 	if presence == stores.Unknown || m.kept == nil && key == referenced(m.ro) {
 		return // a missing workloadRef is the dialect's error
@@ -198,7 +199,7 @@ func (m *move) warnDoubled() {
 		own += " (replicas is left out)"
 	}
 	const zero = "set replicas: 0 on the Deployment once the Rollout is healthy"
-	add := func(field, consequence, fix string) {
+	add := func(field plan.FieldPath, consequence, fix string) {
 		m.report.Add(keepsPods, field, "%s runs %s on top of the Rollout's%s", m.key, own, consequence).
 			Related(m.key, replicasField).Fix("%s", fix)
 	}

@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/intstr"
 
 	"github.com/preroll-dev/preroll/internal/base/decode"
+	"github.com/preroll-dev/preroll/pkg/plan"
 )
 
 // difference is one field that differs between two API objects.
@@ -112,6 +113,6 @@ func (d *differ) compareMaps(a, b reflect.Value) {
 	keys := append(a.MapKeys(), b.MapKeys()...)
 	slices.SortFunc(keys, func(x, y reflect.Value) int { return strings.Compare(x.String(), y.String()) })
 	for _, key := range slices.CompactFunc(keys, reflect.Value.Equal) {
-		d.within(decode.Join(string(d.path), key.String())[len(d.path):], a.MapIndex(key), b.MapIndex(key))
+		d.within(decode.Join(plan.FieldPath(d.path), key.String())[len(d.path):].String(), a.MapIndex(key), b.MapIndex(key))
 	}
 }

@@ -32,15 +32,15 @@ var alb = router{
 
 func (r *rollout) albIngresses() []reference {
 	spec := r.routing.ALB
-	return oneOrMany(spec.Ingress, albField+".ingress", spec.Ingresses, albField+".ingresses")
+	return oneOrMany(spec.Ingress, albField.Child("ingress"), spec.Ingresses, albField.Child("ingresses"))
 }
 
 // albAction returns the backend name that stands for the weighted action.
 func (r *rollout) albAction() reference {
 	if root := r.routing.ALB.RootService; root != "" {
-		return reference{root, albField + ".rootService"}
+		return reference{root, albField.Child("rootService")}
 	}
-	return reference{r.canary.StableService, canaryField + ".stableService"}
+	return reference{r.canary.StableService, canaryField.Child("stableService")}
 }
 
 func (r *rollout) albAnnotation(name string) string {
@@ -48,7 +48,7 @@ func (r *rollout) albAnnotation(name string) string {
 }
 
 func albEdits(r *rollout, _ *stores.Snapshot) []plan.Write {
-	fields := []string{route.AnnotationField(r.albAnnotation("actions." + r.albAction().name))}
+	fields := []plan.FieldPath{route.AnnotationField(r.albAnnotation("actions." + r.albAction().name))}
 	if len(r.headerSteps(false)) > 0 {
 		fields = append(fields, "spec.rules[].http.paths[]")
 	}
@@ -63,11 +63,11 @@ func (c *checker) checkALB() {
 	spec := c.routing.ALB
 	c.requireOneOf(albField, "ingress", spec.Ingress != "", "ingresses", len(spec.Ingresses) > 0)
 	if c.canary.PingPong != nil && spec.RootService == "" {
-		c.report.Add(serviceRequired, albField+".rootService", "ALB with ping-pong needs rootService, so %s", refuses).
+		c.report.Add(serviceRequired, albField.Child("rootService"), "ALB with ping-pong needs rootService, so %s", refuses).
 			Fix("set rootService to the backend name that the Ingress uses")
 	}
 	if sticky := spec.StickinessConfig; sticky != nil && sticky.Enabled && (sticky.DurationSeconds < 1 || sticky.DurationSeconds > longestStickiness) {
-		c.report.Add(routerValueInvalid, albField+".stickinessConfig.durationSeconds", "a stickiness of %d seconds is out of AWS's range, so %s", sticky.DurationSeconds, loops).
+		c.report.Add(routerValueInvalid, albField.Child("stickinessConfig.durationSeconds"), "a stickiness of %d seconds is out of AWS's range, so %s", sticky.DurationSeconds, loops).
 			Fix("give 1 to %d seconds", longestStickiness)
 	}
 	c.checkALBNames()
@@ -81,7 +81,7 @@ func (c *checker) checkALB() {
 
 // checkALBNames checks the names that become annotation keys and backends.
 func (c *checker) checkALBNames() {
-	if c.routing.ALB.AnnotationPrefix != "" && !c.requireAnnotationKey(c.albAnnotation("actions"), albField+".annotationPrefix", "give a DNS name without a slash") {
+	if c.routing.ALB.AnnotationPrefix != "" && !c.requireAnnotationKey(c.albAnnotation("actions"), albField.Child("annotationPrefix"), "give a DNS name without a slash") {
 		return
 	}
 	if action := c.albAction(); action.name != "" {
@@ -93,11 +93,11 @@ func (c *checker) checkALBNames() {
 	}
 	for _, route := range c.headerSteps(false) {
 		if len(k8svalidation.IsDNS1035Label(route.name)) > 0 {
-			c.report.Add(generatedInvalid, route.field+".name", "the API server refuses %q as the name of an Ingress backend, so %s", route.name, loops).
+			c.report.Add(generatedInvalid, route.field.Child("name"), "the API server refuses %q as the name of an Ingress backend, so %s", route.name, loops).
 				Fix("start with a letter, and use only lower-case letters, digits and '-'")
 			continue
 		}
-		c.requireAnnotationKey(c.albAnnotation("conditions."+route.name), route.field+".name", "shorten the name to 52 characters")
+		c.requireAnnotationKey(c.albAnnotation("conditions."+route.name), route.field.Child("name"), "shorten the name to 52 characters")
 	}
 }
 
@@ -112,7 +112,7 @@ func (c *checker) checkALBPort() {
 		o, _ := c.view.Get(core.Services.Key(c.Namespace, name))
 		service := stores.ValueOf[core.Service](o)
 		if service != nil && !slices.ContainsFunc(service.Ports, func(p corev1.ServicePort) bool { return p.Port == port }) {
-			c.report.Add(destinationEmpty, albField+".servicePort", "%s has no port %d, so the load balancer cannot build its target group and applies no weight", o.Key, port).
+			c.report.Add(destinationEmpty, albField.Child("servicePort"), "%s has no port %d, so the load balancer cannot build its target group and applies no weight", o.Key, port).
 				Related(o.Key, "spec.ports").Fix("set servicePort to a port of the Service, not of the pods")
 		}
 	}
@@ -142,7 +142,7 @@ func (c *checker) checkPlainALBBackend(in ingress, path route.IngressPath, actio
 	switch key, name := in.object.Key, path.Service.Name; {
 	case name == action:
 		c.report.Add(weightsIgnored, in.field, "a backend %q of %s has a port other than %s, so the load balancer ignores the weights while the steps pass", name, key, route.UseAnnotation).
-			Related(key, backendField(path)+".service.port").Fix("write port: {name: %s} in that backend", route.UseAnnotation)
+			Related(key, backendField(path).Child("service.port")).Fix("write port: {name: %s} in that backend", route.UseAnnotation)
 	case c.manages(name):
 		c.report.Add(destinationDeleted, c.managedField(name), "the controller deletes the path of %s to the Service %q, since a managed route has that name", key, name).
 			Related(key, backendField(path)).Fix("give the managed route a name of its own")

@@ -6,6 +6,7 @@ import (
 	"github.com/argoproj/argo-rollouts/pkg/apis/rollouts/v1alpha1"
 
 	"github.com/preroll-dev/preroll/internal/kinds/route"
+	"github.com/preroll-dev/preroll/pkg/plan"
 	"github.com/preroll-dev/preroll/stores"
 )
 
@@ -41,7 +42,7 @@ type mapping struct {
 }
 
 // Declares implements route.Frontend. The controller edits only its own copies.
-func (*mapping) Declares(string) bool { return false }
+func (*mapping) Declares(plan.FieldPath) bool { return false }
 
 // Backends implements route.Frontend.
 func (m *mapping) Backends(namespace string) []stores.Key {

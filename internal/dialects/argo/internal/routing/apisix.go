@@ -61,7 +61,7 @@ func (rule apisixRule) services() []string {
 }
 
 // Declares implements route.Frontend.
-func (a *apisixRoute) Declares(string) bool { return a.weighted }
+func (a *apisixRoute) Declares(plan.FieldPath) bool { return a.weighted }
 
 // Backends implements route.Frontend.
 func (a *apisixRoute) Backends(namespace string) []stores.Key {
@@ -88,26 +88,26 @@ func (c *checker) checkAPISIX() {
 		return
 	}
 	for _, route := range c.headerSteps(true) {
-		c.requireFreeName(apisixRoutes.Key(c.Namespace, route.name), route.field+".name", "rename the header route")
+		c.requireFreeName(apisixRoutes.Key(c.Namespace, route.name), route.field.Child("name"), "rename the header route")
 	}
-	o := c.require(apisixRoutes.Key(c.Namespace, spec.Name), apisixField+".name", loops)
+	o := c.require(apisixRoutes.Key(c.Namespace, spec.Name), apisixField.Child("name"), loops)
 	if o == nil {
 		return
 	}
 	// Without rules, the rule must have the name of the route.
-	steered := oneOrMany(spec.Name, apisixField+".name", spec.Rules, apisixField+".rules")
+	steered := oneOrMany(spec.Name, apisixField.Child("name"), spec.Rules, apisixField.Child("rules"))
 	rules := stores.ValueOf[apisixRoute](o).HTTP
 	names := make([]string, len(rules))
 	for i, rule := range rules {
 		names[i] = rule.Name
 		listed := slices.ContainsFunc(steered, func(ref reference) bool { return ref.name == rule.Name })
 		if !listed && slices.Contains(rule.services(), c.canary.StableService) {
-			c.reportNotSteered(o.Key, apisixField, item("spec.http", i), rule.Name, "add it to route.rules")
+			c.reportNotSteered(o.Key, apisixField, plan.FieldPath("spec.http").Index(i), rule.Name, "add it to route.rules")
 		}
 	}
 	for _, ref := range steered {
 		if i := slices.Index(names, ref.name); i >= 0 {
-			c.checkAPISIXRule(o.Key, ref, rules[i], item("spec.http", i))
+			c.checkAPISIXRule(o.Key, ref, rules[i], plan.FieldPath("spec.http").Index(i))
 			continue
 		}
 		c.report.Add(routeMissing, ref.field, "%s has no http rule named %q, so %s", o.Key, ref.name, loops).
@@ -115,7 +115,7 @@ func (c *checker) checkAPISIX() {
 	}
 }
 
-func (c *checker) checkAPISIXRule(key stores.Key, ref reference, rule apisixRule, at string) {
+func (c *checker) checkAPISIXRule(key stores.Key, ref reference, rule apisixRule, at plan.FieldPath) {
 	names := rule.services()
 	for _, service := range c.services() {
 		if !slices.Contains(names, service.name) {

@@ -39,8 +39,8 @@ func (r *rollout) meshNodes() []reference {
 		return nil
 	}
 	return []reference{
-		{group.StableVirtualNodeRef.Name, meshNodesField + ".stableVirtualNodeRef.name"},
-		{group.CanaryVirtualNodeRef.Name, meshNodesField + ".canaryVirtualNodeRef.name"},
+		{group.StableVirtualNodeRef.Name, meshNodesField.Child("stableVirtualNodeRef.name")},
+		{group.CanaryVirtualNodeRef.Name, meshNodesField.Child("canaryVirtualNodeRef.name")},
 	}
 }
 
@@ -61,7 +61,7 @@ func appMeshEdits(r *rollout, view *stores.Snapshot) []plan.Write {
 	}
 	for _, route := range stores.ValueOf[virtualRouter](o).Routes {
 		if protocol, rule := route.rule(); rule != nil {
-			if write := edit(virtualRouters, key, "spec.routes[]."+protocol+".action.weightedTargets[].weight"); !slices.Contains(writes, write[0]) {
+			if write := edit(virtualRouters, key, plan.FieldPath("spec.routes[]").Child(protocol).Child("action.weightedTargets[].weight")); !slices.Contains(writes, write[0]) {
 				writes = append(writes, write...)
 			}
 		}
@@ -108,7 +108,7 @@ func (c *checker) checkVirtualRouter(o *stores.Object) {
 	}
 	var names []string
 	for i, route := range routes {
-		at := item("spec.routes", i)
+		at := plan.FieldPath("spec.routes").Index(i)
 		_, rule := route.rule()
 		switch {
 		case rule == nil || len(rule.Action.WeightedTargets) != 2:
@@ -119,13 +119,13 @@ func (c *checker) checkVirtualRouter(o *stores.Object) {
 		case len(listed) == 0 || slices.Contains(listed, *route.Name):
 			c.checkMeshTargets(o.Key, at, *route.Name, rule)
 		case len(c.meshNodes()) > 0 && rule.targets(c.Namespace, c.meshNodes()[0].name):
-			c.reportNotSteered(o.Key, meshServiceField+".routes", at, *route.Name, "add it to virtualService.routes")
+			c.reportNotSteered(o.Key, meshServiceField.Child("routes"), at, *route.Name, "add it to virtualService.routes")
 		}
 		if route.Name != nil {
 			names = append(names, *route.Name)
 		}
 	}
-	for _, ref := range references(meshServiceField+".routes", listed) {
+	for _, ref := range references(meshServiceField.Child("routes"), listed) {
 		if !slices.Contains(names, ref.name) {
 			c.report.Add(weightsIgnored, ref.field, "%s has no route %q, so the steps pass with no weight set on it", o.Key, ref.name).
 				Related(o.Key, "spec.routes").Fix("name one of its routes%s", hint(ref.name, names))
@@ -133,9 +133,9 @@ func (c *checker) checkVirtualRouter(o *stores.Object) {
 	}
 }
 
-func (c *checker) checkMeshTargets(key stores.Key, at, name string, rule *meshRule) {
+func (c *checker) checkMeshTargets(key stores.Key, at plan.FieldPath, name string, rule *meshRule) {
 	if slices.ContainsFunc(rule.Action.WeightedTargets, func(t meshTarget) bool { return t.VirtualNodeRef == nil || t.Weight == nil }) {
-		c.report.Add(objectUnusable, meshServiceField+".name", "a target of the route %q of %s lacks a virtualNodeRef or a weight, so %s", name, key, loops).
+		c.report.Add(objectUnusable, meshServiceField.Child("name"), "a target of the route %q of %s lacks a virtualNodeRef or a weight, so %s", name, key, loops).
 			Related(key, at).Fix("give each target a virtualNodeRef and a weight, 0 for the canary")
 		return
 	}

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/preroll-dev/preroll/internal/kinds/route"
+	"github.com/preroll-dev/preroll/pkg/plan"
 	"github.com/preroll-dev/preroll/stores"
 )
 
@@ -60,7 +61,9 @@ type virtualRouter struct {
 }
 
 // Declares implements route.Frontend. App Mesh requires every weight.
-func (*virtualRouter) Declares(field string) bool { return strings.HasSuffix(field, ".weight") }
+func (*virtualRouter) Declares(field plan.FieldPath) bool {
+	return strings.HasSuffix(field.String(), ".weight")
+}
 
 // Backends implements route.Frontend. Its targets are nodes, not Services.
 func (*virtualRouter) Backends(string) []stores.Key { return nil }

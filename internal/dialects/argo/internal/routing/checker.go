@@ -8,6 +8,7 @@ import (
 
 	"github.com/preroll-dev/preroll/internal/base/spelling"
 	"github.com/preroll-dev/preroll/pipeline"
+	"github.com/preroll-dev/preroll/pkg/plan"
 	"github.com/preroll-dev/preroll/stores"
 )
 
@@ -27,7 +28,7 @@ type checker struct {
 
 // require returns an object that the controller cannot do without, or nil if it
 // is absent or unknown.
-func (c *checker) require(key stores.Key, field, outcome string) *stores.Object {
+func (c *checker) require(key stores.Key, field plan.FieldPath, outcome string) *stores.Object {
 	if key.Name == "" {
 		c.report.Add(routerIncomplete, field, "the %s has no name, so %s", key.Kind, outcome).Fix("name the %s", key.Kind)
 		return nil
@@ -44,7 +45,7 @@ func (c *checker) require(key stores.Key, field, outcome string) *stores.Object 
 }
 
 // requireOneOf checks a pair of fields of which exactly one must be set.
-func (c *checker) requireOneOf(block, one string, hasOne bool, many string, hasMany bool) {
+func (c *checker) requireOneOf(block plan.FieldPath, one string, hasOne bool, many string, hasMany bool) {
 	switch {
 	case hasOne && hasMany:
 		c.report.Add(routerIncomplete, block, "both %s and %s are set, so %s", one, many, refuses).
@@ -57,7 +58,7 @@ func (c *checker) requireOneOf(block, one string, hasOne bool, many string, hasM
 
 // requireFreeName checks the name of an object that the controller creates, and
 // edits only if the Rollout controls it.
-func (c *checker) requireFreeName(key stores.Key, field, rename string) {
+func (c *checker) requireFreeName(key stores.Key, field plan.FieldPath, rename string) {
 	if len(content.IsDNS1123Subdomain(key.Name)) > 0 {
 		c.report.Add(generatedInvalid, field, "the API server refuses %q as the name of the %s to be created, so %s", key.Name, key.Kind, loops).
 			Fix("use only lower-case letters, digits, '-' and '.'")
@@ -73,7 +74,7 @@ func (c *checker) requireFreeName(key stores.Key, field, rename string) {
 }
 
 // requireNoRival names one rival, or each of many would list all the others.
-func (c *checker) requireNoRival(key stores.Key, field, rename string) {
+func (c *checker) requireNoRival(key stores.Key, field plan.FieldPath, rename string) {
 	for rival := range c.view.EachAffecting(key) {
 		if rival.Kind.Rollout && !rival.Terminating && rival.Key.Name != c.Name {
 			c.report.Add(nameTaken, field, "%s wants to create %s too, and for the one that comes second %s", rival.Key, key, loops).
@@ -90,7 +91,7 @@ func (c *checker) controls(o *stores.Object) bool {
 }
 
 // requireAnnotationKey checks a key that the controller writes into an Ingress.
-func (c *checker) requireAnnotationKey(key, field, fix string) bool {
+func (c *checker) requireAnnotationKey(key string, field plan.FieldPath, fix string) bool {
 	valid := len(content.IsLabelKey(strings.ToLower(key))) == 0
 	if !valid {
 		c.report.Add(generatedInvalid, field, "the API server refuses %q as an annotation key, so %s", key, loops).Fix("%s", fix)
@@ -117,10 +118,10 @@ func hint(name string, found []string) string {
 
 // reportNotSteered reports a route that keeps to the stable pods. It is known by
 // its name, or by its path if it has none.
-func (c *checker) reportNotSteered(key stores.Key, field, at, name, fix string) {
+func (c *checker) reportNotSteered(key stores.Key, field, at plan.FieldPath, name, fix string) {
 	label := "route at " + at
 	if name != "" {
-		label = "route " + strconv.Quote(name)
+		label = plan.FieldPath("route " + strconv.Quote(name))
 	}
 	c.report.Add(routeNotSteered, field, "the %s of %s leads to the stable pods but is not steered, so its requests skip the canary and all move at promotion", label, key).
 		Related(key, at).Fix("%s", fix)

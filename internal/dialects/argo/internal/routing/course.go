@@ -82,11 +82,11 @@ func (c *checker) checkCanaryHasPods() {
 		}
 		if len(m.routes) > 0 {
 			cause, fix := m.whyNoPods()
-			c.report.Add(canaryWithoutPods, item(stepsField, m.index), "%s, so the controller removes the route %q and does not put it back", cause, m.routes[0].name).
+			c.report.Add(canaryWithoutPods, stepsField.Index(m.index), "%s, so the controller removes the route %q and does not put it back", cause, m.routes[0].name).
 				Fix("%s", fix)
 		}
 		if m.weight > 0 && (m.step.SetWeight != nil || m.step.SetCanaryScale != nil) {
-			c.report.Add(canaryWithoutPods, item(stepsField, m.index)+"."+m.scalingField(), "setCanaryScale holds the canary at no pods, so it gets none of the weight %d and the steps pass untested", m.weight).
+			c.report.Add(canaryWithoutPods, stepsField.Index(m.index).Child(m.scalingField()), "setCanaryScale holds the canary at no pods, so it gets none of the weight %d and the steps pass untested", m.weight).
 				Fix("scale the canary up first, such as with setCanaryScale: {matchTrafficWeight: true}")
 		}
 	}

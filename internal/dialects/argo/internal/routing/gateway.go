@@ -128,7 +128,7 @@ func (c *checker) checkGatewayRoute(route gatewayRoute, spec *route.Route) {
 			if slices.Contains(names, canary) {
 				paired = true
 			} else {
-				stableOnly = append(stableOnly, item("spec.rules", own))
+				stableOnly = append(stableOnly, plan.FieldPath("spec.rules").Index(own).String())
 			}
 		}
 		found, own = append(found, slices.DeleteFunc(names, c.isExperimentService)...), own+1
@@ -153,7 +153,7 @@ func (c *checker) checkGatewayRules(route gatewayRoute, paired bool, stableOnly 
 	}
 	for _, at := range stableOnly {
 		c.report.Add(routeNotSteered, route.field, "%s of %s has the stable Service but not the canary, so its requests skip the canary, and have no backend left when the stable weight reaches 0", at, route.key).
-			Related(route.key, at).Fix("add %q to its backendRefs", c.canary.CanaryService)
+			Related(route.key, plan.FieldPath(at)).Fix("add %q to its backendRefs", c.canary.CanaryService)
 	}
 }
 

@@ -12,6 +12,7 @@ import (
 
 	"github.com/preroll-dev/preroll/internal/kinds/core"
 	"github.com/preroll-dev/preroll/internal/kinds/route"
+	"github.com/preroll-dev/preroll/pkg/plan"
 	"github.com/preroll-dev/preroll/stores"
 )
 
@@ -42,7 +43,7 @@ type gatewayConfig struct {
 type gatewayRoute struct {
 	kind  *stores.Kind
 	key   stores.Key
-	field string
+	field plan.FieldPath
 	// headers is true if header routes are added to it.
 	headers bool
 }
@@ -50,7 +51,7 @@ type gatewayRoute struct {
 type gatewaySelector struct {
 	labels.Selector
 	kind  *stores.Kind
-	field string
+	field plan.FieldPath
 	// keys lead to the routes that it may match.
 	keys []stores.Key
 }
@@ -76,12 +77,12 @@ func (r *rollout) gatewayConfig() (gatewayConfig, error) {
 }
 
 func (g *gatewayConfig) add(kind *stores.Kind, option, one string, many []listedGatewayRoute, selector *metav1.LabelSelector) error {
-	field := gatewayField + "." + option
+	field := gatewayField.Child(option)
 	if one != "" {
 		g.named = append(g.named, gatewayRoute{kind, kind.Key(g.namespace, one), field, takesHeaderRoutes(kind)})
 	}
 	for i, route := range many {
-		g.named = append(g.named, gatewayRoute{kind, kind.Key(g.namespace, route.Name), item(gatewayField+"."+(option+"s"), i) + ".name", route.UseHeaderRoutes && takesHeaderRoutes(kind)})
+		g.named = append(g.named, gatewayRoute{kind, kind.Key(g.namespace, route.Name), gatewayField.Child(option + "s").Index(i).Child("name"), route.UseHeaderRoutes && takesHeaderRoutes(kind)})
 	}
 	if selector == nil {
 		return nil
@@ -90,7 +91,7 @@ func (g *gatewayConfig) add(kind *stores.Kind, option, one string, many []listed
 	if err != nil {
 		return fmt.Errorf("%sSelector: %w", option, err)
 	}
-	g.selectors = append(g.selectors, gatewaySelector{parsed, kind, gatewayField+"."+(option+"Selector"), core.SelectorKeys(kind.Kind, g.namespace, selector)})
+	g.selectors = append(g.selectors, gatewaySelector{parsed, kind, gatewayField.Child(option + "Selector"), core.SelectorKeys(kind.Kind, g.namespace, selector)})
 	return nil
 }
 

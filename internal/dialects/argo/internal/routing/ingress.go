@@ -1,10 +1,10 @@
 package routing
 
 import (
-	"fmt"
 	"slices"
 
 	"github.com/preroll-dev/preroll/internal/kinds/route"
+	"github.com/preroll-dev/preroll/pkg/plan"
 	"github.com/preroll-dev/preroll/stores"
 )
 
@@ -13,11 +13,11 @@ type ingress struct {
 	*route.Ingress
 	object *stores.Object
 	// field is where the Rollout names it.
-	field string
+	field plan.FieldPath
 }
 
-func backendField(path route.IngressPath) string {
-	return fmt.Sprintf("spec.rules[%d].http.paths[%d].backend", path.Rule, path.Index)
+func backendField(path route.IngressPath) plan.FieldPath {
+	return plan.FieldPath("spec.rules").Index(path.Rule).Child("http.paths").Index(path.Index).Child("backend")
 }
 
 // requireIngress returns false if the Ingress is absent or unknown.
@@ -48,7 +48,7 @@ func (c *checker) requirePathTo(in ingress, service, outcome string) {
 func (c *checker) requireOnlyServices(in ingress) {
 	for _, i := range in.WithoutHTTP {
 		c.report.Add(objectUnusable, in.field, "%s has a rule without http, on which %s", in.object.Key, panics).
-			Related(in.object.Key, item("spec.rules", i)).Fix("give that rule a path, or move it to another Ingress")
+			Related(in.object.Key, plan.FieldPath("spec.rules").Index(i)).Fix("give that rule a path, or move it to another Ingress")
 	}
 	for _, i := range in.ToResources {
 		c.reportResourceBackend(in, in.Paths[i])
@@ -59,7 +59,7 @@ func (c *checker) reportResourceBackend(in ingress, path route.IngressPath) {
 	// The position of a path moves as header routes come and go; that of its rule
 	// does not.
 	c.report.Add(objectUnusable, in.field, "%s has a backend that is not a Service, on which %s", in.object.Key, panics).
-		Related(in.object.Key, item("spec.rules", path.Rule)).Fix("move that path to another Ingress")
+		Related(in.object.Key, plan.FieldPath("spec.rules").Index(path.Rule)).Fix("move that path to another Ingress")
 }
 
 // withManagedNames returns names, followed by those in managedRoutes.

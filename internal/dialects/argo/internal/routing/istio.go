@@ -42,11 +42,11 @@ var istio = router{
 type virtualServiceRef struct {
 	*v1alpha1.IstioVirtualService
 	key   stores.Key
-	field string
+	field plan.FieldPath
 }
 
 func (r *rollout) virtualServices() []virtualServiceRef {
-	resolve := func(spec *v1alpha1.IstioVirtualService, field string) virtualServiceRef {
+	resolve := func(spec *v1alpha1.IstioVirtualService, field plan.FieldPath) virtualServiceRef {
 		// The form is name[.namespace[.anything]].
 		name, rest, _ := strings.Cut(spec.Name, ".")
 		namespace, _, _ := strings.Cut(rest, ".")
@@ -57,11 +57,11 @@ func (r *rollout) virtualServices() []virtualServiceRef {
 	}
 	spec := r.routing.Istio
 	if len(spec.VirtualServices) == 0 && spec.VirtualService != nil {
-		return []virtualServiceRef{resolve(spec.VirtualService, istioField+".virtualService")}
+		return []virtualServiceRef{resolve(spec.VirtualService, istioField.Child("virtualService"))}
 	}
 	refs := make([]virtualServiceRef, len(spec.VirtualServices))
 	for i := range refs {
-		refs[i] = resolve(&spec.VirtualServices[i], item(istioField+".virtualServices", i))
+		refs[i] = resolve(&spec.VirtualServices[i], istioField.Child("virtualServices").Index(i))
 	}
 	return refs
 }
@@ -86,7 +86,7 @@ func istioEdits(r *rollout, view *stores.Snapshot) []plan.Write {
 	for _, ref := range r.virtualServices() {
 		o, _ := view.Get(ref.key)
 		spec := stores.ValueOf[virtualService](o)
-		var fields []string
+		var fields []plan.FieldPath
 		if spec == nil || spec.HTTP != nil {
 			fields = append(fields, "spec.http[].route[].weight")
 		}
@@ -116,7 +116,7 @@ func (c *checker) checkIstio() {
 	spec := c.routing.Istio
 	c.requireOneOf(istioField, "virtualService", spec.VirtualService != nil, "virtualServices", len(spec.VirtualServices) > 0)
 	for _, ref := range c.virtualServices() {
-		if o := c.require(ref.key, ref.field+".name", refuses); o != nil {
+		if o := c.require(ref.key, ref.field.Child("name"), refuses); o != nil {
 			(&istioChecker{checker: c, ref: ref, spec: stores.ValueOf[virtualService](o)}).check()
 		}
 	}
@@ -127,27 +127,27 @@ func (c *checker) checkIstio() {
 
 func (c *checker) checkDestinationRule(spec *v1alpha1.IstioDestinationRule) {
 	if spec.StableSubsetName == spec.CanarySubsetName {
-		c.report.Add(weightsIgnored, destinationRuleField+".canarySubsetName", "the stable and the canary subset are the same, so all traffic goes to the new pods from the first step").
+		c.report.Add(weightsIgnored, destinationRuleField.Child("canarySubsetName"), "the stable and the canary subset are the same, so all traffic goes to the new pods from the first step").
 			Fix("name two different subsets")
 	}
-	o := c.require(destinationRules.Key(c.Namespace, spec.Name), destinationRuleField+".name", loops)
+	o := c.require(destinationRules.Key(c.Namespace, spec.Name), destinationRuleField.Child("name"), loops)
 	if o == nil {
 		return
 	}
 	var names []string
 	for i, subset := range stores.ValueOf[destinationRule](o).Subsets {
 		names = append(names, subset.Name)
-		switch at := item("spec.subsets", i); {
+		switch at := plan.FieldPath("spec.subsets").Index(i); {
 		case subset.Name == spec.StableSubsetName:
 			c.checkSubsetLabels(o.Key, at, subset.Name, subset.Labels, c.canary.StableMetadata)
 		case subset.Name == spec.CanarySubsetName:
 			c.checkSubsetLabels(o.Key, at, subset.Name, subset.Labels, c.canary.CanaryMetadata)
 		case !c.isExperimentService(subset.Name):
-			c.report.Add(destinationDeleted, destinationRuleField+".name", "the controller deletes the subset %q from %s, where it keeps only the stable and the canary subset", subset.Name, o.Key).
+			c.report.Add(destinationDeleted, destinationRuleField.Child("name"), "the controller deletes the subset %q from %s, where it keeps only the stable and the canary subset", subset.Name, o.Key).
 				Related(o.Key, at).Fix("move the subset to a DestinationRule of its own")
 		}
 	}
-	for _, ref := range [...]reference{{spec.StableSubsetName, destinationRuleField+".stableSubsetName"}, {spec.CanarySubsetName, destinationRuleField+".canarySubsetName"}} {
+	for _, ref := range [...]reference{{spec.StableSubsetName, destinationRuleField.Child("stableSubsetName")}, {spec.CanarySubsetName, destinationRuleField.Child("canarySubsetName")}} {
 		if !slices.Contains(names, ref.name) {
 			c.report.Add(destinationEmpty, ref.field, "%s has no subset %q, so Istio fails the requests sent there while the steps pass", o.Key, ref.name).
 				Related(o.Key, "spec.subsets").Fix("add the subset%s", hint(ref.name, names))
@@ -157,7 +157,7 @@ func (c *checker) checkDestinationRule(spec *v1alpha1.IstioDestinationRule) {
 
 // checkSubsetLabels compares a subset with the pods. It leaves out a label that
 // the template lacks altogether, since injectors add some.
-func (c *checker) checkSubsetLabels(key stores.Key, at, name string, labels map[string]string, ephemeral *v1alpha1.PodTemplateMetadata) {
+func (c *checker) checkSubsetLabels(key stores.Key, at plan.FieldPath, name string, labels map[string]string, ephemeral *v1alpha1.PodTemplateMetadata) {
 	for _, label := range slices.Sorted(maps.Keys(labels)) {
 		value, found := c.Spec.Template.Labels[label]
 		if ephemeral != nil {
@@ -166,8 +166,8 @@ func (c *checker) checkSubsetLabels(key stores.Key, at, name string, labels map[
 			}
 		}
 		if found && value != labels[label] && label != core.HashLabel {
-			c.report.Add(destinationEmpty, destinationRuleField+".name", "the subset %q of %s selects %s=%s and the pods have %q, so Istio fails the requests sent there", name, key, label, labels[label], value).
-				Related(key, at+".labels").Fix("select only labels that every revision has; the controller adds the pod hash")
+			c.report.Add(destinationEmpty, destinationRuleField.Child("name"), "the subset %q of %s selects %s=%s and the pods have %q, so Istio fails the requests sent there", name, key, label, labels[label], value).
+				Related(key, at.Child("labels")).Fix("select only labels that every revision has; the controller adds the pod hash")
 		}
 	}
 }

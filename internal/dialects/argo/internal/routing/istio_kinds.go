@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/preroll-dev/preroll/internal/kinds/route"
+	"github.com/preroll-dev/preroll/pkg/plan"
 	"github.com/preroll-dev/preroll/pkg/validation"
 	"github.com/preroll-dev/preroll/stores"
 )
@@ -122,7 +123,7 @@ func (r *istioRoute) listensOn(port int64, sniHosts []string) bool {
 }
 
 // Declares implements route.Frontend.
-func (v *virtualService) Declares(string) bool { return v.weighted }
+func (v *virtualService) Declares(plan.FieldPath) bool { return v.weighted }
 
 // Backends implements route.Frontend. A subset is not the Service as it is.
 func (v *virtualService) Backends(namespace string) []stores.Key {

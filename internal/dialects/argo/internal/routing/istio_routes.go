@@ -7,6 +7,8 @@ import (
 	"strings"
 
 	"github.com/argoproj/argo-rollouts/pkg/apis/rollouts/v1alpha1"
+
+	"github.com/preroll-dev/preroll/pkg/plan"
 )
 
 // istioChecker judges one VirtualService.
@@ -19,12 +21,12 @@ type istioChecker struct {
 // listedRoute is a route and where it stands among the user's own.
 type listedRoute struct {
 	*istioRoute
-	at string
+	at plan.FieldPath
 }
 
 func (r listedRoute) String() string {
 	if r.Name == "" {
-		return "the route at " + r.at
+		return "the route at " + r.at.String()
 	}
 	return "the route " + strconv.Quote(r.Name)
 }
@@ -37,7 +39,7 @@ type listener struct {
 
 func (c *istioChecker) check() {
 	if c.spec.HTTP == nil && c.spec.TLS == nil && c.spec.TCP == nil {
-		c.report.Add(routeMissing, c.ref.field+".name", "%s has no http, tls or tcp routes, so %s", c.ref.key, refuses).
+		c.report.Add(routeMissing, c.ref.field.Child("name"), "%s has no http, tls or tcp routes, so %s", c.ref.key, refuses).
 			Related(c.ref.key, "spec").Fix("add a route with the stable and the canary destination")
 		return
 	}
@@ -58,7 +60,7 @@ func (c *istioChecker) checkHTTP() {
 	if c.spec.HTTP == nil {
 		c.reportListIgnored("http", "routes", len(c.ref.Routes))
 		if i := c.firstRouteStep(); i >= 0 {
-			c.report.Add(routeMissing, item(stepsField, i), "%s has no http routes to add this one to, so %s", c.ref.key, loops).
+			c.report.Add(routeMissing, stepsField.Index(i), "%s has no http routes to add this one to, so %s", c.ref.key, loops).
 				Related(c.ref.key, "spec").Fix("remove the step: header and mirror routes work only on HTTP")
 		}
 		return
@@ -70,14 +72,14 @@ func (c *istioChecker) checkHTTP() {
 	case len(own) > 1:
 		c.reportAmbiguous("http", "routes")
 	case len(own) == 1:
-		c.checkSteered(own[0], c.ref.field+".name")
+		c.checkSteered(own[0], c.ref.field.Child("name"))
 		c.checkImplicitRoute(own[0])
 	case c.spec.TLS != nil || c.spec.TCP != nil:
 		// Those carry the weights.
 	case len(c.spec.HTTP) > 0:
 		c.reportManaged(c.spec.HTTP[0].Name)
 	default:
-		c.report.Add(weightsIgnored, c.ref.field+".name", "%s has an empty http list, so the steps pass with no weight set", c.ref.key).
+		c.report.Add(weightsIgnored, c.ref.field.Child("name"), "%s has an empty http list, so the steps pass with no weight set", c.ref.key).
 			Related(c.ref.key, "spec.http").Fix("add a route with the stable and the canary destination")
 	}
 }
@@ -110,10 +112,10 @@ func (c *istioChecker) ownRoutes() []listedRoute {
 	for seen, i := range c.concerning() {
 		route, managedBefore := &c.spec.HTTP[i], seen-len(own)
 		if !c.manages(route.Name) {
-			own = append(own, listedRoute{route, item("spec.http", i-managedBefore)})
+			own = append(own, listedRoute{route, plan.FieldPath("spec.http").Index(i - managedBefore)})
 		} else if !c.looksManaged(route) && !slices.Contains(c.ref.Routes, route.Name) && len(c.spec.HTTP) > 1 {
 			c.report.Add(destinationDeleted, c.managedField(route.Name), "the controller deletes the route %q from %s, since managedRoutes lists it", route.Name, c.ref.key).
-				Related(c.ref.key, item("spec.http", i)).Fix("list only the routes that steps create")
+				Related(c.ref.key, plan.FieldPath("spec.http").Index(i)).Fix("list only the routes that steps create")
 		}
 	}
 	return own
@@ -130,7 +132,7 @@ func (c *istioChecker) checkNamedRoutes(own []listedRoute) {
 		names[i] = route.Name
 	}
 	steered := make([]bool, len(own))
-	for _, ref := range references(c.ref.field+".routes", c.ref.Routes) {
+	for _, ref := range references(c.ref.field.Child("routes"), c.ref.Routes) {
 		switch i := slices.Index(names, ref.name); {
 		case c.manages(ref.name):
 			c.reportManaged(ref.name)
@@ -157,10 +159,10 @@ func (c *istioChecker) checkImplicitRoute(own listedRoute) {
 		hidden := len(m.routes) > 0 && (own.Name != "" || slices.ContainsFunc(m.routes, func(r managedRoute) bool { return r.mirror }))
 		switch {
 		case mirror != nil && len(mirror.Match) > 0 && len(m.routes) > 1 && own.Name != "":
-			c.report.Add(routeMissing, item(stepsField, m.index), "beside another managed route the controller cannot find the route of %s to mirror, so %s", c.ref.key, panics).
+			c.report.Add(routeMissing, stepsField.Index(m.index), "beside another managed route the controller cannot find the route of %s to mirror, so %s", c.ref.key, panics).
 				Related(c.ref.key, own.at).Fix("set routes: [%s] under %s", own.Name, c.ref.field)
 		case hidden && m.step.SetWeight != nil:
-			c.report.Add(weightsIgnored, item(stepsField, m.index), "while the route %q exists the controller cannot find %s of %s, so this weight is not set", m.routes[0].name, own, c.ref.key).
+			c.report.Add(weightsIgnored, stepsField.Index(m.index), "while the route %q exists the controller cannot find %s of %s, so this weight is not set", m.routes[0].name, own, c.ref.key).
 				Related(c.ref.key, own.at).Fix("give the route a name, and list it in routes under %s", c.ref.field)
 		}
 	}
@@ -169,10 +171,10 @@ func (c *istioChecker) checkImplicitRoute(own listedRoute) {
 // checkListeners judges the TLS or the TCP routes. The controller takes such a
 // list for its own even if the Rollout does not mention it.
 func (c *istioChecker) checkListeners(protocol string, routes []istioRoute, wanted []listener) {
-	list, option := "spec."+protocol, protocol+"Routes"
+	list, option := plan.FieldPath("spec").Child(protocol), protocol+"Routes"
 	own := make([]listedRoute, len(routes))
 	for i := range routes {
-		own[i] = listedRoute{&routes[i], item(list, i)}
+		own[i] = listedRoute{&routes[i], list.Index(i)}
 	}
 	switch {
 	case routes == nil:
@@ -180,19 +182,19 @@ func (c *istioChecker) checkListeners(protocol string, routes []istioRoute, want
 	case len(wanted) > 0:
 		c.checkWantedListeners(own, wanted, protocol)
 	case len(routes) == 0:
-		c.report.Add(objectUnusable, c.ref.field+".name", "%s has an empty %s list, on which %s", c.ref.key, protocol, panics).
+		c.report.Add(objectUnusable, c.ref.field.Child("name"), "%s has an empty %s list, on which %s", c.ref.key, protocol, panics).
 			Related(c.ref.key, list).Fix("remove %s", list)
 	case len(routes) > 1:
 		c.reportAmbiguous(protocol, option)
 	default:
-		c.checkSteered(own[0], c.ref.field+".name")
+		c.checkSteered(own[0], c.ref.field.Child("name"))
 	}
 }
 
 func (c *istioChecker) checkWantedListeners(own []listedRoute, wanted []listener, protocol string) {
 	steered, complete := make([]bool, len(own)), true
 	for i, want := range wanted {
-		field, found := item(c.ref.field+"."+(protocol+"Routes"), i), false
+		field, found := c.ref.field.Child(protocol+"Routes").Index(i), false
 		for j, route := range own {
 			if route.listensOn(want.port, want.sniHosts) {
 				found, steered[j] = true, true
@@ -208,7 +210,7 @@ func (c *istioChecker) checkWantedListeners(own []listedRoute, wanted []listener
 			matching += fmt.Sprintf(" and the SNI hosts %q", want.sniHosts)
 		}
 		c.report.Add(routeMissing, field, "no %s route of %s matches exactly %s, so %s", protocol, c.ref.key, matching, refuses).
-			Related(c.ref.key, "spec."+protocol).Fix("repeat all that the route matches on, which must be a single port")
+			Related(c.ref.key, plan.FieldPath("spec").Child(protocol)).Fix("repeat all that the route matches on, which must be a single port")
 	}
 	if complete {
 		c.checkUnsteered(own, steered, protocol+"Routes")
@@ -216,7 +218,7 @@ func (c *istioChecker) checkWantedListeners(own []listedRoute, wanted []listener
 }
 
 // checkSteered judges the destinations of a route that gets the weights.
-func (c *istioChecker) checkSteered(route listedRoute, field string) {
+func (c *istioChecker) checkSteered(route listedRoute, field plan.FieldPath) {
 	noun, wanted := "host", make([]string, 2)
 	wanted[0], wanted[1] = c.istioHosts()
 	subsets := c.routing.Istio.DestinationRule
@@ -241,12 +243,12 @@ func (c *istioChecker) checkSteered(route listedRoute, field string) {
 		}
 	}
 	if complete {
-		c.report.Depends(route.at, route.Name)
+		c.report.Depends(route.at.String(), route.Name)
 		c.checkDestinations(route, field, subsets)
 	}
 }
 
-func (c *istioChecker) checkDestinations(route listedRoute, field string, subsets *v1alpha1.IstioDestinationRule) {
+func (c *istioChecker) checkDestinations(route listedRoute, field plan.FieldPath, subsets *v1alpha1.IstioDestinationRule) {
 	stable, canary := c.istioHosts()
 	for _, to := range route.Route {
 		name, subset := to.Destination.service(), to.Destination.Subset
@@ -288,14 +290,14 @@ func (c *istioChecker) checkUnsteered(own []listedRoute, steered []bool, option 
 	}
 	for i, route := range own {
 		if !steered[i] && slices.ContainsFunc(route.Route, toStable) && (len(route.Route) > 1 || !route.optIn()) {
-			c.reportNotSteered(c.ref.key, c.ref.field+"."+option, route.at, route.Name, "give it a stable and a canary destination, and add it to "+option)
+			c.reportNotSteered(c.ref.key, c.ref.field.Child(option), route.at, route.Name, "give it a stable and a canary destination, and add it to "+option)
 		}
 	}
 }
 
 func (c *istioChecker) reportAmbiguous(protocol, option string) {
-	c.report.Add(routeMissing, c.ref.field+"."+option, "%s has several %s routes and the Rollout does not say which to steer, so %s", c.ref.key, protocol, refuses).
-		Related(c.ref.key, "spec."+protocol).Fix("list them under %s", option)
+	c.report.Add(routeMissing, c.ref.field.Child(option), "%s has several %s routes and the Rollout does not say which to steer, so %s", c.ref.key, protocol, refuses).
+		Related(c.ref.key, plan.FieldPath("spec").Child(protocol)).Fix("list them under %s", option)
 }
 
 func (c *istioChecker) reportManaged(name string) {
@@ -307,7 +309,7 @@ func (c *istioChecker) reportManaged(name string) {
 // VirtualService lacks, which the controller passes over in silence.
 func (c *istioChecker) reportListIgnored(protocol, option string, named int) {
 	if named > 0 {
-		c.report.Add(weightsIgnored, c.ref.field+"."+option, "%s has no %s routes, so these get no weights", c.ref.key, protocol).
+		c.report.Add(weightsIgnored, c.ref.field.Child(option), "%s has no %s routes, so these get no weights", c.ref.key, protocol).
 			Related(c.ref.key, "spec").Fix("add them to the VirtualService, or remove %s", option)
 	}
 }

@@ -33,7 +33,7 @@ var nginx = router{
 
 func (r *rollout) stableIngresses() []reference {
 	spec := r.routing.Nginx
-	return oneOrMany(spec.StableIngress, nginxField+".stableIngress", spec.StableIngresses, nginxField+".stableIngresses")
+	return oneOrMany(spec.StableIngress, nginxField.Child("stableIngress"), spec.StableIngresses, nginxField.Child("stableIngresses"))
 }
 
 func (r *rollout) canaryIngress(stable string) stores.Key {
@@ -69,19 +69,19 @@ func (c *checker) checkNginx() {
 
 func (c *checker) checkNginxAnnotations() {
 	spec := c.routing.Nginx
-	if spec.AnnotationPrefix != "" && !c.requireAnnotationKey(spec.AnnotationPrefix+"/canary", nginxField+".annotationPrefix", "give a DNS name without a slash") {
+	if spec.AnnotationPrefix != "" && !c.requireAnnotationKey(spec.AnnotationPrefix+"/canary", nginxField.Child("annotationPrefix"), "give a DNS name without a slash") {
 		return
 	}
 	prefix := cmp.Or(spec.AnnotationPrefix, "nginx.ingress.kubernetes.io")
 	for _, key := range slices.Sorted(maps.Keys(spec.AdditionalIngressAnnotations)) {
-		at := decode.Entry(nginxField+".additionalIngressAnnotations", key)
+		at := decode.Entry(nginxField.Child("additionalIngressAnnotations"), key)
 		if !strings.HasPrefix(key, prefix) {
 			key = prefix + "/" + key
 		}
 		c.requireAnnotationKey(withoutValue(key), at, "correct the key; one with a prefix of its own belongs under canaryIngressAnnotations")
 	}
 	for _, key := range slices.Sorted(maps.Keys(spec.CanaryIngressAnnotations)) {
-		c.requireAnnotationKey(withoutValue(key), decode.Entry(nginxField+".canaryIngressAnnotations", key), "correct the key")
+		c.requireAnnotationKey(withoutValue(key), decode.Entry(nginxField.Child("canaryIngressAnnotations"), key), "correct the key")
 	}
 }
 

@@ -41,7 +41,7 @@ func (c *checker) checkSurge(update *plan.Plan) {
 		} else {
 			fix += "; smaller steps lower it"
 		}
-		c.report.Add(surgeIgnored, canaryField+".maxSurge", "with trafficRouting the controller ignores maxSurge, so an update runs up to %d extra pods where it allows %d", extra, surge).
+		c.report.Add(surgeIgnored, canaryField.Child("maxSurge"), "with trafficRouting the controller ignores maxSurge, so an update runs up to %d extra pods where it allows %d", extra, surge).
 			Fix("%s", fix)
 	}
 }

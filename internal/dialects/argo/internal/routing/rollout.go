@@ -2,17 +2,17 @@ package routing
 
 import (
 	"slices"
-	"strconv"
 
 	"github.com/argoproj/argo-rollouts/pkg/apis/rollouts/v1alpha1"
 
+	"github.com/preroll-dev/preroll/pkg/plan"
 	"github.com/preroll-dev/preroll/stores"
 )
 
 const (
-	canaryField  = "spec.strategy.canary"
-	routingField = canaryField + ".trafficRouting"
-	stepsField   = canaryField + ".steps"
+	canaryField  plan.FieldPath = "spec.strategy.canary"
+	routingField                = canaryField + ".trafficRouting"
+	stepsField                  = canaryField + ".steps"
 )
 
 // rollout is a Rollout as the routers see it.
@@ -57,20 +57,23 @@ func (r *rollout) manages(name string) bool {
 }
 
 // managedField returns the path of a name in managedRoutes.
-func (r *rollout) managedField(name string) string {
+func (r *rollout) managedField(name string) plan.FieldPath {
 	i := slices.IndexFunc(r.routing.ManagedRoutes, func(m v1alpha1.MangedRoutes) bool { return m.Name == name })
-	return item(routingField+".managedRoutes", i) + ".name"
+	return routingField.Child("managedRoutes").Index(i).Child("name")
 }
 
 // reference is a name in the Rollout and the path at which it stands.
-type reference struct{ name, field string }
+type reference struct {
+	name  string
+	field plan.FieldPath
+}
 
 // services returns the stable and the canary Service, leaving out one that is
 // not named.
 func (r *rollout) services() []reference {
 	return slices.DeleteFunc([]reference{
-		{r.canary.StableService, canaryField + ".stableService"},
-		{r.canary.CanaryService, canaryField + ".canaryService"},
+		{r.canary.StableService, canaryField.Child("stableService")},
+		{r.canary.CanaryService, canaryField.Child("canaryService")},
 	}, func(ref reference) bool { return ref.name == "" })
 }
 
@@ -80,23 +83,23 @@ func (r *rollout) headerSteps(clearing bool) []reference {
 	var refs []reference
 	for i := range r.canary.Steps {
 		if route := r.canary.Steps[i].SetHeaderRoute; route != nil && (clearing || len(route.Match) > 0) {
-			refs = append(refs, reference{route.Name, item(stepsField, i) + ".setHeaderRoute"})
+			refs = append(refs, reference{route.Name, stepsField.Index(i).Child("setHeaderRoute")})
 		}
 	}
 	return refs
 }
 
 // references names the items of a list field.
-func references(field string, names []string) []reference {
+func references(field plan.FieldPath, names []string) []reference {
 	refs := make([]reference, len(names))
 	for i, name := range names {
-		refs[i] = reference{name, item(field, i)}
+		refs[i] = reference{name, field.Index(i)}
 	}
 	return refs
 }
 
 // oneOrMany resolves a pair of fields such as ingress and ingresses.
-func oneOrMany(one, oneField string, many []string, manyField string) []reference {
+func oneOrMany(one string, oneField plan.FieldPath, many []string, manyField plan.FieldPath) []reference {
 	if len(many) == 0 && one != "" {
 		return []reference{{one, oneField}}
 	}
@@ -111,5 +114,3 @@ func (r *rollout) keys(kind *stores.Kind, refs []reference) []stores.Key {
 	}
 	return keys
 }
-
-func item(list string, i int) string { return list + "[" + strconv.Itoa(i) + "]" }

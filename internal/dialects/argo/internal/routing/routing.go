@@ -141,7 +141,7 @@ func refOf(kind *stores.Kind, key stores.Key) plan.ObjectRef {
 }
 
 // edit describes the writes to some fields of one object.
-func edit(kind *stores.Kind, key stores.Key, fields ...string) []plan.Write {
+func edit(kind *stores.Kind, key stores.Key, fields ...plan.FieldPath) []plan.Write {
 	writes := make([]plan.Write, len(fields))
 	for i, field := range fields {
 		writes[i] = plan.Write{Object: refOf(kind, key), Field: field}

@@ -99,7 +99,7 @@ func TestUnknownObjectsAreNotChecked(t *testing.T) {
 		assert.Empty(t, verdict.Findings, s.name)
 		var fields []string
 		for _, gap := range verdict.NotChecked {
-			fields = append(fields, gap.Field)
+			fields = append(fields, gap.Field.String())
 		}
 		assert.Contains(t, strings.Join(fields, " "), "trafficRouting", s.name)
 	}

@@ -21,7 +21,7 @@ var smi = router{
 	reads:   func(*rollout) []stores.Key { return nil },
 	creates: func(r *rollout) []stores.Key { return []stores.Key{r.trafficSplit()} },
 	check: func(c *checker) {
-		c.requireFreeName(c.trafficSplit(), routingField+".smi.trafficSplitName", "set trafficSplitName to a name that is free")
+		c.requireFreeName(c.trafficSplit(), routingField.Child("smi.trafficSplitName"), "set trafficSplitName to a name that is free")
 	},
 }
 

@@ -27,7 +27,7 @@ func (c *checker) checkServicesNamed() {
 	}
 	for _, service := range [...]reference{{c.canary.StableService, "stableService"}, {c.canary.CanaryService, "canaryService"}} {
 		if service.name == "" {
-			c.report.Add(serviceRequired, canaryField+"."+service.field, "%s routing needs %s, and the rollout does not start without it", c.routers[i].name, service.field).
+			c.report.Add(serviceRequired, canaryField.Join(service.field), "%s routing needs %s, and the rollout does not start without it", c.routers[i].name, service.field).
 				Fix("set %s to a Service that selects the Rollout's pods", service.field)
 		}
 	}
@@ -35,7 +35,7 @@ func (c *checker) checkServicesNamed() {
 
 func (c *checker) checkPingPong() {
 	if c.canary.PingPong != nil && !c.anyRouter(func(r *router) bool { return r.pingPong }) {
-		c.report.Add(routerUnsupported, canaryField+".pingPong", "ping-pong works only with ALB and Istio, so %s", refuses).
+		c.report.Add(routerUnsupported, canaryField.Child("pingPong"), "ping-pong works only with ALB and Istio, so %s", refuses).
 			Fix("replace pingPong with stableService and canaryService")
 	}
 }

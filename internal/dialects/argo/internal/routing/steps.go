@@ -7,6 +7,7 @@ import (
 	"github.com/argoproj/argo-rollouts/pkg/apis/rollouts/v1alpha1"
 
 	"github.com/preroll-dev/preroll/internal/base/decode"
+	"github.com/preroll-dev/preroll/pkg/plan"
 )
 
 // checkSteps judges the steps that need a router.
@@ -18,18 +19,18 @@ func (c *checker) checkSteps() {
 			weight = int64(*step.SetWeight)
 		}
 		if step.SetHeaderRoute != nil {
-			c.checkHeaderRoute(step.SetHeaderRoute, item(stepsField, i)+".setHeaderRoute")
+			c.checkHeaderRoute(step.SetHeaderRoute, stepsField.Index(i).Child("setHeaderRoute"))
 		}
 		if step.SetMirrorRoute != nil {
-			c.checkMirrorRoute(step.SetMirrorRoute, item(stepsField, i)+".setMirrorRoute")
+			c.checkMirrorRoute(step.SetMirrorRoute, stepsField.Index(i).Child("setMirrorRoute"))
 		}
 		if step.Experiment != nil {
-			c.checkExperimentWeights(step.Experiment, weight, item(stepsField, i)+".experiment.templates")
+			c.checkExperimentWeights(step.Experiment, weight, stepsField.Index(i).Child("experiment.templates"))
 		}
 	}
 }
 
-func (c *checker) checkHeaderRoute(route *v1alpha1.SetHeaderRoute, field string) {
+func (c *checker) checkHeaderRoute(route *v1alpha1.SetHeaderRoute, field plan.FieldPath) {
 	if !c.anyRouter(func(r *router) bool { return r.headerRoutes }) {
 		c.report.Add(routerUnsupported, field, "setHeaderRoute needs Istio, ALB, APISIX or a plugin under trafficRouting, so %s", refuses).
 			Fix("remove the step, or use one of those routers")
@@ -37,14 +38,14 @@ func (c *checker) checkHeaderRoute(route *v1alpha1.SetHeaderRoute, field string)
 	}
 	c.requireManaged(route.Name, field)
 	for i, match := range route.Match {
-		at := item(field+".match", i) + ".headerValue"
+		at := field.Child("match").Index(i).Child("headerValue")
 		if value := match.HeaderValue; c.requireOneMatcher(value, at) && c.routing.ALB != nil && value.Exact == "" {
 			c.report.Add(matchInvalid, at, "ALB matches headers only by exact value, so %s", refuses).Fix("use exact")
 		}
 	}
 }
 
-func (c *checker) checkMirrorRoute(route *v1alpha1.SetMirrorRoute, field string) {
+func (c *checker) checkMirrorRoute(route *v1alpha1.SetMirrorRoute, field plan.FieldPath) {
 	if !c.anyRouter(func(r *router) bool { return r.mirrorRoutes }) {
 		c.report.Add(routerUnsupported, field, "setMirrorRoute needs Istio under trafficRouting, so %s", refuses).
 			Fix("remove the step, or route through Istio")
@@ -52,28 +53,28 @@ func (c *checker) checkMirrorRoute(route *v1alpha1.SetMirrorRoute, field string)
 	}
 	c.requireManaged(route.Name, field)
 	if share := route.Percentage; share != nil && (*share < 0 || *share > 100) {
-		c.report.Add(weightsDistorted, field+".percentage", "Istio's webhook refuses a route that mirrors %d%% of the requests, and the step then never ends", *share).
+		c.report.Add(weightsDistorted, field.Child("percentage"), "Istio's webhook refuses a route that mirrors %d%% of the requests, and the step then never ends", *share).
 			Fix("give a percentage from 0 to 100")
 	}
 	for i, match := range route.Match {
-		at := item(field+".match", i)
+		at := field.Child("match").Index(i)
 		if match.Method != nil {
-			c.requireOneMatcher(match.Method, at+".method")
+			c.requireOneMatcher(match.Method, at.Child("method"))
 		}
 		if match.Path != nil {
-			c.requireOneMatcher(match.Path, at+".path")
+			c.requireOneMatcher(match.Path, at.Child("path"))
 		}
 		// The controller leaves headers to Istio's schema, which allows an empty match.
 		for _, name := range slices.Sorted(maps.Keys(match.Headers)) {
 			if header := match.Headers[name]; matchers(&header) > 1 {
-				c.report.Add(matchInvalid, decode.Entry(at+".headers", name), "the API server refuses a route with several matchers for the header %s, so %s", decode.Quote("name", name), loops).
+				c.report.Add(matchInvalid, decode.Entry(at.Child("headers"), name), "the API server refuses a route with several matchers for the header %s, so %s", decode.Quote("name", name), loops).
 					Fix("keep one of exact, prefix and regex")
 			}
 		}
 	}
 }
 
-func (c *checker) requireManaged(name, field string) {
+func (c *checker) requireManaged(name string, field plan.FieldPath) {
 	if c.manages(name) {
 		return
 	}
@@ -81,11 +82,11 @@ func (c *checker) requireManaged(name, field string) {
 	for i, route := range c.routing.ManagedRoutes {
 		listed[i] = route.Name
 	}
-	c.report.Add(routeNotManaged, field+".name", "trafficRouting.managedRoutes does not list the route %q, so %s", name, refuses).
+	c.report.Add(routeNotManaged, field.Child("name"), "trafficRouting.managedRoutes does not list the route %q, so %s", name, refuses).
 		Fix("add {name: %q} to managedRoutes%s", name, hint(name, listed))
 }
 
-func (c *checker) requireOneMatcher(match *v1alpha1.StringMatch, field string) bool {
+func (c *checker) requireOneMatcher(match *v1alpha1.StringMatch, field plan.FieldPath) bool {
 	n := matchers(match)
 	if n != 1 {
 		c.report.Add(matchInvalid, field, "the match sets %d of exact, prefix and regex, so %s", n, refuses).
@@ -107,14 +108,14 @@ func matchers(match *v1alpha1.StringMatch) int {
 	return n
 }
 
-func (c *checker) checkExperimentWeights(experiment *v1alpha1.RolloutExperimentStep, total int64, field string) {
+func (c *checker) checkExperimentWeights(experiment *v1alpha1.RolloutExperimentStep, total int64, field plan.FieldPath) {
 	for i := range experiment.Templates {
 		weight := experiment.Templates[i].Weight
 		if weight == nil {
 			continue
 		}
 		total += int64(*weight)
-		switch at := item(field, i) + ".weight"; {
+		switch at := field.Index(i).Child("weight"); {
 		case !c.anyRouter(func(r *router) bool { return r.experimentWeights }):
 			c.report.Add(routerUnsupported, at, "an experiment's weight needs ALB, Istio, SMI or a plugin under trafficRouting, so %s", refuses).
 				Fix("remove the weight, or use one of those routers")

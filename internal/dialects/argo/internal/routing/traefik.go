@@ -60,7 +60,7 @@ func traefikKind(group string) *stores.Kind {
 }
 
 // Declares implements route.Frontend.
-func (t *traefikService) Declares(string) bool { return t.weighted }
+func (t *traefikService) Declares(plan.FieldPath) bool { return t.weighted }
 
 // Backends implements route.Frontend.
 func (t *traefikService) Backends(namespace string) []stores.Key {
@@ -109,7 +109,7 @@ func (c *checker) checkTraefik() {
 	}
 	if unnamed := slices.Index(names, ""); unnamed >= 0 && unnamed < c.lastService(names) {
 		c.report.Add(objectUnusable, traefikField, "%s has a weighted service without a name, so %s", key, loops).
-			Related(key, item("spec.weighted.services", unnamed)).Fix("name that service, or remove it")
+			Related(key, plan.FieldPath("spec.weighted.services").Index(unnamed)).Fix("name that service, or remove it")
 	}
 	for _, service := range c.services() {
 		if !slices.Contains(names, service.name) {

@@ -6,13 +6,18 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/preroll-dev/preroll/pkg/plan"
 	"github.com/preroll-dev/preroll/pkg/validation"
 )
 
 // Identity identifies a way of failing a rule: by the rule, the field and the other
 // objects named. A message has no part in it, since it may quote counts and
 // positions that move while the fault stays.
-type Identity struct{ rule, field, objects string }
+type Identity struct {
+	rule    string
+	field   plan.FieldPath
+	objects string
+}
 
 // IdentityOf returns the fault that a finding reports.
 func IdentityOf(f validation.Finding) Identity {
