@@ -14,6 +14,8 @@ const deepen = "git fetch --unshallow, or clone with fetch-depth: 0 on GitHub an
 type Base struct {
 	// ID names a commit or a tree. It is empty before the first commit.
 	ID string
+	// Commit is empty if the revision is only a tree.
+	Commit string
 	// Behind counts the commits of the revision that HEAD lacks. Unless it is 0,
 	// ID is their merge base.
 	Behind int
@@ -33,7 +35,7 @@ func (r *Repository) Base(ctx context.Context, revision string) (Base, error) {
 	case tree == "":
 		return Base{}, fmt.Errorf("git knows no revision %q in %s\n  fix: check the name, and fetch it with git fetch; in a shallow clone, %s", revision, r.Top, deepen)
 	case commit == "" || commit == head || head == "":
-		return Base{ID: tree}, nil
+		return Base{ID: tree, Commit: commit}, nil
 	}
 	ours := []string{head}
 	// During a merge the work tree already holds the other side.
@@ -49,7 +51,7 @@ func (r *Repository) Base(ctx context.Context, revision string) (Base, error) {
 		return Base{}, fmt.Errorf("comparing %s with HEAD: %w", revision, err)
 	}
 	behind, err := strconv.Atoi(count)
-	return Base{ID: fork, Behind: behind}, err
+	return Base{ID: fork, Commit: fork, Behind: behind}, err
 }
 
 // resolve returns "" for a name that git does not know.
@@ -62,7 +64,7 @@ func (r *Repository) resolve(ctx context.Context, name string) string {
 }
 
 func (r *Repository) unrelated(ctx context.Context, revision string) error {
-	if shallow, _ := r.git.run(ctx, "rev-parse", "--is-shallow-repository"); shallow == "true" {
+	if r.IsShallow(ctx) {
 		return fmt.Errorf("this clone is shallow, and lacks the commit where HEAD branched from %s\n  fix: %s", revision, deepen)
 	}
 	return fmt.Errorf("%s and HEAD have no commit in common\n  fix: name the branch that this one will be merged into, or compare with exactly its files: --base '%[1]s^{tree}'", revision)
