@@ -32,6 +32,9 @@ type Plan struct {
 	Object   ObjectRef `json:"object"`
 	Strategy Strategy  `json:"strategy"`
 	Trigger  Trigger   `json:"trigger"`
+	// Application and Destination are set when a repository is checked.
+	Application string `json:"application,omitempty"`
+	Destination string `json:"destination,omitempty"`
 	// Assumed is true if the running Rollout could not be seen, so that the change
 	// may set off less than the plan shows.
 	Assumed bool `json:"assumed,omitempty"`

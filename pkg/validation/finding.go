@@ -76,6 +76,9 @@ type Finding struct {
 	// not Object, it is the place in that one, which is what the user edited.
 	Location
 	Related []Related `json:"related,omitempty"`
+	// Application and Destination are set when a repository is checked.
+	Application string `json:"application,omitempty"`
+	Destination string `json:"destination,omitempty"`
 	// Unwaivable and SparesScale are copied from the rule.
 	Unwaivable  bool `json:"-"`
 	SparesScale bool `json:"-"`
@@ -108,4 +111,8 @@ type Gap struct {
 	Object plan.ObjectRef `json:"object,omitzero"`
 	Field  plan.FieldPath `json:"field,omitempty"`
 	Reason string         `json:"reason"`
+	// Application and Destination are set when a repository is checked, and the gap
+	// concerns only one of them.
+	Application string `json:"application,omitempty"`
+	Destination string `json:"destination,omitempty"`
 }

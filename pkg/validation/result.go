@@ -55,6 +55,11 @@ type Verdict struct {
 	NotChecked []Gap       `json:"notChecked"`
 	Findings   []Finding   `json:"findings"`
 	Plans      []plan.Plan `json:"plans"`
+	// Deleted lists the objects that the change deletes, of every kind.
+	Deleted []Deletion `json:"deleted,omitempty"`
+	// Base and Applications are set when a repository is checked.
+	Base         *Base         `json:"base,omitempty"`
+	Applications []Application `json:"applications,omitempty"`
 	// Input is filled in by whoever read the change.
 	Input Input `json:"input,omitzero"`
 }

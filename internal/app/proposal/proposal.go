@@ -3,6 +3,7 @@ package proposal
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -73,6 +74,8 @@ func Decode(ctx context.Context, catalog *stores.Catalog, documents []manifest.D
 	objects := make([]*stores.Object, len(documents))
 	err := parallel.Each(ctx, len(documents), func(i int) (err error) {
 		own := options
+		// An application gives its documents a namespace that their JSON lacks.
+		own.Namespace = cmp.Or(documents[i].Namespace, options.Namespace)
 		if documents[i].Origin != nil {
 			own.Origin = documents[i].Origin
 		}
