@@ -44,7 +44,7 @@ func (in *inspection) seesRouting() bool {
 	sees := false
 	for _, write := range in.plan.Writes {
 		switch write.Object.Kind {
-		case "TrafficSplit", "VirtualNode":
+		case route.TrafficSplits.Kind, route.VirtualNodes.Kind:
 			return false
 		case core.Services.Kind, workload.Deployments.Kind, workload.ReplicaSets.Kind:
 		default:

@@ -6,55 +6,27 @@ import (
 	"github.com/argoproj/argo-rollouts/pkg/apis/rollouts/v1alpha1"
 
 	"github.com/preroll-dev/preroll/internal/kinds/route"
-	"github.com/preroll-dev/preroll/pkg/plan"
 	"github.com/preroll-dev/preroll/stores"
 )
 
 const mappingsField = routingField + ".ambassador.mappings"
 
-var mappings = &stores.Kind{
-	Group: "getambassador.io", Kind: "Mapping", Resource: "mappings", Versions: []string{"v2", "v3alpha1"},
-	Decode: specOnly[mapping], Links: route.FrontendLinks,
-}
-
 // ambassador routing copies each Mapping into a canary Mapping with a weight,
 // and deletes the copy at weight 0.
 var ambassador = router{
-	name: "ambassador", kinds: []*stores.Kind{mappings},
+	name: "ambassador", kinds: []*stores.Kind{route.Mappings},
 	used: func(t *v1alpha1.RolloutTrafficRouting) bool { return t.Ambassador != nil },
 	reads: func(r *rollout) []stores.Key {
-		return r.keys(mappings, references(mappingsField, r.routing.Ambassador.Mappings))
+		return r.keys(route.Mappings, references(mappingsField, r.routing.Ambassador.Mappings))
 	},
 	creates: func(r *rollout) []stores.Key {
 		var keys []stores.Key
 		for _, name := range r.routing.Ambassador.Mappings {
-			keys = append(keys, mappings.Key(r.Namespace, canaryName(name)))
+			keys = append(keys, route.Mappings.Key(r.Namespace, canaryName(name)))
 		}
 		return keys
 	},
 	check: (*checker).checkAmbassador,
-}
-
-type mapping struct {
-	// Service has the form [scheme://]name[.namespace][:port].
-	Service string `json:"service"`
-	Weight  int64  `json:"weight"`
-}
-
-// Declares implements route.Frontend. The controller edits only its own copies.
-func (*mapping) Declares(plan.FieldPath) bool { return false }
-
-// Backends implements route.Frontend.
-func (m *mapping) Backends(namespace string) []stores.Key {
-	address := m.Service
-	if _, rest, found := strings.Cut(address, "://"); found {
-		address = rest
-	}
-	host, _, _ := strings.Cut(address, ":")
-	if key, inCluster := route.ServiceOfHost(namespace, host); inCluster {
-		return []stores.Key{key}
-	}
-	return nil
 }
 
 func (c *checker) checkAmbassador() {
@@ -62,11 +34,11 @@ func (c *checker) checkAmbassador() {
 		c.report.Add(routerIncomplete, mappingsField, "no Mapping is named, so %s", refuses).Fix("list the Mappings that lead to the stable Service")
 	}
 	for _, ref := range references(mappingsField, c.routing.Ambassador.Mappings) {
-		o := c.require(mappings.Key(c.Namespace, ref.name), ref.field, refuses)
+		o := c.require(route.Mappings.Key(c.Namespace, ref.name), ref.field, refuses)
 		if o == nil {
 			continue
 		}
-		base := stores.ValueOf[mapping](o)
+		base := stores.ValueOf[route.Mapping](o)
 		if base.Weight != 0 {
 			c.report.Add(objectUnusable, ref.field, "%s has a weight of its own, so %s", o.Key, refuses).
 				Related(o.Key, "spec.weight").Fix("remove spec.weight from it; the controller weights a copy")
@@ -82,12 +54,12 @@ func (c *checker) checkAmbassador() {
 // checkCanaryMapping looks for a user's Mapping under the name of the copy. The
 // copy has no owner, so it is known by its service and by having no labels or
 // annotations.
-func (c *checker) checkCanaryMapping(ref reference, base *mapping) {
-	o, _ := c.view.Get(mappings.Key(c.Namespace, canaryName(ref.name)))
+func (c *checker) checkCanaryMapping(ref reference, base *route.Mapping) {
+	o, _ := c.view.Get(route.Mappings.Key(c.Namespace, canaryName(ref.name)))
 	if o == nil {
 		return
 	}
-	found := stores.ValueOf[mapping](o)
+	found := stores.ValueOf[route.Mapping](o)
 	sameService := strings.Contains(found.Service, c.canary.CanaryService) || found.Service == base.Service
 	if sameService && len(o.Labels)+len(o.Annotations) == 0 && (found.Weight > 0 || o.UID != "") {
 		return

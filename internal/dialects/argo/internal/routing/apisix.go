@@ -5,78 +5,32 @@ import (
 
 	"github.com/argoproj/argo-rollouts/pkg/apis/rollouts/v1alpha1"
 
-	"github.com/preroll-dev/preroll/internal/kinds/core"
 	"github.com/preroll-dev/preroll/internal/kinds/route"
 	"github.com/preroll-dev/preroll/pkg/plan"
-	"github.com/preroll-dev/preroll/pkg/validation"
 	"github.com/preroll-dev/preroll/stores"
 )
 
 const apisixField = routingField + ".apisix.route"
 
-var apisixRoutes = &stores.Kind{
-	Group: "apisix.apache.org", Kind: "ApisixRoute", Resource: "apisixroutes", Versions: []string{"v2"},
-	Links: route.FrontendLinks,
-	Decode: func(raw stores.Raw) (any, []validation.Finding) {
-		spec, findings := decodeSpec[apisixRoute](raw)
-		spec.weighted = route.ManifestHasKey(raw.JSON, "weight")
-		return spec, findings
-	},
-}
-
 // apisix routing sets the weights in the user's ApisixRoute, and copies it for
 // each header route.
 var apisix = router{
-	name: "apisix", kinds: []*stores.Kind{apisixRoutes}, headerRoutes: true,
+	name: "apisix", kinds: []*stores.Kind{route.ApisixRoutes}, headerRoutes: true,
 	used:    func(t *v1alpha1.RolloutTrafficRouting) bool { return t.Apisix != nil },
 	reads:   (*rollout).apisixKeys,
-	creates: func(r *rollout) []stores.Key { return slices.Compact(r.keys(apisixRoutes, r.headerSteps(true))) },
+	creates: func(r *rollout) []stores.Key { return slices.Compact(r.keys(route.ApisixRoutes, r.headerSteps(true))) },
 	edits: func(r *rollout, _ *stores.Snapshot) []plan.Write {
 		if keys := r.apisixKeys(); len(keys) > 0 {
-			return edit(apisixRoutes, keys[0], "spec.http[].backends[].weight")
+			return edit(route.ApisixRoutes, keys[0], "spec.http[].backends[].weight")
 		}
 		return nil
 	},
 	check: (*checker).checkAPISIX,
 }
 
-type apisixRoute struct {
-	HTTP     []apisixRule `json:"http"`
-	weighted bool
-}
-
-type apisixRule struct {
-	Name     string `json:"name"`
-	Backends []struct {
-		ServiceName string `json:"serviceName"`
-	} `json:"backends"`
-}
-
-func (rule apisixRule) services() []string {
-	names := make([]string, len(rule.Backends))
-	for i, backend := range rule.Backends {
-		names[i] = backend.ServiceName
-	}
-	return names
-}
-
-// Declares implements route.Frontend.
-func (a *apisixRoute) Declares(plan.FieldPath) bool { return a.weighted }
-
-// Backends implements route.Frontend.
-func (a *apisixRoute) Backends(namespace string) []stores.Key {
-	var keys []stores.Key
-	for _, rule := range a.HTTP {
-		for _, name := range rule.services() {
-			keys = append(keys, core.Services.Key(namespace, name))
-		}
-	}
-	return keys
-}
-
 func (r *rollout) apisixKeys() []stores.Key {
-	if route := r.routing.Apisix.Route; route != nil {
-		return []stores.Key{apisixRoutes.Key(r.Namespace, route.Name)}
+	if named := r.routing.Apisix.Route; named != nil {
+		return []stores.Key{route.ApisixRoutes.Key(r.Namespace, named.Name)}
 	}
 	return nil
 }
@@ -87,21 +41,21 @@ func (c *checker) checkAPISIX() {
 		c.report.Add(routerIncomplete, apisixField, "no route is named, so %s", panics).Fix("set route.name to the ApisixRoute")
 		return
 	}
-	for _, route := range c.headerSteps(true) {
-		c.requireFreeName(apisixRoutes.Key(c.Namespace, route.name), route.field.Child("name"), "rename the header route")
+	for _, named := range c.headerSteps(true) {
+		c.requireFreeName(route.ApisixRoutes.Key(c.Namespace, named.name), named.field.Child("name"), "rename the header route")
 	}
-	o := c.require(apisixRoutes.Key(c.Namespace, spec.Name), apisixField.Child("name"), loops)
+	o := c.require(route.ApisixRoutes.Key(c.Namespace, spec.Name), apisixField.Child("name"), loops)
 	if o == nil {
 		return
 	}
 	// Without rules, the rule must have the name of the route.
 	steered := oneOrMany(spec.Name, apisixField.Child("name"), spec.Rules, apisixField.Child("rules"))
-	rules := stores.ValueOf[apisixRoute](o).HTTP
+	rules := stores.ValueOf[route.ApisixRoute](o).HTTP
 	names := make([]string, len(rules))
 	for i, rule := range rules {
 		names[i] = rule.Name
 		listed := slices.ContainsFunc(steered, func(ref reference) bool { return ref.name == rule.Name })
-		if !listed && slices.Contains(rule.services(), c.canary.StableService) {
+		if !listed && slices.Contains(rule.Services(), c.canary.StableService) {
 			c.reportNotSteered(o.Key, apisixField, plan.FieldPath("spec.http").Index(i), rule.Name, "add it to route.rules")
 		}
 	}
@@ -115,8 +69,8 @@ func (c *checker) checkAPISIX() {
 	}
 }
 
-func (c *checker) checkAPISIXRule(key stores.Key, ref reference, rule apisixRule, at plan.FieldPath) {
-	names := rule.services()
+func (c *checker) checkAPISIXRule(key stores.Key, ref reference, rule route.ApisixRule, at plan.FieldPath) {
+	names := rule.Services()
 	for _, service := range c.services() {
 		if !slices.Contains(names, service.name) {
 			c.report.Add(backendMissing, ref.field, "the rule %q of %s has no backend %q, so %s", rule.Name, key, service.name, loops).

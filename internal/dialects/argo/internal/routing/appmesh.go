@@ -1,12 +1,12 @@
 package routing
 
 import (
-	"cmp"
 	"slices"
 
 	"github.com/argoproj/argo-rollouts/pkg/apis/rollouts/v1alpha1"
 
 	"github.com/preroll-dev/preroll/internal/kinds/core"
+	"github.com/preroll-dev/preroll/internal/kinds/route"
 	"github.com/preroll-dev/preroll/pkg/plan"
 	"github.com/preroll-dev/preroll/stores"
 )
@@ -19,12 +19,12 @@ const (
 // appMesh routing sets the weights in the VirtualRouter behind a VirtualService,
 // and pins two VirtualNodes to the stable and the canary pods.
 var appMesh = router{
-	name: "appMesh", kinds: []*stores.Kind{meshServices, virtualRouters, virtualNodes},
+	name: "appMesh", kinds: []*stores.Kind{route.MeshServices, route.VirtualRouters, route.VirtualNodes},
 	used: func(t *v1alpha1.RolloutTrafficRouting) bool { return t.AppMesh != nil },
 	reads: func(r *rollout) []stores.Key {
-		keys := r.keys(virtualNodes, r.meshNodes())
+		keys := r.keys(route.VirtualNodes, r.meshNodes())
 		if service := r.routing.AppMesh.VirtualService; service != nil {
-			keys = append(keys, meshServices.Key(r.Namespace, service.Name))
+			keys = append(keys, route.MeshServices.Key(r.Namespace, service.Name))
 		}
 		return keys
 	},
@@ -46,22 +46,22 @@ func (r *rollout) meshNodes() []reference {
 
 func appMeshEdits(r *rollout, view *stores.Snapshot) []plan.Write {
 	var writes []plan.Write
-	for _, key := range r.keys(virtualNodes, r.meshNodes()) {
-		writes = append(writes, edit(virtualNodes, key, "spec.podSelector.matchLabels")...)
+	for _, key := range r.keys(route.VirtualNodes, r.meshNodes()) {
+		writes = append(writes, edit(route.VirtualNodes, key, "spec.podSelector.matchLabels")...)
 	}
 	spec := r.routing.AppMesh.VirtualService
 	if spec == nil {
 		return writes
 	}
-	service, _ := view.Get(meshServices.Key(r.Namespace, spec.Name))
-	key, _ := routerOf(service)
+	service, _ := view.Get(route.MeshServices.Key(r.Namespace, spec.Name))
+	key, _ := route.VirtualRouterOf(service)
 	o, _ := view.Get(key)
 	if o == nil {
 		return writes
 	}
-	for _, route := range stores.ValueOf[virtualRouter](o).Routes {
-		if protocol, rule := route.rule(); rule != nil {
-			if write := edit(virtualRouters, key, plan.FieldPath("spec.routes[]").Child(protocol).Child("action.weightedTargets[].weight")); !slices.Contains(writes, write[0]) {
+	for _, meshRoute := range stores.ValueOf[route.VirtualRouter](o).Routes {
+		if protocol, rule := meshRoute.Rule(); rule != nil {
+			if write := edit(route.VirtualRouters, key, plan.FieldPath("spec.routes[]").Child(protocol).Child("action.weightedTargets[].weight")); !slices.Contains(writes, write[0]) {
 				writes = append(writes, write...)
 			}
 		}
@@ -76,18 +76,18 @@ func (c *checker) checkAppMesh() {
 			Fix("set stableVirtualNodeRef and canaryVirtualNodeRef under virtualNodeGroup")
 	}
 	for _, ref := range c.meshNodes() {
-		c.require(virtualNodes.Key(c.Namespace, ref.name), ref.field, loops)
+		c.require(route.VirtualNodes.Key(c.Namespace, ref.name), ref.field, loops)
 	}
 	if spec.VirtualService == nil {
 		c.report.Add(routerIncomplete, meshServiceField, "no virtual service is named, so %s", refuses).Fix("set virtualService.name")
 		return
 	}
 	const field = meshServiceField + ".name"
-	service := c.require(meshServices.Key(c.Namespace, spec.VirtualService.Name), field, refuses)
+	service := c.require(route.MeshServices.Key(c.Namespace, spec.VirtualService.Name), field, refuses)
 	if service == nil {
 		return
 	}
-	key, found := routerOf(service)
+	key, found := route.VirtualRouterOf(service)
 	if !found {
 		c.report.Add(objectUnusable, field, "%s is not provided by a virtual router, so %s", service.Key, loops).
 			Related(service.Key, "spec.provider").Fix("set its spec.provider.virtualRouter.virtualRouterRef.name")
@@ -100,29 +100,29 @@ func (c *checker) checkAppMesh() {
 
 func (c *checker) checkVirtualRouter(o *stores.Object) {
 	const field = meshServiceField + ".name"
-	routes, listed := stores.ValueOf[virtualRouter](o).Routes, c.routing.AppMesh.VirtualService.Routes
+	routes, listed := stores.ValueOf[route.VirtualRouter](o).Routes, c.routing.AppMesh.VirtualService.Routes
 	if len(routes) == 0 {
 		c.report.Add(routeMissing, field, "%s has no routes, so %s", o.Key, refuses).
 			Related(o.Key, "spec.routes").Fix("add a route with the stable and the canary node as its weightedTargets")
 		return
 	}
 	var names []string
-	for i, route := range routes {
+	for i, meshRoute := range routes {
 		at := plan.FieldPath("spec.routes").Index(i)
-		_, rule := route.rule()
+		_, rule := meshRoute.Rule()
 		switch {
 		case rule == nil || len(rule.Action.WeightedTargets) != 2:
 			c.report.Add(objectUnusable, field, "%s of %s does not have exactly two weighted targets, so %s", at, o.Key, refuses).
 				Related(o.Key, at).Fix("give every route of the router two weightedTargets, even one that is not steered")
-		case route.Name == nil:
+		case meshRoute.Name == nil:
 			c.report.Add(objectUnusable, field, "%s of %s has no name, so %s", at, o.Key, loops).Related(o.Key, at).Fix("name the route")
-		case len(listed) == 0 || slices.Contains(listed, *route.Name):
-			c.checkMeshTargets(o.Key, at, *route.Name, rule)
-		case len(c.meshNodes()) > 0 && rule.targets(c.Namespace, c.meshNodes()[0].name):
-			c.reportNotSteered(o.Key, meshServiceField.Child("routes"), at, *route.Name, "add it to virtualService.routes")
+		case len(listed) == 0 || slices.Contains(listed, *meshRoute.Name):
+			c.checkMeshTargets(o.Key, at, *meshRoute.Name, rule)
+		case len(c.meshNodes()) > 0 && rule.Targets(c.Namespace, c.meshNodes()[0].name):
+			c.reportNotSteered(o.Key, meshServiceField.Child("routes"), at, *meshRoute.Name, "add it to virtualService.routes")
 		}
-		if route.Name != nil {
-			names = append(names, *route.Name)
+		if meshRoute.Name != nil {
+			names = append(names, *meshRoute.Name)
 		}
 	}
 	for _, ref := range references(meshServiceField.Child("routes"), listed) {
@@ -133,31 +133,25 @@ func (c *checker) checkVirtualRouter(o *stores.Object) {
 	}
 }
 
-func (c *checker) checkMeshTargets(key stores.Key, at plan.FieldPath, name string, rule *meshRule) {
-	if slices.ContainsFunc(rule.Action.WeightedTargets, func(t meshTarget) bool { return t.VirtualNodeRef == nil || t.Weight == nil }) {
+func (c *checker) checkMeshTargets(key stores.Key, at plan.FieldPath, name string, rule *route.MeshRule) {
+	if slices.ContainsFunc(rule.Action.WeightedTargets, func(t route.MeshTarget) bool { return t.VirtualNodeRef == nil || t.Weight == nil }) {
 		c.report.Add(objectUnusable, meshServiceField.Child("name"), "a target of the route %q of %s lacks a virtualNodeRef or a weight, so %s", name, key, loops).
 			Related(key, at).Fix("give each target a virtualNodeRef and a weight, 0 for the canary")
 		return
 	}
 	for _, node := range c.meshNodes() {
-		if !rule.targets(c.Namespace, node.name) {
+		if !rule.Targets(c.Namespace, node.name) {
 			c.report.Add(weightsIgnored, node.field, "the route %q of %s does not target the node %q, so its traffic does not follow the steps", name, key, node.name).
 				Related(key, at).Fix("make the stable and the canary node its two targets, or list only other routes under virtualService.routes")
 		}
 	}
 }
 
-func (rule *meshRule) targets(namespace, node string) bool {
-	return slices.ContainsFunc(rule.Action.WeightedTargets, func(t meshTarget) bool {
-		return t.VirtualNodeRef != nil && t.VirtualNodeRef.Name == node && cmp.Or(t.VirtualNodeRef.Namespace, namespace) == namespace
-	})
-}
-
 // checkNodeReleased judges a node that the Rollout lets go of. An apply leaves
 // the hash in place, so it is read from the state before.
 func (c *checker) checkNodeReleased(node *stores.Object, before *stores.Snapshot) {
 	live, _ := before.Get(node.Key)
-	if spec := stores.ValueOf[virtualNode](live); spec != nil && spec.PodSelector.MatchLabels[core.HashLabel] != "" {
+	if spec := stores.ValueOf[route.VirtualNode](live); spec != nil && spec.PodSelector.MatchLabels[core.HashLabel] != "" {
 		c.report.Add(routerAbandoned, meshNodesField, "%s stays pinned to a pod hash, so it selects no pods once those are gone", node.Key).
 			Related(node.Key, "spec.podSelector").Fix("remove %s from its podSelector, or delete the node", core.HashLabel)
 	}

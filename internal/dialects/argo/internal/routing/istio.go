@@ -8,6 +8,7 @@ import (
 	"github.com/argoproj/argo-rollouts/pkg/apis/rollouts/v1alpha1"
 
 	"github.com/preroll-dev/preroll/internal/kinds/core"
+	"github.com/preroll-dev/preroll/internal/kinds/route"
 	"github.com/preroll-dev/preroll/pkg/plan"
 	"github.com/preroll-dev/preroll/stores"
 )
@@ -20,7 +21,7 @@ const (
 // istio routing sets the weights in the user's VirtualServices, between two
 // hosts or between two subsets of a DestinationRule.
 var istio = router{
-	name: "istio", kinds: []*stores.Kind{virtualServices, destinationRules},
+	name: "istio", kinds: []*stores.Kind{route.VirtualServices, route.DestinationRules},
 	headerRoutes: true, mirrorRoutes: true, experimentWeights: true, pingPong: true,
 	used:          func(t *v1alpha1.RolloutTrafficRouting) bool { return t.Istio != nil },
 	needsServices: func(r *rollout) bool { return r.routing.Istio.DestinationRule == nil && !r.istioPingPong() },
@@ -30,7 +31,7 @@ var istio = router{
 			keys = append(keys, ref.key)
 		}
 		if rule := r.routing.Istio.DestinationRule; rule != nil {
-			keys = append(keys, destinationRules.Key(r.Namespace, rule.Name))
+			keys = append(keys, route.DestinationRules.Key(r.Namespace, rule.Name))
 		}
 		return keys
 	},
@@ -53,7 +54,7 @@ func (r *rollout) virtualServices() []virtualServiceRef {
 		if namespace == "" {
 			namespace = r.Namespace
 		}
-		return virtualServiceRef{spec, virtualServices.Key(namespace, name), field}
+		return virtualServiceRef{spec, route.VirtualServices.Key(namespace, name), field}
 	}
 	spec := r.routing.Istio
 	if len(spec.VirtualServices) == 0 && spec.VirtualService != nil {
@@ -85,7 +86,7 @@ func istioEdits(r *rollout, view *stores.Snapshot) []plan.Write {
 	var writes []plan.Write
 	for _, ref := range r.virtualServices() {
 		o, _ := view.Get(ref.key)
-		spec := stores.ValueOf[virtualService](o)
+		spec := stores.ValueOf[route.VirtualService](o)
 		var fields []plan.FieldPath
 		if spec == nil || spec.HTTP != nil {
 			fields = append(fields, "spec.http[].route[].weight")
@@ -99,10 +100,10 @@ func istioEdits(r *rollout, view *stores.Snapshot) []plan.Write {
 		if r.firstRouteStep() >= 0 {
 			fields = append(fields, "spec.http[]")
 		}
-		writes = append(writes, edit(virtualServices, ref.key, fields...)...)
+		writes = append(writes, edit(route.VirtualServices, ref.key, fields...)...)
 	}
 	if rule := r.routing.Istio.DestinationRule; rule != nil {
-		writes = append(writes, edit(destinationRules, destinationRules.Key(r.Namespace, rule.Name), "spec.subsets[].labels")...)
+		writes = append(writes, edit(route.DestinationRules, route.DestinationRules.Key(r.Namespace, rule.Name), "spec.subsets[].labels")...)
 	}
 	return writes
 }
@@ -117,7 +118,7 @@ func (c *checker) checkIstio() {
 	c.requireOneOf(istioField, "virtualService", spec.VirtualService != nil, "virtualServices", len(spec.VirtualServices) > 0)
 	for _, ref := range c.virtualServices() {
 		if o := c.require(ref.key, ref.field.Child("name"), refuses); o != nil {
-			(&istioChecker{checker: c, ref: ref, spec: stores.ValueOf[virtualService](o)}).check()
+			(&istioChecker{checker: c, ref: ref, spec: stores.ValueOf[route.VirtualService](o)}).check()
 		}
 	}
 	if spec.DestinationRule != nil {
@@ -130,12 +131,12 @@ func (c *checker) checkDestinationRule(spec *v1alpha1.IstioDestinationRule) {
 		c.report.Add(weightsIgnored, destinationRuleField.Child("canarySubsetName"), "the stable and the canary subset are the same, so all traffic goes to the new pods from the first step").
 			Fix("name two different subsets")
 	}
-	o := c.require(destinationRules.Key(c.Namespace, spec.Name), destinationRuleField.Child("name"), loops)
+	o := c.require(route.DestinationRules.Key(c.Namespace, spec.Name), destinationRuleField.Child("name"), loops)
 	if o == nil {
 		return
 	}
 	var names []string
-	for i, subset := range stores.ValueOf[destinationRule](o).Subsets {
+	for i, subset := range stores.ValueOf[route.DestinationRule](o).Subsets {
 		names = append(names, subset.Name)
 		switch at := plan.FieldPath("spec.subsets").Index(i); {
 		case subset.Name == spec.StableSubsetName:

@@ -8,6 +8,7 @@ import (
 
 	"github.com/argoproj/argo-rollouts/pkg/apis/rollouts/v1alpha1"
 
+	"github.com/preroll-dev/preroll/internal/kinds/route"
 	"github.com/preroll-dev/preroll/pkg/plan"
 )
 
@@ -15,12 +16,12 @@ import (
 type istioChecker struct {
 	*checker
 	ref  virtualServiceRef
-	spec *virtualService
+	spec *route.VirtualService
 }
 
 // listedRoute is a route and where it stands among the user's own.
 type listedRoute struct {
-	*istioRoute
+	*route.IstioRoute
 	at plan.FieldPath
 }
 
@@ -87,12 +88,12 @@ func (c *istioChecker) checkHTTP() {
 // concerning returns, in order, the positions of the HTTP routes that have a part in this
 // Rollout: the managed ones, those that it names, and the others to the same Services.
 func (c *istioChecker) concerning() []int {
-	managed := c.spec.byName.Of(c.withManagedNames()...)
-	positions := c.spec.byName.Of(c.ref.Routes...)
+	managed := c.spec.ByName.Of(c.withManagedNames()...)
+	positions := c.spec.ByName.Of(c.ref.Routes...)
 	stable, canary := c.istioHosts()
 	services := []string{stable, canary}
 	for _, i := range positions {
-		services = append(services, c.spec.HTTP[i].services()...)
+		services = append(services, c.spec.HTTP[i].Services()...)
 	}
 	if len(c.ref.Routes) == 0 {
 		// It then steers the only route, and a second is enough to show that there are several.
@@ -100,7 +101,7 @@ func (c *istioChecker) concerning() []int {
 			positions = append(positions, i)
 		}
 	}
-	positions = slices.Concat(positions, managed, c.spec.byService.Of(services...))
+	positions = slices.Concat(positions, managed, c.spec.ByService.Of(services...))
 	slices.Sort(positions)
 	return slices.Compact(positions)
 }
@@ -122,8 +123,8 @@ func (c *istioChecker) ownRoutes() []listedRoute {
 }
 
 // looksManaged reports whether a route has the shape of the controller's own.
-func (c *istioChecker) looksManaged(route *istioRoute) bool {
-	return route.Mirror != nil || (route.optIn() && len(route.Route) == 1 && route.Route[0].Weight == fullWeight)
+func (c *istioChecker) looksManaged(candidate *route.IstioRoute) bool {
+	return candidate.Mirror != nil || (candidate.OptIn() && len(candidate.Route) == 1 && candidate.Route[0].Weight == fullWeight)
 }
 
 func (c *istioChecker) checkNamedRoutes(own []listedRoute) {
@@ -138,7 +139,7 @@ func (c *istioChecker) checkNamedRoutes(own []listedRoute) {
 			c.reportManaged(ref.name)
 		case i < 0:
 			c.report.Add(routeMissing, ref.field, "%s has no http route named %q, so %s", c.ref.key, ref.name, refuses).
-				Related(c.ref.key, "spec.http").Fix("use the same name in both%s", hint(ref.name, slices.DeleteFunc(c.spec.byName.Near(ref.name), c.manages)))
+				Related(c.ref.key, "spec.http").Fix("use the same name in both%s", hint(ref.name, slices.DeleteFunc(c.spec.ByName.Near(ref.name), c.manages)))
 		default:
 			steered[i] = true
 			c.checkSteered(own[i], ref.field)
@@ -170,7 +171,7 @@ func (c *istioChecker) checkImplicitRoute(own listedRoute) {
 
 // checkListeners judges the TLS or the TCP routes. The controller takes such a
 // list for its own even if the Rollout does not mention it.
-func (c *istioChecker) checkListeners(protocol string, routes []istioRoute, wanted []listener) {
+func (c *istioChecker) checkListeners(protocol string, routes []route.IstioRoute, wanted []listener) {
 	list, option := plan.FieldPath("spec").Child(protocol), protocol+"Routes"
 	own := make([]listedRoute, len(routes))
 	for i := range routes {
@@ -196,7 +197,7 @@ func (c *istioChecker) checkWantedListeners(own []listedRoute, wanted []listener
 	for i, want := range wanted {
 		field, found := c.ref.field.Child(protocol+"Routes").Index(i), false
 		for j, route := range own {
-			if route.listensOn(want.port, want.sniHosts) {
+			if route.ListensOn(want.port, want.sniHosts) {
 				found, steered[j] = true, true
 				c.checkSteered(route, field)
 			}
@@ -227,7 +228,7 @@ func (c *istioChecker) checkSteered(route listedRoute, field plan.FieldPath) {
 	}
 	var found []string
 	for _, to := range route.Route {
-		if name := to.Destination.service(); subsets != nil {
+		if name := to.Destination.Service(); subsets != nil {
 			found = append(found, to.Destination.Subset)
 		} else if !c.isExperimentService(name) {
 			found = append(found, name)
@@ -251,7 +252,7 @@ func (c *istioChecker) checkSteered(route listedRoute, field plan.FieldPath) {
 func (c *istioChecker) checkDestinations(route listedRoute, field plan.FieldPath, subsets *v1alpha1.IstioDestinationRule) {
 	stable, canary := c.istioHosts()
 	for _, to := range route.Route {
-		name, subset := to.Destination.service(), to.Destination.Subset
+		name, subset := to.Destination.Service(), to.Destination.Subset
 		ours := name == stable || name == canary || (subsets != nil && (subset == subsets.StableSubsetName || subset == subsets.CanarySubsetName))
 		kept := name == "" || c.isExperimentService(name) || (subsets != nil && slices.Contains(subsets.AdditionalSubsetNames, subset))
 		switch {
@@ -282,14 +283,14 @@ func (c *istioChecker) checkUnsteered(own []listedRoute, steered []bool, option 
 			}
 		}
 	}
-	toStable := func(to weighted) bool {
+	toStable := func(to route.IstioTarget) bool {
 		if subsets != nil {
 			return hosts[to.Destination.Host] && (to.Destination.Subset == subsets.StableSubsetName || to.Destination.Subset == "")
 		}
-		return to.Destination.service() == stable || (c.istioPingPong() && to.Destination.service() == canary)
+		return to.Destination.Service() == stable || (c.istioPingPong() && to.Destination.Service() == canary)
 	}
 	for i, route := range own {
-		if !steered[i] && slices.ContainsFunc(route.Route, toStable) && (len(route.Route) > 1 || !route.optIn()) {
+		if !steered[i] && slices.ContainsFunc(route.Route, toStable) && (len(route.Route) > 1 || !route.OptIn()) {
 			c.reportNotSteered(c.ref.key, c.ref.field.Child(option), route.at, route.Name, "give it a stable and a canary destination, and add it to "+option)
 		}
 	}

@@ -6,6 +6,7 @@ import (
 	"github.com/argoproj/argo-rollouts/pkg/apis/rollouts/v1alpha1"
 
 	"github.com/preroll-dev/preroll/internal/dialects/argo/internal/planner"
+	"github.com/preroll-dev/preroll/internal/kinds/route"
 	"github.com/preroll-dev/preroll/pipeline"
 	"github.com/preroll-dev/preroll/pkg/plan"
 	"github.com/preroll-dev/preroll/stores"
@@ -61,9 +62,9 @@ func (c *checker) checkAbandoned(before *rollout, view *stores.Snapshot) {
 			continue
 		}
 		switch collected := c.Rollout == nil && o.Owner != nil; {
-		case o.Kind == virtualNodes:
+		case o.Kind == route.VirtualNodes:
 			c.checkNodeReleased(o, view)
-		case steering && !collected && o.Kind != destinationRules:
+		case steering && !collected && o.Kind != route.DestinationRules:
 			c.report.Add(routerAbandoned, routingField, "the update is under way, and %s keeps sending the canary's weight of %d once the Rollout no longer steers it", key, weights.Canary.Weight).
 				Related(key, "").Fix("promote or abort the update first, or reset the %s yourself", key.Kind)
 		}

@@ -5,18 +5,13 @@ import (
 
 	"github.com/argoproj/argo-rollouts/pkg/apis/rollouts/v1alpha1"
 
+	"github.com/preroll-dev/preroll/internal/kinds/route"
 	"github.com/preroll-dev/preroll/stores"
 )
 
-// Of a TrafficSplit only the owner matters: the controller writes all the rest.
-var trafficSplits = &stores.Kind{
-	Group: "split.smi-spec.io", Kind: "TrafficSplit", Resource: "trafficsplits",
-	Versions: []string{"v1alpha1", "v1alpha2", "v1alpha3", "v1alpha4"}, MetadataOnly: true,
-}
-
 // smi routing creates a TrafficSplit.
 var smi = router{
-	name: "smi", kinds: []*stores.Kind{trafficSplits}, experimentWeights: true,
+	name: "smi", kinds: []*stores.Kind{route.TrafficSplits}, experimentWeights: true,
 	used:    func(t *v1alpha1.RolloutTrafficRouting) bool { return t.SMI != nil },
 	reads:   func(*rollout) []stores.Key { return nil },
 	creates: func(r *rollout) []stores.Key { return []stores.Key{r.trafficSplit()} },
@@ -26,5 +21,5 @@ var smi = router{
 }
 
 func (r *rollout) trafficSplit() stores.Key {
-	return trafficSplits.Key(r.Namespace, cmp.Or(r.routing.SMI.TrafficSplitName, r.Name))
+	return route.TrafficSplits.Key(r.Namespace, cmp.Or(r.routing.SMI.TrafficSplitName, r.Name))
 }

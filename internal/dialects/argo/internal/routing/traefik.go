@@ -1,76 +1,30 @@
 package routing
 
 import (
-	"cmp"
 	"slices"
 
 	"github.com/argoproj/argo-rollouts/pkg/apis/rollouts/v1alpha1"
 
-	"github.com/preroll-dev/preroll/internal/kinds/core"
 	"github.com/preroll-dev/preroll/internal/kinds/route"
 	"github.com/preroll-dev/preroll/pkg/plan"
-	"github.com/preroll-dev/preroll/pkg/validation"
 	"github.com/preroll-dev/preroll/stores"
 )
 
 const traefikField = routingField + ".traefik.weightedTraefikServiceName"
 
-// Traefik 3 serves only the new group. The controller reads the old one unless a
-// flag says otherwise.
-var (
-	oldTraefikServices = traefikKind("traefik.containo.us")
-	newTraefikServices = traefikKind("traefik.io")
-)
-
-// traefik routing sets the weights in the user's TraefikService.
+// traefik routing sets the weights in the user's TraefikService. The controller reads
+// the old API group unless a flag says otherwise.
 var traefik = router{
-	name: "traefik", kinds: []*stores.Kind{oldTraefikServices, newTraefikServices},
+	name: "traefik", kinds: []*stores.Kind{route.OldTraefikServices, route.NewTraefikServices},
 	used: func(t *v1alpha1.RolloutTrafficRouting) bool { return t.Traefik != nil },
 	reads: func(r *rollout) []stores.Key {
-		return []stores.Key{r.traefikKey(oldTraefikServices), r.traefikKey(newTraefikServices)}
+		return []stores.Key{r.traefikKey(route.OldTraefikServices), r.traefikKey(route.NewTraefikServices)}
 	},
 	edits: func(r *rollout, view *stores.Snapshot) []plan.Write {
 		kind := r.traefikKindIn(view)
 		return edit(kind, r.traefikKey(kind), "spec.weighted.services[].weight")
 	},
 	check: (*checker).checkTraefik,
-}
-
-type traefikService struct {
-	Weighted struct {
-		Services []struct {
-			Name      string `json:"name"`
-			Namespace string `json:"namespace"`
-			Kind      string `json:"kind"`
-		} `json:"services"`
-	} `json:"weighted"`
-	weighted bool
-}
-
-func traefikKind(group string) *stores.Kind {
-	return &stores.Kind{
-		Group: group, Kind: "TraefikService", Resource: "traefikservices", Versions: []string{"v1alpha1"},
-		Links: route.FrontendLinks,
-		Decode: func(raw stores.Raw) (any, []validation.Finding) {
-			spec, findings := decodeSpec[traefikService](raw)
-			spec.weighted = route.ManifestHasKey(raw.JSON, "weight")
-			return spec, findings
-		},
-	}
-}
-
-// Declares implements route.Frontend.
-func (t *traefikService) Declares(plan.FieldPath) bool { return t.weighted }
-
-// Backends implements route.Frontend.
-func (t *traefikService) Backends(namespace string) []stores.Key {
-	var keys []stores.Key
-	for _, service := range t.Weighted.Services {
-		if service.Kind != "TraefikService" {
-			keys = append(keys, core.Services.Key(cmp.Or(service.Namespace, namespace), service.Name))
-		}
-	}
-	return keys
 }
 
 func (r *rollout) traefikKey(kind *stores.Kind) stores.Key {
@@ -80,12 +34,12 @@ func (r *rollout) traefikKey(kind *stores.Kind) stores.Key {
 // traefikKindIn returns the group that has the Rollout's TraefikService, or else
 // one that may have it.
 func (r *rollout) traefikKindIn(view *stores.Snapshot) *stores.Kind {
-	_, inOld := view.Get(r.traefikKey(oldTraefikServices))
-	_, inNew := view.Get(r.traefikKey(newTraefikServices))
+	_, inOld := view.Get(r.traefikKey(route.OldTraefikServices))
+	_, inNew := view.Get(r.traefikKey(route.NewTraefikServices))
 	if (inNew == stores.Present && inOld != stores.Present) || (inNew == stores.Unknown && inOld == stores.Absent) {
-		return newTraefikServices
+		return route.NewTraefikServices
 	}
-	return oldTraefikServices
+	return route.OldTraefikServices
 }
 
 func (c *checker) checkTraefik() {
@@ -93,18 +47,18 @@ func (c *checker) checkTraefik() {
 	key := c.traefikKey(kind)
 	if _, presence := c.view.Get(key); presence == stores.Absent && key.Name != "" {
 		c.report.Add(routerObjectMissing, traefikField, "%s does not exist in either of Traefik's API groups, so %s", key, loops).
-			Related(key, "").Related(c.traefikKey(newTraefikServices), "").Fix("add the TraefikService, or name one that exists")
+			Related(key, "").Related(c.traefikKey(route.NewTraefikServices), "").Fix("add the TraefikService, or name one that exists")
 		return
 	}
 	o := c.require(key, traefikField, loops)
 	if o == nil {
 		return
 	}
-	if kind == newTraefikServices {
+	if kind == route.NewTraefikServices {
 		c.report.NotChecked(traefikField, "whether the controller runs with --traefik-api-group=traefik.io, without which it does not find %s", key)
 	}
 	var names []string
-	for _, service := range stores.ValueOf[traefikService](o).Weighted.Services {
+	for _, service := range stores.ValueOf[route.TraefikService](o).Weighted.Services {
 		names = append(names, service.Name)
 	}
 	if unnamed := slices.Index(names, ""); unnamed >= 0 && unnamed < c.lastService(names) {

@@ -1,4 +1,4 @@
-package routing
+package route
 
 import (
 	"github.com/preroll-dev/preroll/internal/base/decode"

@@ -1,11 +1,10 @@
-package routing
+package route
 
 import (
 	"encoding/json"
 	"slices"
 	"strings"
 
-	"github.com/preroll-dev/preroll/internal/kinds/route"
 	"github.com/preroll-dev/preroll/pkg/plan"
 	"github.com/preroll-dev/preroll/pkg/validation"
 	"github.com/preroll-dev/preroll/stores"
@@ -13,40 +12,41 @@ import (
 
 const istioGroup = "networking.istio.io"
 
+// Istio's kinds.
 var (
-	virtualServices = &stores.Kind{
+	VirtualServices = &stores.Kind{
 		Group: istioGroup, Kind: "VirtualService", Resource: "virtualservices", Versions: []string{"v1alpha3", "v1beta1", "v1"},
-		Links: route.FrontendLinks,
+		Links: FrontendLinks,
 		Decode: func(raw stores.Raw) (any, []validation.Finding) {
-			spec, findings := decodeSpec[virtualService](raw)
-			spec.weighted = route.ManifestHasKey(raw.JSON, "weight")
+			spec, findings := decodeSpec[VirtualService](raw)
+			spec.weighted = ManifestHasKey(raw.JSON, "weight")
 			spec.index(raw.Key.Namespace)
 			return spec, findings
 		},
 	}
-	destinationRules = &stores.Kind{
+	DestinationRules = &stores.Kind{
 		Group: istioGroup, Kind: "DestinationRule", Resource: "destinationrules", Versions: []string{"v1alpha3", "v1beta1", "v1"},
-		Decode: specOnly[destinationRule],
+		Decode: specOnly[DestinationRule],
 	}
 )
 
-// virtualService keeps a list that is empty apart from one that is left out, as
-// the controller does.
-type virtualService struct {
+// VirtualService keeps a list that is empty apart from one that is left out, since
+// controllers treat them differently.
+type VirtualService struct {
 	Hosts    []string     `json:"hosts"`
-	HTTP     []istioRoute `json:"http"`
-	TLS      []istioRoute `json:"tls"`
-	TCP      []istioRoute `json:"tcp"`
+	HTTP     []IstioRoute `json:"http"`
+	TLS      []IstioRoute `json:"tls"`
+	TCP      []IstioRoute `json:"tcp"`
 	weighted bool
-	// byName and byService find the HTTP routes.
-	byName, byService route.Positions
+	// ByName and ByService find the HTTP routes.
+	ByName, ByService Positions
 	// intercepted holds the Services whose names it takes over.
 	intercepted map[stores.Key]bool
 }
 
-func (v *virtualService) index(namespace string) {
-	v.byName = route.PositionsOf(v.HTTP, func(r *istioRoute) []string { return []string{r.Name} })
-	v.byService = route.PositionsOf(v.HTTP, (*istioRoute).services)
+func (v *VirtualService) index(namespace string) {
+	v.ByName = PositionsOf(v.HTTP, func(r *IstioRoute) []string { return []string{r.Name} })
+	v.ByService = PositionsOf(v.HTTP, (*IstioRoute).Services)
 	hosts := slices.Clone(v.Hosts)
 	for _, route := range slices.Concat(v.HTTP, v.TLS, v.TCP) {
 		for _, to := range route.Route {
@@ -57,18 +57,18 @@ func (v *virtualService) index(namespace string) {
 	}
 	v.intercepted = map[stores.Key]bool{}
 	for _, host := range hosts {
-		if key, inCluster := route.ServiceOfHost(namespace, host); inCluster {
+		if key, inCluster := ServiceOfHost(namespace, host); inCluster {
 			v.intercepted[key] = true
 		}
 	}
 }
 
-// istioRoute is an HTTP, TLS or TCP route.
-type istioRoute struct {
-	Name   string       `json:"name"`
-	Match  []istioMatch `json:"match"`
-	Route  []weighted   `json:"route"`
-	Mirror *destination `json:"mirror"`
+// IstioRoute is an HTTP, TLS or TCP route.
+type IstioRoute struct {
+	Name   string        `json:"name"`
+	Match  []istioMatch  `json:"match"`
+	Route  []IstioTarget `json:"route"`
+	Mirror *destination  `json:"mirror"`
 }
 
 type istioMatch struct {
@@ -78,7 +78,8 @@ type istioMatch struct {
 	QueryParams json.RawMessage `json:"queryParams"`
 }
 
-type weighted struct {
+// IstioTarget is one destination of a route, and its share.
+type IstioTarget struct {
 	Destination destination `json:"destination"`
 	Weight      int64       `json:"weight"`
 }
@@ -88,29 +89,30 @@ type destination struct {
 	Subset string `json:"subset"`
 }
 
-// service is all of the host that the controller compares.
-func (d destination) service() string {
+// Service is the first label of the host, which is the name of a Service.
+func (d destination) Service() string {
 	name, _, _ := strings.Cut(d.Host, ".")
 	return name
 }
 
-func (r *istioRoute) services() []string {
+// Services lists the names of the Services that the route leads to.
+func (r *IstioRoute) Services() []string {
 	names := make([]string, len(r.Route))
 	for i, to := range r.Route {
-		names[i] = to.Destination.service()
+		names[i] = to.Destination.Service()
 	}
 	return names
 }
 
-// optIn reports whether only requests that ask for it take the route, which is
+// OptIn reports whether only requests that ask for it take the route, which is
 // how testers are pinned to one version on purpose.
-func (r *istioRoute) optIn() bool {
+func (r *IstioRoute) OptIn() bool {
 	return len(r.Match) > 0 && !slices.ContainsFunc(r.Match, func(m istioMatch) bool { return m.Headers == nil && m.QueryParams == nil })
 }
 
-// listensOn reports whether all matches of a TLS or TCP route are on one port,
+// ListensOn reports whether all matches of a TLS or TCP route are on one port,
 // and together have exactly those SNI hosts.
-func (r *istioRoute) listensOn(port int64, sniHosts []string) bool {
+func (r *IstioRoute) ListensOn(port int64, sniHosts []string) bool {
 	var hosts []string
 	for _, match := range r.Match {
 		if match.Port != port {
@@ -122,15 +124,15 @@ func (r *istioRoute) listensOn(port int64, sniHosts []string) bool {
 	return (len(r.Match) > 0 || port == 0) && slices.Equal(slices.Compact(hosts), slices.Sorted(slices.Values(sniHosts)))
 }
 
-// Declares implements route.Frontend.
-func (v *virtualService) Declares(plan.FieldPath) bool { return v.weighted }
+// Declares implements Frontend.
+func (v *VirtualService) Declares(plan.FieldPath) bool { return v.weighted }
 
-// Backends implements route.Frontend. A subset is not the Service as it is.
-func (v *virtualService) Backends(namespace string) []stores.Key {
+// Backends implements Frontend. A subset is not the Service as it is.
+func (v *VirtualService) Backends(namespace string) []stores.Key {
 	var keys []stores.Key
 	for _, rule := range slices.Concat(v.HTTP, v.TLS, v.TCP) {
 		for _, to := range rule.Route {
-			if key, inCluster := route.ServiceOfHost(namespace, to.Destination.Host); inCluster && to.Destination.Subset == "" {
+			if key, inCluster := ServiceOfHost(namespace, to.Destination.Host); inCluster && to.Destination.Subset == "" {
 				keys = append(keys, key)
 			}
 		}
@@ -138,10 +140,11 @@ func (v *virtualService) Backends(namespace string) []stores.Key {
 	return keys
 }
 
-// Intercepts implements route.Interceptor.
-func (v *virtualService) Intercepts(_ string, service stores.Key) bool { return v.intercepted[service] }
+// Intercepts implements Interceptor.
+func (v *VirtualService) Intercepts(_ string, service stores.Key) bool { return v.intercepted[service] }
 
-type destinationRule struct {
+// DestinationRule is what is kept of a DestinationRule's spec.
+type DestinationRule struct {
 	Subsets []struct {
 		Name   string            `json:"name"`
 		Labels map[string]string `json:"labels"`

@@ -1,0 +1,54 @@
+package route
+
+import (
+	"cmp"
+
+	"github.com/preroll-dev/preroll/internal/kinds/core"
+	"github.com/preroll-dev/preroll/pkg/plan"
+	"github.com/preroll-dev/preroll/pkg/validation"
+	"github.com/preroll-dev/preroll/stores"
+)
+
+// Traefik 3 serves only the new group. Both kinds hold *TraefikService values.
+var (
+	OldTraefikServices = traefikKind("traefik.containo.us")
+	NewTraefikServices = traefikKind("traefik.io")
+)
+
+// TraefikService is what is kept of a TraefikService's spec.
+type TraefikService struct {
+	Weighted struct {
+		Services []struct {
+			Name      string `json:"name"`
+			Namespace string `json:"namespace"`
+			Kind      string `json:"kind"`
+		} `json:"services"`
+	} `json:"weighted"`
+	weighted bool
+}
+
+func traefikKind(group string) *stores.Kind {
+	return &stores.Kind{
+		Group: group, Kind: "TraefikService", Resource: "traefikservices", Versions: []string{"v1alpha1"},
+		Links: FrontendLinks,
+		Decode: func(raw stores.Raw) (any, []validation.Finding) {
+			spec, findings := decodeSpec[TraefikService](raw)
+			spec.weighted = ManifestHasKey(raw.JSON, "weight")
+			return spec, findings
+		},
+	}
+}
+
+// Declares implements Frontend.
+func (t *TraefikService) Declares(plan.FieldPath) bool { return t.weighted }
+
+// Backends implements Frontend.
+func (t *TraefikService) Backends(namespace string) []stores.Key {
+	var keys []stores.Key
+	for _, service := range t.Weighted.Services {
+		if service.Kind != "TraefikService" {
+			keys = append(keys, core.Services.Key(cmp.Or(service.Namespace, namespace), service.Name))
+		}
+	}
+	return keys
+}
