@@ -73,6 +73,7 @@ func New(config Config) (*Pipeline, error) {
 	if p.catalog, err = stores.NewCatalog(kinds...); err != nil {
 		return nil, err
 	}
+	p.catalog = p.catalog.WithControllers(controllersOf(config.Dialects)...)
 	return p, nil
 }
 

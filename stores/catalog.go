@@ -11,11 +11,13 @@ import (
 	"github.com/preroll-dev/preroll/pkg/plan"
 )
 
-// Catalog is the set of kinds that a pipeline reads.
+// Catalog is the set of kinds that a pipeline reads, and the controllers that write them.
 type Catalog struct {
 	kinds   []*Kind
 	byName  map[schema.GroupKind]*Kind
 	byAlias map[string]*Kind
+
+	controllers []*Controller
 }
 
 // NewCatalog lists kinds. Dialects may share a kind, but not define it twice.

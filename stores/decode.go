@@ -72,7 +72,7 @@ func (c *Catalog) Decode(document []byte, options DecodeOptions) (*Object, error
 	}
 	if kind.Decode != nil {
 		var found []validation.Finding
-		o.Value, found = kind.Decode(Raw{Key: key, APIVersion: o.APIVersion, JSON: document, Strict: options.Strict})
+		o.Value, found = kind.Decode(Raw{Key: key, APIVersion: o.APIVersion, JSON: document, Strict: options.Strict, Controllers: c.controllers})
 		findings = append(findings, found...)
 	}
 	o.Findings = attribute(o, findings)

@@ -22,6 +22,14 @@ type Kind struct {
 	// PerDecision marks a kind that no rendered file depends on, so that its
 	// changes cost the baseline nothing.
 	PerDecision bool
+	// ReferencedAcrossNamespaces is true if a Rollout can name an object of this kind
+	// in another namespace than its own.
+	ReferencedAcrossNamespaces bool
+	// ManagesAcrossNamespaces is true if an object of this kind acts on Rollouts in
+	// other namespaces, which hold no link that says where to find it.
+	ManagesAcrossNamespaces bool
+	// Webhook says which writes the API server must send to the webhook.
+	Webhook Writes
 
 	// ValidName returns what is wrong with a name. The default is a DNS subdomain.
 	ValidName func(name string, prefix bool) []string
@@ -38,6 +46,31 @@ type Kind struct {
 	Digest func(*Object) string
 }
 
+// Writes selects among the writes to objects of one kind.
+type Writes int
+
+const (
+	// AllWrites is the default. Of a MetadataOnly kind it selects only deletes, since
+	// all that matters is that the object exists.
+	AllWrites Writes = iota
+	// OnlyDeletes suits a kind whose objects never change, and break nothing when new.
+	OnlyDeletes
+	// NoWrites suits a kind that controllers write all the time, or that is needed to
+	// repair a cluster.
+	NoWrites
+)
+
+// WebhookOperations returns the admission operations that the webhook is registered for.
+func (k *Kind) WebhookOperations() []string {
+	switch {
+	case k.Webhook == NoWrites || k.Resource == "":
+		return nil
+	case k.Webhook == OnlyDeletes || k.MetadataOnly:
+		return []string{"DELETE"}
+	}
+	return []string{"CREATE", "UPDATE", "DELETE"}
+}
+
 // Raw is a document on its way to Kind.Decode.
 type Raw struct {
 	Key        Key
@@ -46,6 +79,8 @@ type Raw struct {
 	// Strict is true if no API server has seen the document yet. Otherwise unknown
 	// fields are no fault: the cluster may be newer than preroll.
 	Strict bool
+	// Controllers say which labels and annotations in the document are not the user's.
+	Controllers []*Controller
 }
 
 // GroupKind returns the kind's name.

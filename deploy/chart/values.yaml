@@ -26,7 +26,13 @@ webhook:
   timeoutSeconds: 3
   # Never sent to preroll, beside its own namespace. The controllers that repair
   # a cluster must not depend on it.
-  exemptNamespaces: [kube-system, argo-rollouts, kulta-system, vela-system, argocd, flux-system]
+  exemptNamespaces:
+    - kube-system
+    - argo-rollouts
+    - kulta-system
+    - vela-system
+    - argocd
+    - flux-system
   # The rollout controllers, whose writes are never sent to preroll.
   controllerAccounts:
     - system:serviceaccount:argo-rollouts:argo-rollouts

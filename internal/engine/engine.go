@@ -32,7 +32,7 @@ func checks(dialects []pipeline.Dialect) []pipeline.Check {
 		// One line for each check.
 		traffic.Check{},
 		gitops.Check{},
-		autoscale.New(dialects, argo.Rollouts),
+		autoscale.New(dialects),
 	}
 }
 

@@ -13,13 +13,11 @@ import (
 
 // Check is the pipeline.Check for autoscalers and replica counts.
 type Check struct {
-	kinds    []*stores.Kind
-	scalable []*stores.Kind
+	kinds []*stores.Kind
 }
 
-// New returns the check for the Rollouts of dialects. scalable lists the kinds among
-// them that have a scale subresource.
-func New(dialects []pipeline.Dialect, scalable ...*stores.Kind) *Check {
+// New returns the check for the Rollouts of dialects.
+func New(dialects []pipeline.Dialect) *Check {
 	var rollouts []*stores.Kind
 	for _, dialect := range dialects {
 		for _, kind := range dialect.Kinds() {
@@ -28,7 +26,7 @@ func New(dialects []pipeline.Dialect, scalable ...*stores.Kind) *Check {
 			}
 		}
 	}
-	return &Check{kinds: autoscaler.Kinds(rollouts), scalable: scalable}
+	return &Check{kinds: autoscaler.Kinds(rollouts)}
 }
 
 // Kinds lists HorizontalPodAutoscaler and ScaledObject.
@@ -58,7 +56,7 @@ func (c *Check) Inspect(change *pipeline.Change, report *pipeline.Report) {
 	}
 	s := subject{
 		Change: change, report: report, key: change.New.Key, workload: change.Rendering.Workload,
-		scalable: slices.Contains(c.scalable, change.New.Kind),
+		scalable: slices.Contains(change.Controller().Scalable, change.New.Kind),
 	}
 	if s.workload == nil {
 		return

@@ -117,11 +117,13 @@ func podsOf(view *stores.Snapshot, owner stores.Key) (pods int64) {
 // still has pods.
 func returnsToRunning(view *stores.Snapshot, owner stores.Key, before, after footprint) bool {
 	sets := workload.ReplicaSetsOf(view, owner)
-	if len(sets) < 2 {
+	made := slices.IndexFunc(sets, func(o *stores.Object) bool { return stores.ValueOf[workload.ReplicaSet](o).MadeBy != nil })
+	if len(sets) < 2 || made < 0 {
 		return false
 	}
-	wanted := workload.TemplateDigest(after.template)
-	return wanted != workload.TemplateDigest(before.template) && slices.ContainsFunc(sets, func(o *stores.Object) bool {
+	digestOf := stores.ValueOf[workload.ReplicaSet](sets[made]).MadeBy.TemplateDigest
+	wanted := digestOf(after.template, nil)
+	return wanted != digestOf(before.template, nil) && slices.ContainsFunc(sets, func(o *stores.Object) bool {
 		rs := stores.ValueOf[workload.ReplicaSet](o)
 		return rs.Replicas > 0 && rs.Template == wanted
 	})

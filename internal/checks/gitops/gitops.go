@@ -51,7 +51,7 @@ func (Check) Inspect(change *pipeline.Change, report *pipeline.Report) {
 			continue
 		}
 		if o := argocd.ApplicationOf(target, change, report); o != nil && stores.ValueOf[argocd.Application](o).SelfHeals() {
-			judge(o, target.Key, write, report)
+			judge(change, o, target.Key, write, report)
 		}
 	}
 }
@@ -72,9 +72,9 @@ func drifts(target *stores.Object, field plan.FieldPath) bool {
 	return false
 }
 
-func judge(o *stores.Object, target stores.Key, write plan.Write, report *pipeline.Report) {
+func judge(change *pipeline.Change, o *stores.Object, target stores.Key, write plan.Write, report *pipeline.Report) {
 	app := stores.ValueOf[argocd.Application](o)
-	switch app.Coverage(target, write.Field) {
+	switch app.Coverage(target, write.Field, change.Controllers()) {
 	case argocd.NotCovered:
 		report.Add(selfHealReverts, strategyField, "%s self-heals %s, so it undoes %s", o.Key, target, describe(write.Field)).
 			Related(o.Key, "spec.syncPolicy.automated.selfHeal").Related(target, "").

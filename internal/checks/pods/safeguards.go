@@ -1,7 +1,6 @@
 package pods
 
 import (
-	"bytes"
 	"slices"
 	"strings"
 
@@ -56,13 +55,7 @@ func checkSafeguards(change *pipeline.Change, report *pipeline.Report) {
 }
 
 func lostBy(change *pipeline.Change, containers []corev1.Container, i int) []safeguard {
-	ownTemplate := change.Rendering.Workload.TemplateIn == change.New.Key
-	lacking := slices.DeleteFunc(safeguards(), func(s safeguard) bool {
-		// Most containers lack something that they never had. Seeing that in the old
-		// spec's text saves rendering it.
-		neverHad := ownTemplate && !bytes.Contains(change.Old.Spec, []byte(s.field)) && !bytes.Contains(change.Old.Spec, []byte("workloadRef"))
-		return s.has(&containers[i]) || neverHad
-	})
+	lacking := slices.DeleteFunc(safeguards(), func(s safeguard) bool { return s.has(&containers[i]) })
 	if len(lacking) == 0 {
 		return nil
 	}

@@ -62,7 +62,7 @@ func (in *inspection) checkOtherRoutes() {
 		for frontend := range route.Frontends(in.view, service.key) {
 			if !in.steers(frontend) && !in.meshed(service.key, frontend) {
 				in.report.Add(routeBypasses, service.field, "%s leads to %s but the Rollout does not steer it, so its requests skip the canary and all move at promotion", frontend.Key, service.key).
-					Related(frontend.Key, "").Fix("name the %s under trafficRouting, or move its rules into an object that is named there", frontend.Key.Kind)
+					Related(frontend.Key, "").Fix("name the %s under %s, or move its rules into an object that is named there", frontend.Key.Kind, in.routerField())
 			}
 		}
 	}

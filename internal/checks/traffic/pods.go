@@ -38,7 +38,7 @@ func (in *inspection) checkStarved() {
 	for _, service := range in.stableServices() {
 		if from, exposed := route.UnroutedEntranceOf(in.view, service.key); exposed {
 			in.report.Add(stableStarved, service.field, "%s sends its requests to %s, whose pods shrink from %d to %d during an update while the new pods get none of them", from, service.key, in.plan.FinalReplicas, fewest).
-				Related(from.Key, "").Fix("add trafficRouting, or send the requests to a Service that the Rollout does not name, which selects old and new pods")
+				Related(from.Key, "").Fix("add %s, or send the requests to a Service that the Rollout does not name, which selects old and new pods", in.routerField())
 		}
 	}
 }

@@ -3,6 +3,7 @@
 package traffic
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/preroll-dev/preroll/internal/kinds/core"
@@ -108,4 +109,9 @@ func (in *inspection) writes(key stores.Key) bool {
 	return slices.ContainsFunc(in.plan.Writes, func(w plan.Write) bool {
 		return w.Object.Name == key.Name && stores.KeyOf(w.Object) == key
 	})
+}
+
+// routerField is where the Rollout names its router, in the words of its dialect.
+func (in *inspection) routerField() string {
+	return cmp.Or(in.change.Controller().RouterField, "a traffic router")
 }

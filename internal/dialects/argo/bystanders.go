@@ -4,6 +4,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/preroll-dev/preroll/internal/dialects/argo/internal/marks"
 	"github.com/preroll-dev/preroll/internal/kinds/core"
 	"github.com/preroll-dev/preroll/internal/kinds/workload"
 	"github.com/preroll-dev/preroll/pipeline"
@@ -41,13 +42,13 @@ func checkBystanders(old, ro resolved, change *pipeline.Change, report *pipeline
 		served := before != nil && core.Selects(before.Selector, running)
 		var finding *pipeline.FindingBuilder
 		switch selectsOld, selectsNew := core.Selects(service.Selector, running), core.Selects(service.Selector, next); {
-		case service.Hash != "" && (selectsOld || selectsNew):
+		case service.PinnedTo(marks.HashLabel) != "" && (selectsOld || selectsNew):
 			outcome := "no later revision gets its traffic"
 			if ro.Rollout == nil {
 				outcome = "it has no endpoints once this Rollout is gone"
 			}
-			finding = report.Add(serviceLosesPods, "spec", "%s is pinned to %s=%s, which nothing moves or removes, so %s", o.Key, core.HashLabel, service.Hash, outcome).
-				Fix("remove %s from its selector", core.HashLabel)
+			finding = report.Add(serviceLosesPods, "spec", "%s is pinned to %s=%s, which nothing moves or removes, so %s", o.Key, marks.HashLabel, service.PinnedTo(marks.HashLabel), outcome).
+				Fix("remove %s from its selector", marks.HashLabel)
 			if ro.Rollout == nil {
 				finding.Urgent() // the pin is an old fault, but only now does it cost the Service its pods
 			}

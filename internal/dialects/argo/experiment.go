@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/util/validation"
 
+	"github.com/preroll-dev/preroll/internal/dialects/argo/internal/marks"
 	"github.com/preroll-dev/preroll/internal/kinds/core"
 	"github.com/preroll-dev/preroll/internal/kinds/podspec"
 	"github.com/preroll-dev/preroll/pipeline"
@@ -121,7 +122,7 @@ func (t trial) checkSelector() {
 	}
 	merged := &metav1.LabelSelector{MatchLabels: labels.Merge(selector.MatchLabels, t.Metadata.Labels), MatchExpressions: selector.MatchExpressions}
 	pod := labels.Merge(podLabels(t.ro.Rollout, t.SpecRef == v1alpha1.StableSpecRef), t.Metadata.Labels)
-	delete(merged.MatchLabels, core.HashLabel)
+	delete(merged.MatchLabels, marks.HashLabel)
 	if want := unmet(merged, pod); want != "" && (t.Selector != nil || len(t.Metadata.Labels) > 0) {
 		t.ro.restsOnLabels(t.refuse("selector", "the selector needs %s, which the experiment's pods do not meet, %s", want, experimentAborts)).
 			Fix("set that label under the template's metadata.labels")

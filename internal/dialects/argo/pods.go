@@ -7,7 +7,7 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
-	"github.com/preroll-dev/preroll/internal/kinds/core"
+	"github.com/preroll-dev/preroll/internal/dialects/argo/internal/marks"
 	"github.com/preroll-dev/preroll/internal/kinds/podspec"
 	"github.com/preroll-dev/preroll/pipeline"
 	"github.com/preroll-dev/preroll/pkg/plan"
@@ -146,8 +146,8 @@ func checkEphemeral(ro resolved, added ephemeral, report *pipeline.Report) {
 		report.Add(podMetadataInvalid, plan.FieldPath(err.Field), "%s, %s", problem, outcome).Fix("%s", fix)
 	}
 	var broken string
-	if _, found := added.Labels[core.HashLabel]; found {
-		broken = core.HashLabel
+	if _, found := added.Labels[marks.HashLabel]; found {
+		broken = marks.HashLabel
 	} else if selector := ro.Spec.Selector; selector != nil && ro.known && unmet(selector, ro.Spec.Template.Labels) == "" {
 		broken = unmet(selector, podLabels(ro.Rollout, added.stable))
 	}

@@ -6,6 +6,7 @@ import (
 	"github.com/argoproj/argo-rollouts/pkg/apis/rollouts/v1alpha1"
 
 	"github.com/preroll-dev/preroll/internal/base/digest"
+	"github.com/preroll-dev/preroll/internal/dialects/argo/internal/marks"
 	"github.com/preroll-dev/preroll/internal/kinds/core"
 	"github.com/preroll-dev/preroll/internal/kinds/route"
 	"github.com/preroll-dev/preroll/internal/kinds/workload"
@@ -86,7 +87,7 @@ func checkClaims(ro resolved, change *pipeline.Change, report *pipeline.Report) 
 	for _, use := range servicesOf(ro.Rollout) {
 		key := core.Services.Key(ro.Namespace, use.Name)
 		service := serviceIn(change.After, key)
-		if service != nil && service.ManagedBy == ro.Name {
+		if service != nil && service.ClaimedBy(marks.ManagedByAnnotation) == ro.Name {
 			continue
 		}
 		if rival := rivalFor(key, service, change); rival != nil {
@@ -95,11 +96,11 @@ func checkClaims(ro resolved, change *pipeline.Change, report *pipeline.Report) 
 			continue
 		}
 		// The controller clears a claim that has lapsed, but only along with a hash.
-		if service != nil && service.ManagedBy != "" {
-			owner := Rollouts.Key(ro.Namespace, service.ManagedBy)
-			if _, presence := report.Lookup(change.After, owner, use.Field); service.Hash == "" && presence != stores.Unknown {
+		if service != nil && service.ClaimedBy(marks.ManagedByAnnotation) != "" {
+			owner := Rollouts.Key(ro.Namespace, service.ClaimedBy(marks.ManagedByAnnotation))
+			if _, presence := report.Lookup(change.After, owner, use.Field); service.PinnedTo(marks.HashLabel) == "" && presence != stores.Unknown {
 				report.Add(serviceClaimed, use.Field, "%s is annotated as managed by %s, %s", key, owner, refuses).
-					Fix("remove the annotation %s from the Service", core.ManagedByAnnotation).Related(key, "metadata.annotations")
+					Fix("remove the annotation %s from the Service", marks.ManagedByAnnotation).Related(key, "metadata.annotations")
 			}
 		}
 	}
@@ -107,8 +108,8 @@ func checkClaims(ro resolved, change *pipeline.Change, report *pipeline.Report) 
 
 // rivalFor returns another Rollout that holds the Service or may get it first.
 func rivalFor(key stores.Key, service *core.Service, change *pipeline.Change) *stores.Object {
-	if service != nil && service.ManagedBy != "" {
-		if owner, _ := change.After.Get(Rollouts.Key(key.Namespace, service.ManagedBy)); steers(owner, key.Name) {
+	if service != nil && service.ClaimedBy(marks.ManagedByAnnotation) != "" {
+		if owner, _ := change.After.Get(Rollouts.Key(key.Namespace, service.ClaimedBy(marks.ManagedByAnnotation))); steers(owner, key.Name) {
 			return owner
 		}
 	}
@@ -155,7 +156,7 @@ func checkRunningPods(old, ro resolved, change *pipeline.Change, report *pipelin
 func stableLabels(old resolved, change *pipeline.Change) map[string]string {
 	stable := old.Status.StableRS
 	for _, o := range workload.ReplicaSetsOf(change.Before, change.Old.Key) {
-		if rs := stores.ValueOf[workload.ReplicaSet](o); stable != "" && o.Labels[core.HashLabel] == stable && rs.Replicas > 0 {
+		if rs := stores.ValueOf[workload.ReplicaSet](o); stable != "" && o.Labels[marks.HashLabel] == stable && rs.Replicas > 0 {
 			return rs.PodLabels
 		}
 	}
@@ -177,7 +178,7 @@ func checkPinned(old, ro resolved, change *pipeline.Change, report *pipeline.Rep
 	for _, use := range servicesOf(ro.Rollout) {
 		key := core.Services.Key(ro.Namespace, use.Name)
 		service := serviceIn(change.After, key)
-		if !use.Stable || service == nil || service.Hash == "" && !adopted {
+		if !use.Stable || service == nil || service.PinnedTo(marks.HashLabel) == "" && !adopted {
 			continue
 		}
 		if deployment := workload.DeploymentServing(change, ro.Namespace, service.Selector); deployment != nil {

@@ -24,11 +24,11 @@ import (
 var (
 	appRevisions = &stores.Kind{
 		Group: "core.oam.dev", Kind: "ApplicationRevision", Resource: "applicationrevisions", Versions: []string{"v1beta1", "v1alpha2"},
-		Decode: decodeAppRevision, Links: revisionLinks, Digest: revisionDigest,
+		Decode: decodeAppRevision, Links: revisionLinks, Digest: revisionDigest, Webhook: stores.OnlyDeletes,
 	}
 	controllerRevisions = &stores.Kind{
 		Group: "apps", Kind: "ControllerRevision", Resource: "controllerrevisions", Versions: []string{"v1"},
-		Decode: decodeControllerRevision, Links: revisionLinks, Digest: revisionDigest,
+		Decode: decodeControllerRevision, Links: revisionLinks, Digest: revisionDigest, Webhook: stores.OnlyDeletes,
 	}
 )
 

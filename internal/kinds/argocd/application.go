@@ -19,6 +19,7 @@ import (
 // from whichever namespace; outside Argo CD's own it is tracked as namespace_name.
 var Applications = &stores.Kind{
 	Group: "argoproj.io", Kind: "Application", Resource: "applications", Versions: []string{"v1alpha1"}, PerDecision: true,
+	ManagesAcrossNamespaces: true, Webhook: stores.NoWrites,
 	Decode: func(raw stores.Raw) (any, []validation.Finding) {
 		document, findings := decode.Into[struct {
 			Spec Application `json:"spec"`
@@ -82,12 +83,16 @@ func (a *Application) respectsIgnored() bool {
 }
 
 // Coverage returns how well the Application ignores a field of an object.
-func (a *Application) Coverage(key stores.Key, field plan.FieldPath) Coverage {
+func (a *Application) Coverage(key stores.Key, field plan.FieldPath, controllers []*stores.Controller) Coverage {
 	best := NotCovered
 	for _, rule := range slices.Concat(a.ignoring[""], a.ignoring[key.Name]) {
-		if rule.appliesTo(key) {
-			best = max(best, rule.Coverage(parseField(field)))
+		if !rule.appliesTo(key) {
+			continue
 		}
+		if slices.ContainsFunc(controllers, rule.namesManagerOf) {
+			return Covered
+		}
+		best = max(best, rule.Coverage(parseField(field)))
 	}
 	return best
 }
@@ -109,5 +114,5 @@ func Spares(change *pipeline.Change, report *pipeline.Report, field plan.FieldPa
 		return false
 	}
 	app := stores.ValueOf[Application](ApplicationOf(change.New, change, report))
-	return app != nil && app.respectsIgnored() && app.Coverage(change.New.Key, field) == Covered
+	return app != nil && app.respectsIgnored() && app.Coverage(change.New.Key, field, change.Controllers()) == Covered
 }

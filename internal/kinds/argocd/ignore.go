@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/preroll-dev/preroll/pkg/plan"
+	"github.com/preroll-dev/preroll/stores"
 )
 
 // Coverage says whether ignoreDifferences takes in a field.
@@ -24,14 +25,15 @@ const (
 // select picks is not judged, so a rule for some counts for all.
 const AnyItem = "[]"
 
-func (r *ignoreRule) Coverage(field []string) Coverage {
-	// A controller's field manager is the name of its binary.
-	if slices.ContainsFunc(r.ManagedFieldsManagers, func(manager string) bool {
+// namesManagerOf reports whether the rule ignores all that a controller writes.
+func (r *ignoreRule) namesManagerOf(controller *stores.Controller) bool {
+	return slices.ContainsFunc(r.ManagedFieldsManagers, func(manager string) bool {
 		manager = strings.ToLower(manager)
-		return strings.Contains(manager, "rollouts") || strings.Contains(manager, "gatewayapi") || strings.Contains(manager, "kulta")
-	}) {
-		return Covered
-	}
+		return slices.ContainsFunc(controller.FieldManagers, func(part string) bool { return strings.Contains(manager, part) })
+	})
+}
+
+func (r *ignoreRule) Coverage(field []string) Coverage {
 	if slices.ContainsFunc(r.JSONPointers, func(pointer string) bool { return takesIn(parsePointer(pointer), field) }) {
 		return Covered
 	}

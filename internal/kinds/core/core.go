@@ -22,7 +22,7 @@ func Decoder[Full, Kept any](trim func(*Full) *Kept) func(stores.Raw) (any, []va
 // Namespaces keeps only metadata, whose labels set the mode and Pod Security.
 var Namespaces = &stores.Kind{
 	Kind: "Namespace", Resource: "namespaces", Versions: []string{"v1"},
-	ClusterScoped: true, MetadataOnly: true, PerDecision: true,
+	ClusterScoped: true, MetadataOnly: true, PerDecision: true, Webhook: stores.NoWrites,
 }
 
 // AffectingOfKind returns the objects of one kind that affect key.

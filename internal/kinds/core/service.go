@@ -1,33 +1,54 @@
 package core
 
 import (
-	"cmp"
+	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 	apivalidation "k8s.io/apimachinery/pkg/api/validation"
 
+	"github.com/preroll-dev/preroll/internal/base/decode"
 	"github.com/preroll-dev/preroll/pipeline"
 	"github.com/preroll-dev/preroll/pkg/plan"
 	"github.com/preroll-dev/preroll/pkg/validation"
 	"github.com/preroll-dev/preroll/stores"
 )
 
-// The keys that Argo Rollouts writes into users' objects.
-const (
-	HashLabel           = "rollouts-pod-template-hash"
-	ManagedByAnnotation = "argo-rollouts.argoproj.io/managed-by-rollouts"
-)
-
 // Service is what is kept of a Service.
 type Service struct {
-	// Selector leaves out HashLabel, which comes and goes; Hash is its value.
+	// Selector leaves out the controllers' revision labels, which come and go.
 	Selector map[string]string
-	Hash     string
-	// ManagedBy names the Rollout that has claimed the Service.
-	ManagedBy string
-	Type      corev1.ServiceType
-	Headless  bool
-	Ports     []corev1.ServicePort
+	Type     corev1.ServiceType
+	Headless bool
+	Ports    []corev1.ServicePort
+	// pins are those labels, and claims the annotations that name a Rollout.
+	pins, claims marks
+}
+
+// PinnedTo returns the value that the selector has for a controller's RevisionLabel, or "".
+func (s *Service) PinnedTo(label string) string { return s.pins.value(label) }
+
+// ClaimedBy returns the name of the Rollout in a controller's ServiceAnnotation, or "".
+func (s *Service) ClaimedBy(annotation string) string { return s.claims.value(annotation) }
+
+// marks are the few labels or annotations that controllers have written. The first
+// with a key counts.
+type marks []mark
+
+type mark struct{ key, value string }
+
+func (m marks) value(key string) string {
+	for _, mark := range m {
+		if mark.key == key {
+			return mark.value
+		}
+	}
+	return ""
+}
+
+func (m *marks) addFrom(entries map[string]string, key string) {
+	if key != "" && entries[key] != "" {
+		*m = append(*m, mark{key, entries[key]})
+	}
 }
 
 // Services holds *Service values. A Service affects the pods that it selects, unless
@@ -35,25 +56,31 @@ type Service struct {
 var Services = &stores.Kind{
 	Kind: "Service", Resource: "services", Versions: []string{"v1"},
 	ValidName: apivalidation.NameIsDNSLabel,
-	Decode: Decoder(func(s *corev1.Service) *Service {
-		hash := s.Spec.Selector[HashLabel]
-		delete(s.Spec.Selector, HashLabel)
-		return &Service{
-			Selector: s.Spec.Selector, Hash: hash, ManagedBy: s.Annotations[ManagedByAnnotation],
-			Type: s.Spec.Type, Headless: s.Spec.ClusterIP == corev1.ClusterIPNone, Ports: s.Spec.Ports,
-		}
-	}),
+	Decode:    decodeService,
 	Merge: func(live, merged *stores.Object) {
 		old, service := stores.ValueOf[Service](live), *stores.ValueOf[Service](merged)
-		service.Hash, service.ManagedBy = cmp.Or(service.Hash, old.Hash), cmp.Or(service.ManagedBy, old.ManagedBy)
+		service.pins, service.claims = slices.Concat(service.pins, old.pins), slices.Concat(service.claims, old.claims)
 		merged.Value = &service
 	},
 	Links: func(o *stores.Object) (uses, affects []stores.Key) {
-		if service := stores.ValueOf[Service](o); len(service.Selector) > 0 && service.ManagedBy == "" {
+		if service := stores.ValueOf[Service](o); len(service.Selector) > 0 && len(service.claims) == 0 {
 			affects = []stores.Key{SelectorKey(o.Key.Namespace, service.Selector)}
 		}
 		return nil, affects
 	},
+}
+
+func decodeService(raw stores.Raw) (any, []validation.Finding) {
+	s, problems := decode.Into[corev1.Service](raw.JSON, raw.Strict)
+	kept := &Service{Selector: s.Spec.Selector, Type: s.Spec.Type, Headless: s.Spec.ClusterIP == corev1.ClusterIPNone, Ports: s.Spec.Ports}
+	for _, controller := range raw.Controllers {
+		kept.claims.addFrom(s.Annotations, controller.ServiceAnnotation)
+		if label := controller.RevisionLabel; label != "" {
+			kept.pins.addFrom(kept.Selector, label)
+			delete(kept.Selector, label)
+		}
+	}
+	return kept, problems
 }
 
 // SteeringKey is used by each Rollout that pins a Service to pods of its own.

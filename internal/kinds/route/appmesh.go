@@ -14,7 +14,7 @@ const meshGroup = "appmesh.k8s.aws"
 // App Mesh's kinds. MeshServices are its VirtualServices.
 var (
 	MeshServices = &stores.Kind{
-		Group: meshGroup, Kind: "VirtualService", Resource: "virtualservices", Versions: []string{"v1beta2"},
+		Group: meshGroup, Kind: "VirtualService", Resource: "virtualservices", Versions: []string{"v1beta2"}, ReferencedAcrossNamespaces: true,
 		Decode: specOnly[meshService],
 		// The Rollout does not name the router, so it is reached through here.
 		Links: func(o *stores.Object) (uses, affects []stores.Key) {
@@ -25,11 +25,11 @@ var (
 		},
 	}
 	VirtualRouters = &stores.Kind{
-		Group: meshGroup, Kind: "VirtualRouter", Resource: "virtualrouters", Versions: []string{"v1beta2"},
+		Group: meshGroup, Kind: "VirtualRouter", Resource: "virtualrouters", Versions: []string{"v1beta2"}, ReferencedAcrossNamespaces: true,
 		Decode: specOnly[VirtualRouter], Links: FrontendLinks,
 	}
 	VirtualNodes = &stores.Kind{
-		Group: meshGroup, Kind: "VirtualNode", Resource: "virtualnodes", Versions: []string{"v1beta2"},
+		Group: meshGroup, Kind: "VirtualNode", Resource: "virtualnodes", Versions: []string{"v1beta2"}, ReferencedAcrossNamespaces: true,
 		Decode: specOnly[VirtualNode],
 	}
 )

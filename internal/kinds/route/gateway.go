@@ -33,7 +33,7 @@ var (
 
 func routeKind(name, resource string, read func([]byte) (*Route, []validation.Finding), versions ...string) *stores.Kind {
 	return &stores.Kind{
-		Group: gatewayv1.GroupName, Kind: name, Resource: resource, Versions: versions,
+		Group: gatewayv1.GroupName, Kind: name, Resource: resource, Versions: versions, ReferencedAcrossNamespaces: true,
 		Decode: func(raw stores.Raw) (any, []validation.Finding) {
 			route, findings := read(raw.JSON)
 			route.weighted = ManifestHasKey(raw.JSON, "weight")

@@ -13,13 +13,9 @@ import (
 	"github.com/preroll-dev/preroll/stores"
 )
 
-const (
-	// UseAnnotation is the port name that makes the AWS load balancer controller
-	// read a backend's name as that of an action in the annotations.
-	UseAnnotation = "use-annotation"
-	// ManagedALBAnnotation lists the annotations that Argo Rollouts has written.
-	ManagedALBAnnotation = "rollouts.argoproj.io/managed-alb-annotations"
-)
+// UseAnnotation is the port name that makes the AWS load balancer controller
+// read a backend's name as that of an action in the annotations.
+const UseAnnotation = "use-annotation"
 
 // Ingress is what is kept of an Ingress.
 type Ingress struct {
@@ -29,7 +25,7 @@ type Ingress struct {
 	// ToResources lists the paths whose backend is no Service, and WithoutHTTP the rules without any.
 	ToResources, WithoutHTTP []int
 	defaultService           *networkingv1.IngressServiceBackend
-	// OwnersUnreadable is true if ManagedALBAnnotation is not as the controller writes it.
+	// OwnersUnreadable is true if a controller's IngressAnnotation is not as it writes it.
 	OwnersUnreadable bool
 	// Annotated is true if it has any annotation, kubectl's own included.
 	Annotated bool
@@ -60,8 +56,12 @@ func decodeIngress(raw stores.Raw) (any, []validation.Finding) {
 	full, findings := decode.Into[networkingv1.Ingress](raw.JSON, raw.Strict)
 	kept := &Ingress{Annotated: len(full.Annotations) > 0}
 	kept.readSpec(&full.Spec)
-	if owners := full.Annotations[ManagedALBAnnotation]; owners != "" {
-		kept.OwnersUnreadable = json.Unmarshal([]byte(owners), new(map[string][]string)) != nil
+	steered := false
+	for _, controller := range raw.Controllers {
+		if owners, found := full.Annotations[controller.IngressAnnotation]; found && controller.IngressAnnotation != "" {
+			steered = true
+			kept.OwnersUnreadable = kept.OwnersUnreadable || owners != "" && json.Unmarshal([]byte(owners), new(map[string][]string)) != nil
+		}
 	}
 	for _, service := range kept.services() {
 		if service.Port.Name == UseAnnotation {
@@ -70,7 +70,7 @@ func decodeIngress(raw stores.Raw) (any, []validation.Finding) {
 	}
 	// Once the controller has written its actions, only last-applied can tell the
 	// user's from them.
-	if _, steered := full.Annotations[ManagedALBAnnotation]; steered && !hasLastApplied(raw.JSON) {
+	if steered && !hasLastApplied(raw.JSON) {
 		return kept, findings
 	}
 	for key := range full.Annotations {

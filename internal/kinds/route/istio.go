@@ -16,7 +16,7 @@ const istioGroup = "networking.istio.io"
 var (
 	VirtualServices = &stores.Kind{
 		Group: istioGroup, Kind: "VirtualService", Resource: "virtualservices", Versions: []string{"v1alpha3", "v1beta1", "v1"},
-		Links: FrontendLinks,
+		ReferencedAcrossNamespaces: true, Links: FrontendLinks,
 		Decode: func(raw stores.Raw) (any, []validation.Finding) {
 			spec, findings := decodeSpec[VirtualService](raw)
 			spec.weighted = ManifestHasKey(raw.JSON, "weight")

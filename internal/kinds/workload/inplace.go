@@ -11,10 +11,12 @@ import (
 // The workloads that update their pods in place. Both hold *Sized values.
 var (
 	StatefulSets = &stores.Kind{
-		Group: "apps", Kind: "StatefulSet", Resource: "statefulsets", Versions: []string{"v1"}, PerDecision: true, Decode: decodeSized,
+		Group: "apps", Kind: "StatefulSet", Resource: "statefulsets", Versions: []string{"v1"}, PerDecision: true,
+		Webhook: stores.NoWrites, Decode: decodeSized,
 	}
 	CloneSets = &stores.Kind{
-		Group: "apps.kruise.io", Kind: "CloneSet", Resource: "clonesets", Versions: []string{"v1alpha1"}, PerDecision: true, Decode: decodeSized,
+		Group: "apps.kruise.io", Kind: "CloneSet", Resource: "clonesets", Versions: []string{"v1alpha1"}, PerDecision: true,
+		Webhook: stores.NoWrites, Decode: decodeSized,
 	}
 )
 

@@ -5,7 +5,9 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/utils/ptr"
 
+	"github.com/preroll-dev/preroll/internal/base/decode"
 	"github.com/preroll-dev/preroll/internal/kinds/core"
+	"github.com/preroll-dev/preroll/pkg/validation"
 	"github.com/preroll-dev/preroll/stores"
 )
 
@@ -16,8 +18,9 @@ type ReplicaSet struct {
 	// PodLabels and Needs, what its pods cannot start without, are kept only if it has pods.
 	PodLabels map[string]string
 	Needs     []core.Need
-	// Template is the TemplateDigest of the template that an Argo Rollout made it
-	// from, and empty for any other ReplicaSet.
+	// MadeBy is the rollout controller that made it, and Template that controller's
+	// TemplateDigest. Both are empty for any other ReplicaSet, and so is Image.
+	MadeBy   *stores.Controller
 	Template string
 	// Image is that of the first container, which is cheaper to compare.
 	Image string
@@ -26,17 +29,7 @@ type ReplicaSet struct {
 // ReplicaSets holds *ReplicaSet values. A ReplicaSet affects its owner.
 var ReplicaSets = &stores.Kind{
 	Group: "apps", Kind: "ReplicaSet", Resource: "replicasets", Versions: []string{"v1"}, PerDecision: true,
-	Decode: core.Decoder(func(rs *appsv1.ReplicaSet) *ReplicaSet {
-		kept := &ReplicaSet{Replicas: ptr.Deref(rs.Spec.Replicas, 1), Available: rs.Status.AvailableReplicas}
-		if kept.Replicas > 0 {
-			kept.PodLabels, kept.Needs = rs.Spec.Template.Labels, core.Needs(&rs.Spec.Template.Spec)
-		}
-		if containers := rs.Spec.Template.Spec.Containers; rs.Labels[core.HashLabel] != "" && len(containers) > 0 {
-			kept.Image = containers[0].Image
-			kept.Template = TemplateDigest(withoutEphemeralMetadata(rs))
-		}
-		return kept
-	}),
+	Webhook: stores.NoWrites, Decode: decodeReplicaSet,
 	Links: func(o *stores.Object) (uses, affects []stores.Key) {
 		if o.Owner == nil {
 			return nil, nil
@@ -47,6 +40,23 @@ var ReplicaSets = &stores.Kind{
 		owner := schema.FromAPIVersionAndKind(o.Owner.APIVersion, o.Owner.Kind)
 		return uses, []stores.Key{{Group: owner.Group, Kind: owner.Kind, Namespace: o.Key.Namespace, Name: o.Owner.Name}}
 	},
+}
+
+func decodeReplicaSet(raw stores.Raw) (any, []validation.Finding) {
+	rs, problems := decode.Into[appsv1.ReplicaSet](raw.JSON, raw.Strict)
+	template := &rs.Spec.Template
+	kept := &ReplicaSet{Replicas: ptr.Deref(rs.Spec.Replicas, 1), Available: rs.Status.AvailableReplicas}
+	if kept.Replicas > 0 {
+		kept.PodLabels, kept.Needs = template.Labels, core.Needs(&template.Spec)
+	}
+	for _, controller := range raw.Controllers {
+		if controller.TemplateDigest != nil && rs.Labels[controller.RevisionLabel] != "" && len(template.Spec.Containers) > 0 {
+			kept.MadeBy, kept.Image = controller, template.Spec.Containers[0].Image
+			kept.Template = controller.TemplateDigest(template, rs.Annotations)
+			break
+		}
+	}
+	return kept, problems
 }
 
 // ReplicaSetsOf returns the ReplicaSets that the object at owner controls.

@@ -7,21 +7,21 @@ import (
 	"slices"
 
 	admissionv1 "k8s.io/api/admission/v1"
+
+	"github.com/preroll-dev/preroll/stores"
 )
 
 // isController knows the accounts of the rollout controllers' stock installs,
 // and those with which Kubernetes cleans up.
 func (w *write) isController() bool {
 	switch w.UserInfo.Username {
-	case "system:serviceaccount:argo-rollouts:argo-rollouts",
-		"system:serviceaccount:kulta-system:kulta-controller",
-		"system:serviceaccount:vela-system:kubevela-vela-core",
-		"system:serviceaccount:kube-system:namespace-controller",
+	case "system:serviceaccount:kube-system:namespace-controller",
 		"system:serviceaccount:kube-system:generic-garbage-collector",
 		"system:kube-controller-manager":
 		return true
 	}
-	return slices.Contains(w.settings.ControllerAccounts, w.UserInfo.Username)
+	return slices.Contains(w.settings.ControllerAccounts, w.UserInfo.Username) ||
+		slices.ContainsFunc(w.controllers, func(c *stores.Controller) bool { return slices.Contains(c.Accounts, w.UserInfo.Username) })
 }
 
 // exemptRequest says why a write is admitted unread, if it is.

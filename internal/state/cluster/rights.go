@@ -94,7 +94,7 @@ func (r *reader) unseenUsers(changed []stores.Key) []validation.Gap {
 	reason := "Rollouts in other namespaces that use it: " + r.unread[list{r.served[i], everywhere}]
 	var gaps []validation.Gap
 	for _, key := range changed {
-		if kind := r.catalog.Kind(key.GroupKind()); usedFromAfar(kind) && !kind.ClusterScoped {
+		if kind := r.catalog.Kind(key.GroupKind()); kind.ReferencedAcrossNamespaces && !kind.ClusterScoped {
 			gaps = append(gaps, validation.Gap{Object: r.catalog.Ref(key), Reason: reason})
 		}
 	}

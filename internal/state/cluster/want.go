@@ -4,8 +4,6 @@ import (
 	"maps"
 	"slices"
 
-	"k8s.io/apimachinery/pkg/runtime/schema"
-
 	"github.com/preroll-dev/preroll/stores"
 )
 
@@ -16,23 +14,9 @@ const everywhere = ""
 // quicker than a thousand small ones.
 const manyNamespaces = 50
 
-// usedFromAfar reports whether a Rollout can name an object of this kind that
-// is outside its own namespace.
-func usedFromAfar(kind *stores.Kind) bool {
-	switch kind.Group {
-	case "gateway.networking.k8s.io", "appmesh.k8s.aws":
-		return true
-	case "networking.istio.io":
-		return kind.Kind == "VirtualService"
-	}
-	return kind.ClusterScoped && !isNamespace(kind)
-}
-
-// actsFromAfar reports whether objects of this kind manage Rollouts in other
-// namespaces, which hold no link that says where to find them.
-func actsFromAfar(kind *stores.Kind) bool {
-	return kind.GroupKind() == schema.GroupKind{Group: "argoproj.io", Kind: "Application"}
-}
+// sharedByNamespaces reports whether every namespace's Rollouts can name an object
+// of this kind, because it is in none.
+func sharedByNamespaces(kind *stores.Kind) bool { return kind.ClusterScoped && !isNamespace(kind) }
 
 func isNamespace(kind *stores.Kind) bool {
 	return kind.GroupKind() == stores.NamespaceKey("").GroupKind()
@@ -41,18 +25,18 @@ func isNamespace(kind *stores.Kind) bool {
 // wantAround asks for what a change needs before any link is known.
 func (r *reader) wantAround(changed []stores.Key) {
 	namespaces := map[string]bool{}
-	var farReaching bool
+	var crossesNamespaces bool
 	for _, key := range changed {
 		namespaces[key.Home()] = true
 		kind := r.catalog.Kind(key.GroupKind())
-		farReaching = farReaching || usedFromAfar(kind) || actsFromAfar(kind)
+		crossesNamespaces = crossesNamespaces || sharedByNamespaces(kind) || kind.ReferencedAcrossNamespaces || kind.ManagesAcrossNamespaces
 	}
 	delete(namespaces, everywhere)
 	r.wantNamespaces(slices.Sorted(maps.Keys(namespaces)))
 	for _, kind := range r.served {
 		// That is enough to find the affected Rollouts. The rest, such as the far
 		// more numerous ReplicaSets, is then read in their namespaces alone.
-		if farReaching && !kind.PerDecision {
+		if crossesNamespaces && !kind.PerDecision {
 			r.want(kind, everywhere)
 		}
 	}
@@ -73,7 +57,7 @@ func (r *reader) wantNamespace(namespace string) {
 	}
 	r.namespaces[namespace] = true
 	for _, kind := range r.served {
-		if actsFromAfar(kind) || (kind.ClusterScoped && !isNamespace(kind)) {
+		if kind.ManagesAcrossNamespaces || sharedByNamespaces(kind) {
 			r.want(kind, everywhere)
 		} else {
 			r.want(kind, namespace)

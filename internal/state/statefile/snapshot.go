@@ -66,14 +66,14 @@ func Encode(ctx context.Context, catalog *stores.Catalog, objects [][]byte, cove
 	if err != nil {
 		return nil, fmt.Errorf("encoding the snapshot's header: %w", err)
 	}
-	documents := append([][]byte{first}, objects...)
+	documents, applied := append([][]byte{first}, objects...), appliedFields(catalog)
 	err = parallel.Each(ctx, len(documents), func(i int) error {
 		object, err := decodeObject(documents[i])
 		if err != nil {
 			return err
 		}
 		if i > 0 {
-			hide(object, head.Salt)
+			hide(object, head.Salt, applied)
 		}
 		// This version of the library quotes what kubectl would take for a boolean or a number.
 		documents[i], err = yaml.Marshal(object)

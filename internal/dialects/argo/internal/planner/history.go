@@ -8,7 +8,7 @@ import (
 
 	"github.com/argoproj/argo-rollouts/pkg/apis/rollouts/v1alpha1"
 
-	"github.com/preroll-dev/preroll/internal/kinds/core"
+	"github.com/preroll-dev/preroll/internal/dialects/argo/internal/marks"
 	"github.com/preroll-dev/preroll/internal/kinds/podspec"
 	"github.com/preroll-dev/preroll/internal/kinds/workload"
 	"github.com/preroll-dev/preroll/pipeline"
@@ -83,7 +83,7 @@ func (h *history) readReplicaSets(change *pipeline.Change) {
 		if rs == nil || owner != "" && change.Old.UID != "" && owner != change.Old.UID {
 			continue // left by an earlier Rollout of the same name
 		}
-		r := revision{hash: o.Labels[core.HashLabel], template: rs.Template, image: rs.Image, created: o.Created}
+		r := revision{hash: o.Labels[marks.HashLabel], template: rs.Template, image: rs.Image, created: o.Created}
 		r.size = count(&rs.Replicas, 0)
 		r.ready = min(r.size, count(&rs.Available, 0))
 		r.number, _ = strconv.Atoi(o.Annotations[revisionAnnotation]) // without one it counts as oldest
@@ -143,7 +143,7 @@ func (h *history) matchTemplate() int {
 	// One that runs the same image may be the same template in other words.
 	containers := h.ro.Spec.Template.Spec.Containers
 	if len(containers) > 0 && slices.ContainsFunc(h.revisions, func(r revision) bool { return r.image == containers[0].Image }) {
-		template := workload.TemplateDigest(&h.ro.Spec.Template)
+		template := marks.TemplateDigest(&h.ro.Spec.Template, nil)
 		for i, r := range slices.Backward(h.revisions) {
 			if r.template == template {
 				return i

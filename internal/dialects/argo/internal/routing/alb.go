@@ -8,6 +8,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	k8svalidation "k8s.io/apimachinery/pkg/util/validation"
 
+	"github.com/preroll-dev/preroll/internal/dialects/argo/internal/marks"
 	"github.com/preroll-dev/preroll/internal/kinds/core"
 	"github.com/preroll-dev/preroll/internal/kinds/route"
 	"github.com/preroll-dev/preroll/pkg/plan"
@@ -127,7 +128,7 @@ func (c *checker) checkALBIngress(in ingress) {
 		c.requireOnlyServices(in)
 	}
 	if in.OwnersUnreadable {
-		c.report.Add(objectUnusable, in.field, "the annotation %s of %s cannot be read, so %s", route.ManagedALBAnnotation, key, loops).
+		c.report.Add(objectUnusable, in.field, "the annotation %s of %s cannot be read, so %s", marks.ManagedALBAnnotation, key, loops).
 			Related(key, "metadata.annotations").Fix("remove the annotation, which the controller writes itself")
 	}
 	for _, i := range in.ByService.Of(c.withManagedNames(action, c.canary.StableService)...) {

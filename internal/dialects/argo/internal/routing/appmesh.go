@@ -5,7 +5,7 @@ import (
 
 	"github.com/argoproj/argo-rollouts/pkg/apis/rollouts/v1alpha1"
 
-	"github.com/preroll-dev/preroll/internal/kinds/core"
+	"github.com/preroll-dev/preroll/internal/dialects/argo/internal/marks"
 	"github.com/preroll-dev/preroll/internal/kinds/route"
 	"github.com/preroll-dev/preroll/pkg/plan"
 	"github.com/preroll-dev/preroll/stores"
@@ -151,8 +151,8 @@ func (c *checker) checkMeshTargets(key stores.Key, at plan.FieldPath, name strin
 // the hash in place, so it is read from the state before.
 func (c *checker) checkNodeReleased(node *stores.Object, before *stores.Snapshot) {
 	live, _ := before.Get(node.Key)
-	if spec := stores.ValueOf[route.VirtualNode](live); spec != nil && spec.PodSelector.MatchLabels[core.HashLabel] != "" {
+	if spec := stores.ValueOf[route.VirtualNode](live); spec != nil && spec.PodSelector.MatchLabels[marks.HashLabel] != "" {
 		c.report.Add(routerAbandoned, meshNodesField, "%s stays pinned to a pod hash, so it selects no pods once those are gone", node.Key).
-			Related(node.Key, "spec.podSelector").Fix("remove %s from its podSelector, or delete the node", core.HashLabel)
+			Related(node.Key, "spec.podSelector").Fix("remove %s from its podSelector, or delete the node", marks.HashLabel)
 	}
 }

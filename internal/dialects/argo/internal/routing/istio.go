@@ -7,7 +7,7 @@ import (
 
 	"github.com/argoproj/argo-rollouts/pkg/apis/rollouts/v1alpha1"
 
-	"github.com/preroll-dev/preroll/internal/kinds/core"
+	"github.com/preroll-dev/preroll/internal/dialects/argo/internal/marks"
 	"github.com/preroll-dev/preroll/internal/kinds/route"
 	"github.com/preroll-dev/preroll/pkg/plan"
 	"github.com/preroll-dev/preroll/stores"
@@ -166,7 +166,7 @@ func (c *checker) checkSubsetLabels(key stores.Key, at plan.FieldPath, name stri
 				value, found = added, true
 			}
 		}
-		if found && value != labels[label] && label != core.HashLabel {
+		if found && value != labels[label] && label != marks.HashLabel {
 			c.report.Add(destinationEmpty, destinationRuleField.Child("name"), "the subset %q of %s selects %s=%s and the pods have %q, so Istio fails the requests sent there", name, key, label, labels[label], value).
 				Related(key, at.Child("labels")).Fix("select only labels that every revision has; the controller adds the pod hash")
 		}

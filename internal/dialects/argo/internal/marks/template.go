@@ -1,28 +1,25 @@
-package workload
+package marks
 
 import (
 	"cmp"
 	"encoding/json"
-	"maps"
 	"slices"
 
-	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/preroll-dev/preroll/internal/base/digest"
-	"github.com/preroll-dev/preroll/internal/kinds/core"
 	"github.com/preroll-dev/preroll/internal/kinds/podspec"
 )
 
-const ephemeralMetadataAnnotation = "rollout.argoproj.io/ephemeral-metadata"
-
 // TemplateDigest is equal for a Rollout's template and that of the ReplicaSet made
 // from it. Defaults, units and what Argo Rollouts injects make no difference.
-func TemplateDigest(template *corev1.PodTemplateSpec) string {
+// annotations are the ReplicaSet's own, and nil for a Rollout's template.
+func TemplateDigest(template *corev1.PodTemplateSpec, annotations map[string]string) string {
 	t := podspec.Defaulted(template)
-	delete(t.Labels, core.HashLabel)
+	dropEphemeralMetadata(t, annotations[ephemeralMetadataAnnotation])
+	delete(t.Labels, HashLabel)
 	spec := &t.Spec
 	spec.ServiceAccountName, spec.DeprecatedServiceAccount = cmp.Or(spec.ServiceAccountName, spec.DeprecatedServiceAccount), ""
 	dropInjectedAntiAffinity(spec)
@@ -30,23 +27,17 @@ func TemplateDigest(template *corev1.PodTemplateSpec) string {
 	return digest.JSON(t)
 }
 
-// withoutEphemeralMetadata takes off the canary or stable labels and annotations that
-// the ReplicaSet's own annotation lists.
-func withoutEphemeralMetadata(rs *appsv1.ReplicaSet) *corev1.PodTemplateSpec {
+func dropEphemeralMetadata(t *corev1.PodTemplateSpec, listed string) {
 	var injected struct{ Labels, Annotations map[string]string }
-	if json.Unmarshal([]byte(rs.Annotations[ephemeralMetadataAnnotation]), &injected) != nil {
-		return &rs.Spec.Template
+	if json.Unmarshal([]byte(listed), &injected) != nil {
+		return
 	}
-	without := func(all, unwanted map[string]string) map[string]string {
-		kept := maps.Clone(all)
-		for key := range unwanted {
-			delete(kept, key)
-		}
-		return kept
+	for key := range injected.Labels {
+		delete(t.Labels, key)
 	}
-	t := rs.Spec.Template
-	t.Labels, t.Annotations = without(t.Labels, injected.Labels), without(t.Annotations, injected.Annotations)
-	return &t
+	for key := range injected.Annotations {
+		delete(t.Annotations, key)
+	}
 }
 
 func dropInjectedAntiAffinity(spec *corev1.PodSpec) {
@@ -55,7 +46,7 @@ func dropInjectedAntiAffinity(spec *corev1.PodSpec) {
 	}
 	injected := func(term corev1.PodAffinityTerm) bool {
 		return term.LabelSelector != nil && slices.ContainsFunc(term.LabelSelector.MatchExpressions,
-			func(r metav1.LabelSelectorRequirement) bool { return r.Key == core.HashLabel })
+			func(r metav1.LabelSelectorRequirement) bool { return r.Key == HashLabel })
 	}
 	if anti := spec.Affinity.PodAntiAffinity; anti != nil {
 		required, preferred := &anti.RequiredDuringSchedulingIgnoredDuringExecution, &anti.PreferredDuringSchedulingIgnoredDuringExecution

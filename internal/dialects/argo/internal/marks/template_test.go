@@ -1,4 +1,4 @@
-package workload
+package marks_test
 
 import (
 	"testing"
@@ -8,6 +8,9 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/yaml"
 
+	"github.com/preroll-dev/preroll/internal/dialects/argo/internal/marks"
+	"github.com/preroll-dev/preroll/internal/kinds/workload"
+	"github.com/preroll-dev/preroll/internal/testing/ruletest"
 	"github.com/preroll-dev/preroll/stores"
 )
 
@@ -32,9 +35,9 @@ spec:
           - topologyKey: kubernetes.io/hostname
             labelSelector: {matchExpressions: [{key: rollouts-pod-template-hash, operator: In, values: [a]}]}`))
 	require.NoError(t, err)
-	value, findings := ReplicaSets.Decode(stores.Raw{JSON: stored})
+	value, findings := workload.ReplicaSets.Decode(stores.Raw{JSON: stored, Controllers: ruletest.Pipeline(t).Catalog().Controllers()})
 	require.Empty(t, findings)
-	rs, ok := value.(*ReplicaSet)
+	rs, ok := value.(*workload.ReplicaSet)
 	require.True(t, ok)
 
 	digestWith := func(memory string) string {
@@ -42,7 +45,7 @@ spec:
 		require.NoError(t, yaml.Unmarshal([]byte(`
 metadata: {labels: {app: web}}
 spec: {serviceAccountName: web, containers: [{name: app, image: "web:1", resources: {limits: {cpu: "0.5", memory: "`+memory+`"}}}]}`), &template))
-		return TemplateDigest(&template)
+		return marks.TemplateDigest(&template, nil)
 	}
 	assert.Equal(t, rs.Template, digestWith("1073741824"))
 	assert.NotEqual(t, rs.Template, digestWith("1G"))

@@ -1,0 +1,24 @@
+package argo
+
+import (
+	"github.com/preroll-dev/preroll/internal/dialects/argo/internal/marks"
+	"github.com/preroll-dev/preroll/stores"
+)
+
+// Controller implements pipeline.Described.
+func (Dialect) Controller() stores.Controller {
+	return stores.Controller{
+		Accounts:  []string{"system:serviceaccount:argo-rollouts:argo-rollouts"},
+		Namespace: "argo-rollouts",
+		// A field manager is the name of a binary: the controller's, or the Gateway API plugin's.
+		FieldManagers: []string{"rollouts", "gatewayapi"},
+		Scalable:      []*stores.Kind{Rollouts},
+		AppliedFields: []string{"restartAt"},
+		RouterField:   "trafficRouting",
+
+		RevisionLabel:     marks.HashLabel,
+		ServiceAnnotation: marks.ManagedByAnnotation,
+		IngressAnnotation: marks.ManagedALBAnnotation,
+		TemplateDigest:    marks.TemplateDigest,
+	}
+}
