@@ -1,11 +1,8 @@
 package kustomize
 
 import (
-	"context"
 	"errors"
 	"fmt"
-	"runtime/metrics"
-	"sync/atomic"
 	"time"
 
 	"github.com/preroll-dev/preroll/internal/input/manifest"
@@ -28,17 +25,15 @@ const (
 	watchInterval = 20 * time.Millisecond
 )
 
-// ErrRunaway marks a build that was given up, and still takes memory and time.
-// The process should end.
+// ErrRunaway marks a build that was killed for the memory or the time that it took.
 var ErrRunaway = errors.New("the build was given up")
 
 // budget is what all the files of a build may ask of kustomize.
 type budget struct {
 	// held counts each file once, and read each time that kustomize reads it.
-	held      int
-	read      atomic.Int64
-	expansion int
-	growth    growth
+	held, read int
+	expansion  int
+	growth     growth
 }
 
 func allowedExpansion(bytes int) int { return aliasFactor*bytes + aliasAllowance }
@@ -51,11 +46,10 @@ func (b *budget) hold(file string, bytes int) error {
 }
 
 func (b *budget) spend(file string, c cost) error {
-	read := int(b.read.Add(int64(c.bytes)))
-	if read > maxReadBytes {
+	if b.read += c.bytes; b.read > maxReadBytes {
 		return tooLarge(file)
 	}
-	if b.expansion += c.expansion; b.expansion > allowedExpansion(read) {
+	if b.expansion += c.expansion; b.expansion > allowedExpansion(b.read) {
 		return tooExpanded(file, 0)
 	}
 	for _, copied := range c.copies {
@@ -79,33 +73,10 @@ func tooExpanded(file string, line int) error {
 	return &manifest.Error{File: file, Line: line, Explosive: true, Cause: cause, Fix: "use fewer aliases inside anchors"}
 }
 
-// watch waits for a build. It catches what no look at the files foresees, such
-// as replacements that double a string, by the memory and the time that it takes.
-func watch(ctx context.Context, dir string, b *budget, done <-chan error) error {
-	// What is live is known as of the last collection, and may have doubled since.
-	before, deadline := 2*liveHeap(), time.Now().Add(buildTimeout)
-	ticker := time.NewTicker(watchInterval)
-	defer ticker.Stop()
-	for {
-		select {
-		case err := <-done:
-			return err
-		case <-ctx.Done():
-			return context.Cause(ctx)
-		case now := <-ticker.C:
-			const fix = "fix: look for patches and replacements that feed on their own results, or split the kustomization"
-			if limit := memoryAllowance + memoryFactor*b.read.Load(); liveHeap() > before+limit {
-				return fmt.Errorf("%s: %w at the limit of %d MiB of memory\n  %s", dir, ErrRunaway, limit>>20, fix)
-			}
-			if now.After(deadline) {
-				return fmt.Errorf("%s: %w at the limit of %s\n  %s", dir, ErrRunaway, buildTimeout, fix)
-			}
-		}
-	}
-}
-
-func liveHeap() int64 {
-	sample := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
-	metrics.Read(sample)
-	return int64(sample[0].Value.Uint64())
+// runaway is the error of a build that was killed at a limit.
+func runaway(file, limit string) error {
+	return marked{ErrRunaway, &manifest.Error{
+		File: file, Explosive: true, Cause: "the build was given up at the limit of " + limit,
+		Fix: "look for patches and replacements that feed on their own results, or split the kustomization",
+	}}
 }

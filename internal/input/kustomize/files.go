@@ -1,17 +1,19 @@
 package kustomize
 
 import (
+	"embed"
 	"errors"
 	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"sigs.k8s.io/kustomize/api/konfig"
 	"sigs.k8s.io/kustomize/kyaml/filesys"
 )
 
-// Files are a repository's files, such as a revision.Tree. A build reads nothing
+// Files are a repository's files, such as a git.Tree. A build reads nothing
 // else but its remote bases and files.
 type Files interface {
 	fs.FS
@@ -22,26 +24,30 @@ type Files interface {
 }
 
 // mounts give kustomize, which works with absolute paths, one file system for
-// the user's files and the remote ones. Of its methods a build calls only
-// CleanedAbs and ReadFile.
+// the user's files and the remote ones.
 type mounts struct {
-	filesys.FileSystem
 	// files, unless nil, appear at mountPoint and hide the disk.
 	files      Files
 	mountPoint string
-	remotes    *remotes
-	// cloned and fetched are the paths that stand in for URLs. They lead to a
-	// folder of a clone, and to the content of a file.
-	cloned  map[string]string
-	fetched map[string][]byte
+	// anyFile lets a kustomization read files outside its folder.
+	anyFile bool
+	remotes *remotes
+	// cloned are the paths that stand in for remote bases, and lead to a folder of
+	// a clone. given are files that are on no disk, such as remote ones.
+	cloned map[string]string
+	given  map[string][]byte
 }
 
-func newMounts(files Files) mounts {
-	mountPoint, _ := filepath.Abs("/<repository>") // It only adds a volume.
+func newMounts(files Files, anyFile bool) mounts {
 	return mounts{
-		FileSystem: filesys.MakeFsOnDisk(), files: files, mountPoint: mountPoint,
-		remotes: newRemotes(), cloned: map[string]string{}, fetched: map[string][]byte{},
+		files: files, mountPoint: mountPoint("repository"), anyFile: anyFile,
+		remotes: newRemotes(), cloned: map[string]string{}, given: map[string][]byte{},
 	}
+}
+
+func mountPoint(name string) string {
+	path, _ := filepath.Abs("/<" + name + ">") // It only adds a volume.
+	return path
 }
 
 func (m *mounts) pathOf(name string) string {
@@ -51,7 +57,22 @@ func (m *mounts) pathOf(name string) string {
 	return filepath.Join(m.mountPoint, name)
 }
 
-func (m *mounts) onDisk(path string) bool { return m.files == nil || m.remotes.cloneOf(path) != "" }
+// mounted returns the files that hold a path and its name there, or nil.
+func (m *mounts) mounted(path string) (Files, string) {
+	files, top := m.mountOf(path)
+	if name, inside := below(top, path); inside {
+		return files, name
+	}
+	return nil, ""
+}
+
+// mountOf returns nil for a path on the disk.
+func (m *mounts) mountOf(path string) (files Files, top string) {
+	if clone := m.remotes.cloneOf(path); clone != "" {
+		return m.remotes.mounted[clone], clone
+	}
+	return m.files, m.mountPoint
+}
 
 // below returns the name of a path within a folder, if it lies there.
 func below(folder, path string) (name string, inside bool) {
@@ -64,22 +85,23 @@ func (m *mounts) CleanedAbs(path string) (filesys.ConfirmedDir, string, error) {
 	if folder, found := m.cloned[path]; found {
 		return filesys.ConfirmedDir(folder), "", nil
 	}
-	if _, found := m.fetched[path]; found {
+	if _, found := m.given[path]; found {
 		return filesys.ConfirmedDir(filepath.Dir(path)), filepath.Base(path), nil
 	}
-	if m.onDisk(path) {
-		return m.FileSystem.CleanedAbs(path)
+	files, top := m.mountOf(path)
+	if files == nil {
+		return filesys.MakeFsOnDisk().CleanedAbs(path)
 	}
-	name, inside := below(m.mountPoint, path)
+	name, inside := below(top, path)
 	if !inside {
 		return "", "", errors.New("the path leads out of the repository")
 	}
-	name, err := m.files.RealName(name)
+	name, err := files.RealName(name)
 	if err != nil {
 		return "", "", err
 	}
-	path = m.pathOf(name)
-	if info, err := fs.Stat(m.files, name); err != nil || info.IsDir() {
+	path = filepath.Join(top, name)
+	if info, err := fs.Stat(files, name); err != nil || info.IsDir() {
 		return filesys.ConfirmedDir(path), "", err
 	}
 	return filesys.ConfirmedDir(filepath.Dir(path)), filepath.Base(path), nil
@@ -87,15 +109,15 @@ func (m *mounts) CleanedAbs(path string) (filesys.ConfirmedDir, string, error) {
 
 // read takes a path from CleanedAbs. It stops one byte past what a build may read.
 func (m *mounts) read(path string) (data []byte, err error) {
-	if data, found := m.fetched[path]; found {
+	if data, found := m.given[path]; found {
 		return data, nil
 	}
 	var file fs.File
-	if m.onDisk(path) {
+	if files, top := m.mountOf(path); files == nil {
 		file, err = os.Open(path)
 	} else {
-		name, _ := below(m.mountPoint, path)
-		file, err = m.files.Open(name)
+		name, _ := below(top, path)
+		file, err = files.Open(name)
 	}
 	if err != nil {
 		return nil, err
@@ -135,8 +157,26 @@ func (m *mounts) kustomizationIn(folder string) string {
 // cannot read it.
 func (m *mounts) fileIn(folder, path string) string {
 	dir, file, err := m.CleanedAbs(path)
-	if err != nil || file == "" || !dir.HasPrefix(filesys.ConfirmedDir(folder)) {
+	if err != nil || file == "" || !m.anyFile && !dir.HasPrefix(filesys.ConfirmedDir(folder)) {
 		return ""
 	}
 	return dir.Join(file)
 }
+
+// Has reports whether a folder holds a kustomization.
+func Has(files fs.FS, dir string) bool {
+	return slices.ContainsFunc(konfig.RecognizedKustomizationFileNames(), func(name string) bool {
+		info, err := fs.Stat(files, filepath.ToSlash(filepath.Join(dir, name)))
+		return err == nil && !info.IsDir()
+	})
+}
+
+// noFiles is an empty repository.
+type noFiles struct{ embed.FS }
+
+func (n noFiles) RealName(name string) (string, error) {
+	_, err := fs.Stat(n, name)
+	return name, err
+}
+
+func (noFiles) Prefetch([]string, func(string) bool) {}

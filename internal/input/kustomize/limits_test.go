@@ -134,12 +134,8 @@ func FuzzBuild(f *testing.F) {
 	for kustomization := range explosive() {
 		f.Add(kustomization)
 	}
-	// Whatever URL the fuzzer writes, there is no git and no protocol to fetch it with.
-	f.Setenv("PATH", "")
 	f.Fuzz(func(t *testing.T, text string) {
-		r := newRecorder(t.Context(), inMemory(map[string]string{"kustomization.yaml": text}), ".")
-		r.remotes.client.Transport = http.NewFileTransportFS(fstest.MapFS{})
-		defer r.remotes.close()
+		r := Options{NoFetch: true}.newRecorder(t.Context(), inMemory(map[string]string{"kustomization.yaml": text}), ".")
 		testbudget.Require(t, memoryAllowance+20_000*len(text), func() { _, _ = r.build() })
 	})
 }

@@ -1,13 +1,12 @@
 package kustomize
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"errors"
-	"io"
-	"net/http"
 	"path/filepath"
+
+	"sigs.k8s.io/kustomize/kyaml/filesys"
 
 	"github.com/preroll-dev/preroll/internal/base/textfile"
 	"github.com/preroll-dev/preroll/internal/input/manifest"
@@ -17,17 +16,25 @@ import (
 // is read to the limits, and notes the manifests among it.
 type recorder struct {
 	mounts
+	Options
 	// ctx is kept because kustomize passes none.
 	ctx context.Context
 	// dir is the folder as the user named it, and root is its real path.
 	dir, root string
 
 	inputs map[string]*input
-	budget budget
+	// readings are the contents of a given file, one for each time that it is read.
+	readings        map[string][]*input
+	budget          budget
+	memoryAllowance int64
 	// refusal is the first limit that was passed. Kustomize drops some errors, and
 	// rewords the others.
 	refusal error
+	// failure is kustomize's own error, without the values that it quotes.
+	failure string
 
+	// ownSchema is whether any kustomization has an openapi field.
+	ownSchema bool
 	// originsWanted is whether the user's own file asks for origins too.
 	originsWanted bool
 	order         []string
@@ -48,16 +55,40 @@ type input struct {
 	served bool
 }
 
-func newRecorder(ctx context.Context, files Files, dir string) *recorder {
-	return &recorder{mounts: newMounts(files), ctx: ctx, dir: dir, inputs: map[string]*input{}, parsed: map[string][]manifest.Document{}}
+func (o Options) newRecorder(ctx context.Context, files Files, dir string) *recorder {
+	r := &recorder{
+		mounts: newMounts(files, o.AnyFile), Options: o, ctx: ctx, dir: dir, memoryAllowance: memoryAllowance,
+		inputs: map[string]*input{}, readings: map[string][]*input{}, parsed: map[string][]manifest.Document{},
+	}
+	r.remotes.noFetch, r.remotes.repository = o.NoFetch, o.Repository
+	return r
 }
 
-// ReadFile charges for each reading, since kustomize parses a file each time.
-func (r *recorder) ReadFile(path string) ([]byte, error) {
-	in, err := r.load(path, false)
-	if err != nil {
-		return nil, err
+// answer serves a worker.
+func (r *recorder) answer(q question, path string) (answer toWorker) {
+	var in *input
+	var err error
+	switch q {
+	case askResolve:
+		var folder filesys.ConfirmedDir
+		folder, answer.File, err = r.CleanedAbs(path)
+		answer.Folder = folder.String()
+	case askFetch:
+		in, err = r.loadURL(path)
+	default:
+		in, err = r.loadFile(path)
 	}
+	if in != nil {
+		answer.Data, err = r.serve(in)
+	}
+	if err != nil {
+		answer.Err = err.Error()
+	}
+	return answer
+}
+
+// serve charges for each reading, since kustomize parses a file each time.
+func (r *recorder) serve(in *input) ([]byte, error) {
 	if !in.served {
 		in.served, r.order = true, append(r.order, in.name)
 	}
@@ -67,18 +98,29 @@ func (r *recorder) ReadFile(path string) ([]byte, error) {
 	return in.edited, nil
 }
 
-// RoundTrip answers for a patch or a generator's file that is given as a URL.
-func (r *recorder) RoundTrip(request *http.Request) (*http.Response, error) {
-	url := request.URL.String()
+func (r *recorder) loadFile(path string) (*input, error) {
+	if readings := r.readings[path]; len(readings) > 0 {
+		r.readings[path] = readings[1:]
+		return readings[0], nil
+	}
+	// Without its load restrictor kustomize resolves no links.
+	if r.AnyFile {
+		folder, file, err := r.CleanedAbs(path)
+		if err != nil || file == "" {
+			return nil, cmp.Or(err, errors.New("it is a folder"))
+		}
+		path = folder.Join(file)
+	}
+	return r.load(path, false)
+}
+
+func (r *recorder) loadURL(url string) (*input, error) {
 	data, err := r.remotes.fetch(r.ctx, url)
 	if err != nil {
 		return nil, r.refuse(err)
 	}
-	r.fetched[url] = data
-	if data, err = r.ReadFile(url); err != nil {
-		return nil, err
-	}
-	return &http.Response{StatusCode: http.StatusOK, Body: io.NopCloser(bytes.NewReader(data)), Request: request}, nil
+	r.given[url] = data
+	return r.load(url, false)
 }
 
 func (r *recorder) refuse(err error) error {

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"net"
 	"net/http"
 	"net/url"
 	"os"
@@ -12,7 +13,6 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
-	"sync"
 	"time"
 
 	"sigs.k8s.io/kustomize/api/resource"
@@ -36,28 +36,29 @@ const (
 // so itself, but with no limits, beyond the reach of a cancellation, and with
 // the variables by which a hook binds git to the user's own repository.
 type remotes struct {
-	client *http.Client
-	files  map[string][]byte
+	client  *http.Client
+	noFetch bool
+	// repository, unless nil, gives a remote base's files in place of a clone.
+	repository func(ctx context.Context, url, ref string) (Files, error)
+
+	files map[string][]byte
 	// clones holds a folder for each repository and ref, and names says what
 	// messages call such a folder or the stand-in for a file.
 	clones, names map[string]string
-
-	// mu is held while git writes to scratch.
-	mu      sync.Mutex
+	// mounted has the files of the clones that are not on the disk.
+	mounted map[string]Files
 	scratch string
 }
 
 func newRemotes() *remotes {
 	return &remotes{
-		client: &http.Client{Transport: http.DefaultTransport, Timeout: fetchTimeout},
-		files:  map[string][]byte{}, clones: map[string]string{}, names: map[string]string{},
+		client: &http.Client{Timeout: fetchTimeout},
+		files:  map[string][]byte{}, clones: map[string]string{}, names: map[string]string{}, mounted: map[string]Files{},
 	}
 }
 
-// close removes the clones. The build's context must have ended.
+// close removes the clones.
 func (r *remotes) close() {
-	r.mu.Lock()
-	defer r.mu.Unlock()
 	_ = os.RemoveAll(r.scratch) // The verdict does not depend on it.
 }
 
@@ -65,16 +66,17 @@ func (r *remotes) close() {
 // kustomization, and any other entry as it is.
 func (r *recorder) localize(l *layer, entry string) (string, error) {
 	base, isRepository := parseRepository(entry)
-	standIn := fmt.Sprintf(".remote-%d", len(r.cloned)+len(r.fetched))
+	standIn := fmt.Sprintf(".remote-%d", len(r.cloned)+len(r.given))
 	path := filepath.Join(l.folder, standIn)
-	if address, err := url.Parse(entry); err == nil && (address.Scheme == "http" || address.Scheme == "https") {
+	// A ref marks a repository, whose page need not be fetched.
+	if isURL(entry) && (!isRepository || base.ref == "" || isYAMLName(entry)) {
 		data, err := r.remotes.fetch(r.ctx, entry)
 		// Like kustomize, take the URL for a repository unless it gives manifests.
 		switch {
 		case err == nil && (!isRepository || holdsManifests(data)):
-			r.fetched[path], r.remotes.names[path] = data, withoutCredentials(entry)
+			r.given[path], r.remotes.names[path] = data, withoutCredentials(entry)
 			return standIn, nil
-		case err != nil && (!isRepository || errors.Is(err, errRemoteLimit) || isYAMLName(address.Path)):
+		case err != nil && (!isRepository || errors.Is(err, errRemoteLimit) || isYAMLName(entry)):
 			return "", err
 		}
 	}
@@ -86,19 +88,25 @@ func (r *recorder) localize(l *layer, entry string) (string, error) {
 	}
 	clone, err := r.remotes.clone(r.ctx, base)
 	if err == nil {
-		r.cloned[path], err = filepath.EvalSymlinks(filepath.Join(clone, base.folder))
-	}
-	if errors.Is(err, os.ErrNotExist) || err == nil && r.remotes.cloneOf(r.cloned[path]) != clone {
-		err = errors.New("the repository has no such folder")
+		folder, file, missing := r.CleanedAbs(filepath.Join(clone, base.folder))
+		if r.cloned[path] = folder.String(); missing != nil || file != "" || r.remotes.cloneOf(folder.String()) != clone {
+			err = errors.New("the repository has no such folder")
+		}
 	}
 	if err != nil {
 		cause, _, _ := strings.Cut(err.Error(), "\n")
-		return "", &manifest.Error{File: l.file.name, Cause: withoutCredentials("the remote base " + entry + " cannot be fetched: " + cause), Fix: "check its URL and ref, and that git can reach it"}
+		return "", marked{err, &manifest.Error{File: l.file.name, Cause: withoutCredentials("the remote base " + entry + " cannot be fetched: " + cause), Fix: "check its URL and ref, and that git can reach it"}}
 	}
 	return standIn, nil
 }
 
-func isYAMLName(path string) bool {
+func isURL(entry string) bool {
+	address, err := url.Parse(entry)
+	return err == nil && (address.Scheme == "http" || address.Scheme == "https")
+}
+
+func isYAMLName(address string) bool {
+	path, _, _ := strings.Cut(address, "?")
 	return strings.HasSuffix(path, ".yaml") || strings.HasSuffix(path, ".yml")
 }
 
@@ -115,31 +123,38 @@ func (r *remotes) fetch(ctx context.Context, address string) ([]byte, error) {
 		return data, nil
 	}
 	data, err := r.get(ctx, address)
-	if failed, ok := errors.AsType[*url.Error](err); ok {
-		err = failed.Err
-	}
-	if os.IsTimeout(err) {
-		err = fmt.Errorf("it takes longer than %s, %w", r.client.Timeout, errRemoteLimit)
+	if failed, ok := errors.AsType[net.Error](err); ok && failed.Timeout() {
+		err = marked{ErrUnavailable, fmt.Errorf("it takes longer than %s, %w", r.client.Timeout, errRemoteLimit)}
 	}
 	if err != nil {
-		return nil, fmt.Errorf("%s: cannot be fetched: %w\n  fix: check the URL, or keep a copy of the file in the repository", withoutCredentials(address), err)
+		return nil, marked{err, &manifest.Error{File: withoutCredentials(address), Cause: "cannot be fetched: " + err.Error(), Fix: "check the URL, or keep a copy of the file in the repository"}}
 	}
 	r.files[address], r.names[address] = data, withoutCredentials(address)
 	return data, nil
 }
 
 func (r *remotes) get(ctx context.Context, address string) ([]byte, error) {
+	if r.noFetch {
+		return nil, ErrNotFetched
+	}
 	request, err := http.NewRequestWithContext(ctx, http.MethodGet, address, nil)
 	if err != nil {
 		return nil, err
 	}
 	response, err := r.client.Do(request)
+	if failed, ok := errors.AsType[*url.Error](err); ok { // Its own text has the URL's query.
+		err = failed.Err
+	}
 	if err != nil {
-		return nil, err
+		return nil, marked{ErrUnavailable, err}
 	}
 	defer response.Body.Close()
-	if response.StatusCode/100 != 2 {
-		return nil, fmt.Errorf("the server answered with status %d", response.StatusCode)
+	if status := response.StatusCode; status/100 != 2 {
+		err := fmt.Errorf("the server answered with status %d", status)
+		if status != http.StatusNotFound && status != http.StatusGone {
+			err = marked{ErrUnavailable, err}
+		}
+		return nil, err
 	}
 	data, err := io.ReadAll(io.LimitReader(response.Body, maxRemoteBytes+1))
 	if len(data) > maxRemoteBytes {
@@ -182,9 +197,18 @@ func (r *remotes) clone(ctx context.Context, base repository) (string, error) {
 	if folder, found := r.clones[key]; found {
 		return folder, nil
 	}
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	folder, err := r.newFolder(ctx)
+	switch {
+	case r.repository != nil:
+		files, err := r.repository(ctx, base.url, base.ref)
+		folder := mountPoint(fmt.Sprint("remote-", len(r.clones)))
+		if err == nil {
+			r.clones[key], r.names[folder], r.mounted[folder] = folder, withoutCredentials(base.url), files
+		}
+		return folder, err
+	case r.noFetch:
+		return "", ErrNotFetched
+	}
+	folder, err := r.newFolder()
 	if err != nil {
 		return "", err
 	}
@@ -194,9 +218,9 @@ func (r *remotes) clone(ctx context.Context, base repository) (string, error) {
 	return folder, git.Clone(ctx, folder, base.url, base.ref, base.submodules)
 }
 
-func (r *remotes) newFolder(ctx context.Context) (string, error) {
-	err := context.Cause(ctx) // Once it has ended, close may have run.
-	if err == nil && r.scratch == "" {
+func (r *remotes) newFolder() (string, error) {
+	var err error
+	if r.scratch == "" {
 		r.scratch, err = os.MkdirTemp("", "preroll-remote-")
 	}
 	if err != nil {

@@ -1,6 +1,7 @@
 package kustomize
 
 import (
+	"errors"
 	"fmt"
 	"path/filepath"
 	"slices"
@@ -25,6 +26,10 @@ type layer struct {
 	// own counts the kustomization and the objects of its files.
 	own   int
 	bases []string
+
+	charts []listedChart
+	// entered marks the layers on the way to the charts that are being rendered.
+	entered bool
 }
 
 // survey reads all the kustomizations and their YAML files before kustomize
@@ -52,17 +57,27 @@ func (r *recorder) survey() error {
 			folders = append(folders, l.bases...)
 		}
 	}
-	return r.refuse(r.checkRepeats(layers))
+	if err := r.refuse(r.checkRepeats(layers)); err != nil || r.Helm == nil {
+		return err
+	}
+	return r.inflateCharts(layers, layers[r.root], "")
 }
 
 func (r *recorder) openLayer(folder string) *layer {
 	l := &layer{folder: folder, own: 1}
 	if path := r.kustomizationIn(folder); path != "" {
-		if file, err := r.load(r.fileIn(folder, path), true); err == nil && l.settings.Unmarshal(file.data) == nil {
+		if file, err := r.load(r.fileIn(folder, path), true); err == nil && r.decode(l, file.data) == nil {
 			l.file = file
 		}
 	}
 	return l
+}
+
+func (r *recorder) decode(l *layer, data []byte) error {
+	if r.Lenient && l.folder == r.root {
+		return yaml.Unmarshal(data, &l.settings)
+	}
+	return l.settings.Unmarshal(data)
 }
 
 // includes are the lists whose entries are files, folders or git URLs.
@@ -90,6 +105,9 @@ func (l *layer) yamlFiles() []string {
 // paths lists all that the kustomization may name.
 func (l *layer) paths() []string {
 	names := append(slices.Concat(l.includes()...), l.yamlFiles()...)
+	for _, chart := range l.settings.HelmCharts {
+		names = append(append(names, chart.ValuesFile), chart.AdditionalValuesFiles...)
+	}
 	addSources := func(generator types.GeneratorArgs) {
 		for _, source := range generator.FileSources { // [KEY=]PATH
 			names = append(names, source[strings.Index(source, "=")+1:])
@@ -112,8 +130,12 @@ func (r *recorder) surveyLayer(l *layer) error {
 	if l.file == nil {
 		return nil
 	}
+	r.ownSchema = r.ownSchema || len(l.settings.OpenAPI) > 0
 	edited := l.folder == r.root
 	if edited {
+		if err := r.edit(l); err != nil {
+			return err
+		}
 		if r.originsWanted = slices.Contains(l.settings.BuildMetadata, types.OriginAnnotations); !r.originsWanted {
 			l.settings.BuildMetadata = append(l.settings.BuildMetadata, types.OriginAnnotations)
 		}
@@ -133,16 +155,26 @@ func (r *recorder) surveyLayer(l *layer) error {
 	for _, name := range l.yamlFiles() {
 		r.loadYAML(l, filepath.Join(l.folder, name))
 	}
+	if hasCharts := r.replaceCharts(l); !hasCharts && !edited {
+		return nil
+	}
 	var err error
-	if edited {
-		l.file.edited, err = yaml.Marshal(l.settings)
+	if l.file.edited, err = yaml.Marshal(l.settings); err != nil || l.folder != r.root {
+		return err
+	}
+	if len(r.Edits.Patches) > 0 {
+		l.file.cost, err = measure(l.file.name, l.file.edited)
+		// Its line would be one of the edited file.
+		if fault, ok := errors.AsType[*manifest.Error](err); ok {
+			return r.Edits.fault(l.file.name, fault.Cause, fault.Fix)
+		}
 	}
 	return err
 }
 
 // loadYAML returns how many objects a file holds.
 func (r *recorder) loadYAML(l *layer, path string) int {
-	if path = r.fileIn(l.folder, path); path != "" {
+	if path = r.fileIn(l.folder, path); path != "" && r.readings[path] == nil {
 		if file, err := r.load(path, true); err == nil {
 			return file.objects
 		}
