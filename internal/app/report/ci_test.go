@@ -25,11 +25,8 @@ func validSARIF(t *testing.T, log string) *sarif.Run {
 	parsed, err := sarif.FromBytes([]byte(log))
 	require.NoError(t, err)
 	require.Len(t, parsed.Runs, 1)
-	// The library turns these optional properties into invalid zero values.
-	run := parsed.Runs[0]
-	run.Language, run.Tool.Driver.Language, run.NewlineSequences = "en-US", "en-US", []string{"\n"}
 	require.NoError(t, parsed.Validate())
-	return run
+	return parsed.Runs[0]
 }
 
 func TestSARIF(t *testing.T) {
@@ -80,7 +77,7 @@ func TestSARIFPlacesAreURIs(t *testing.T) {
 	} {
 		f := missingService("cart")
 		f.File = file
-		assert.Equal(t, want, sarifPlace(&f).Physical.Artifact.URI)
+		assert.Equal(t, want, *sarifPlace(&f).ArtifactLocation.URI)
 	}
 }
 

@@ -7,8 +7,6 @@ import (
 	"bytes"
 	"fmt"
 	"io"
-	"mime"
-	"strconv"
 	"strings"
 
 	"github.com/preroll-dev/preroll/pkg/validation"
@@ -100,72 +98,6 @@ func (f Format) ContentType() string {
 	default:
 		return spec.mediaTypes[0]
 	}
-}
-
-// ForAccept picks the format that an Accept header likes best: JSON if it is
-// empty or takes anything, and false if it takes none of them.
-func ForAccept(header string) (Format, bool) {
-	if strings.TrimSpace(header) == "" {
-		return JSON, true
-	}
-	var best Format
-	var bestMatch acceptMatch
-	for _, spec := range formats() {
-		if match := spec.match(header); match.quality > 0 && match.beats(bestMatch) {
-			best, bestMatch = spec.format, match
-		}
-	}
-	return best, best != ""
-}
-
-// acceptMatch is the range of an Accept header that applies to a format.
-type acceptMatch struct {
-	quality     float64
-	specificity int
-	position    int
-}
-
-func (m acceptMatch) beats(other acceptMatch) bool {
-	switch {
-	case m.quality != other.quality:
-		return m.quality > other.quality
-	case m.specificity != other.specificity:
-		return m.specificity > other.specificity
-	default:
-		return m.position < other.position
-	}
-}
-
-// match finds the most specific range, which sets the quality (RFC 9110, 12.5.1).
-func (s formatSpec) match(header string) acceptMatch {
-	var found acceptMatch
-	for position, item := range strings.Split(header, ",") {
-		mediaRange, params, err := mime.ParseMediaType(item)
-		if err != nil || s.specificity(mediaRange) <= found.specificity {
-			continue
-		}
-		found = acceptMatch{quality: 1, specificity: s.specificity(mediaRange), position: position}
-		if quality, err := strconv.ParseFloat(params["q"], 64); err == nil {
-			found.quality = quality
-		}
-	}
-	return found
-}
-
-func (s formatSpec) specificity(mediaRange string) int {
-	for _, mediaType := range s.mediaTypes {
-		if mediaRange == mediaType {
-			return 3
-		}
-	}
-	major, _, _ := strings.Cut(s.mediaTypes[0], "/")
-	switch mediaRange {
-	case major + "/*":
-		return 2
-	case "*/*":
-		return 1
-	}
-	return 0
 }
 
 // Write draws the verdict. It writes to w once, and not at all if drawing fails.
