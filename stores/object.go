@@ -129,6 +129,5 @@ func (o *Object) Locate(field plan.FieldPath) validation.Location {
 	if o == nil || o.Origin == nil {
 		return validation.Location{}
 	}
-	file, line, column, text := o.Origin.Locate(field)
-	return validation.Location{File: file, Line: line, Column: column, Source: text}
+	return o.Origin.Location(field)
 }

@@ -48,11 +48,15 @@ type Rule struct {
 	SparesScale bool `json:"-"`
 }
 
-// Location is a place in a file. It is empty for an object read from a cluster.
+// Location is a range in a file. It is empty for an object read from a cluster.
 type Location struct {
 	File   string `json:"file,omitempty"`
 	Line   int    `json:"line,omitempty"`
 	Column int    `json:"column,omitempty"`
+	// EndLine and EndColumn are just past the field's last character. They stop short
+	// of a masked value, and are 0 where the end is not known.
+	EndLine   int `json:"endLine,omitempty"`
+	EndColumn int `json:"endColumn,omitempty"`
 	// Source is the text of the line, with all masked that is not known to be harmless.
 	Source string `json:"source,omitempty"`
 }

@@ -75,7 +75,7 @@ func (r remote) place(f *validation.Finding) {
 
 func (r remote) locate(at validation.Location, field plan.FieldPath) validation.Location {
 	if doc, found := r.sent[at.File]; found {
-		at.File, at.Line, at.Column, at.Source = doc.Origin.Locate(field)
+		return doc.Origin.Location(field)
 	}
 	return at
 }

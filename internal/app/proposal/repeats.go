@@ -28,7 +28,7 @@ func (p *Decoded) noteRepeats(document manifest.Document, o *stores.Object) {
 	finding := func(r manifest.Repeat, message, fix string) validation.Finding {
 		f := decode.Finding(decode.KeyRepeated, plan.FieldPath(r.Field), message, fix)
 		f.Object, f.Unwaivable = object, true
-		f.File, f.Line, f.Column, f.Source = document.Origin.Locate(plan.FieldPath(r.Field))
+		f.Location = document.Origin.Location(plan.FieldPath(r.Field))
 		return f
 	}
 	isRollout := o != nil && o.Kind.Rollout

@@ -58,6 +58,14 @@ func TestSARIFHasWhatGitHubRequires(t *testing.T) {
 	}
 }
 
+func TestARangeOfSeveralLinesKeepsItsEnd(t *testing.T) {
+	f := missingService("cart")
+	f.EndLine, f.EndColumn = 33, 5
+	region := sarifPlace(&f).Region
+	assert.Equal(t, []int{31, 7, 33, 5}, []int{*region.StartLine, *region.StartColumn, *region.EndLine, *region.EndColumn})
+	assert.Equal(t, []string{"file=apps/cart.yaml", "line=31", "endLine=33", "title=service-missing"}, annotationProperties(&f))
+}
+
 func TestSARIFKeepsErrorsWithinGitHubsLimit(t *testing.T) {
 	findings := slices.Repeat([]validation.Finding{{Rule: "risk", Severity: validation.SeverityWarning}}, sarifResultLimit)
 	log := draw(t, SARIF, &validation.Verdict{Findings: append(findings, missingService("cart"))}, Options{})
@@ -109,7 +117,7 @@ func TestGitHub(t *testing.T) {
 	verdict := deniedVerdict()
 	verdict.Findings[0].File, verdict.Findings[0].Message = "a,b:c.yaml", "100%0A of search-stable"
 	assert.Equal(t, `::notice title=preroll%3A not checked::VirtualServices may not be listed (for Rollout shop/cart)
-::error file=a%2Cb%3Ac.yaml,line=31,col=7,title=service-missing::100%250A of search-stable%0Ain: Rollout shop/search, spec.strategy.canary.stableService%0Afix: add the Service to this change, or correct the name
+::error file=a%2Cb%3Ac.yaml,line=31,col=7,endColumn=35,title=service-missing::100%250A of search-stable%0Ain: Rollout shop/search, spec.strategy.canary.stableService%0Afix: add the Service to this change, or correct the name
 ::warning title=quota-exceeded::the peak of 20 pods needs 10 CPU, and the quota has 8%0Ain: Rollout shop/cart, spec.replicas%0Asee: ResourceQuota shop/team, spec.hard%0Anote: it failed in the same way before this change
 Denied: 1 error, 1 warning, 1 thing not checked. 1 Rollout would update.
 `, draw(t, GitHub, verdict, Options{}))

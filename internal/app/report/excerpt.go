@@ -4,7 +4,9 @@ import (
 	"slices"
 	"strings"
 	"unicode"
+	"unicode/utf8"
 
+	"github.com/preroll-dev/preroll/internal/input/manifest"
 	"github.com/preroll-dev/preroll/pkg/validation"
 )
 
@@ -17,15 +19,21 @@ func worthQuoting(f *validation.Finding) bool {
 	return f.Source != "" && f.Line > 0 && (f.Field != "" || !strings.Contains(f.Source, "apiVersion"))
 }
 
-// excerptOf keeps at most room characters of the line. A column beyond the
-// line, which masking can cause, marks the whole of it.
+// excerptOf keeps at most room characters of the line. The mark reaches to the
+// line's end where the range does, or has no known end. Where the columns do not
+// fit the line, since it was cut short or masked, all of it is marked.
 func excerptOf(at validation.Location, room int) excerpt {
 	line := []rune(at.Source)
-	start := at.Column - 1
-	if start < 0 || start >= len(line) {
+	start, end := at.Column-1, len(line)
+	switch {
+	case start < 0 || start >= end || line[0] == '…':
 		start = max(slices.IndexFunc(line, func(r rune) bool { return !unicode.IsSpace(r) }), 0)
+	case at.EndLine == at.Line && at.EndColumn > at.Column:
+		end = min(at.EndColumn-1, end)
 	}
-	end := valueEnd(line, start)
+	if marked, cut := strings.CutSuffix(string(line[start:end]), manifest.BuiltNote); cut {
+		end = start + utf8.RuneCountInString(marked)
+	}
 
 	from, to := 0, len(line)
 	if len(line) > room {
@@ -40,33 +48,4 @@ func excerptOf(at validation.Location, room int) excerpt {
 		end = min(end, to)
 	}
 	return excerpt{string(line[from:start]), string(line[start:end]), string(line[end:to])}
-}
-
-// valueEnd finds where the YAML or JSON entry that begins at start ends: at a
-// comment, at the end of the line, or with the flow collection's item.
-func valueEnd(line []rune, start int) int {
-	inFlow := slices.ContainsFunc(line[:start], func(r rune) bool { return r == '{' || r == '[' })
-	var quote rune
-	depth, end := 0, start
-	for i := start; i < len(line); i++ {
-		switch r := line[i]; {
-		case quote != 0:
-			if r == quote && (quote == '\'' || line[i-1] != '\\') {
-				quote = 0
-			}
-		case r == '"' || r == '\'':
-			quote = r
-		case r == '{' || r == '[':
-			depth++
-		case (r == '}' || r == ']') && depth > 0:
-			depth--
-		case i > start && r == '#' && line[i-1] == ' ',
-			i > start && depth == 0 && (r == '}' || r == ']' || r == ',') && (inFlow || i == len(line)-1):
-			return end
-		}
-		if line[i] != ' ' {
-			end = i + 1
-		}
-	}
-	return end
 }

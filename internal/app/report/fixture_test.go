@@ -51,11 +51,14 @@ func canaryPlan(name string, replicas int64) plan.Plan {
 func missingService(name string) validation.Finding {
 	return validation.Finding{
 		Rule: "service-missing", Severity: validation.SeverityError, Object: rollout(name),
-		Field:    "spec.strategy.canary.stableService",
-		Message:  "Service shop/" + name + "-stable does not exist, so the controller will mark the Rollout invalid",
-		Fix:      "add the Service to this change, or correct the name",
-		Location: validation.Location{File: "./apps/" + name + ".yaml", Line: 31, Column: 7, Source: "      stableService: " + name + "-stable # live"},
-		Related:  []validation.Related{{Object: plan.ObjectRef{Kind: "Service", Namespace: "shop", Name: name + "-stable"}}},
+		Field:   "spec.strategy.canary.stableService",
+		Message: "Service shop/" + name + "-stable does not exist, so the controller will mark the Rollout invalid",
+		Fix:     "add the Service to this change, or correct the name",
+		Location: validation.Location{
+			File: "./apps/" + name + ".yaml", Line: 31, Column: 7, EndLine: 31, EndColumn: 29 + len(name),
+			Source: "      stableService: " + name + "-stable # live",
+		},
+		Related: []validation.Related{{Object: plan.ObjectRef{Kind: "Service", Namespace: "shop", Name: name + "-stable"}}},
 	}
 }
 

@@ -44,8 +44,14 @@ func annotationProperties(f *validation.Finding) []string {
 		if f.Line > 0 {
 			properties = append(properties, property("line", strconv.Itoa(f.Line)))
 		}
-		if f.Line > 0 && f.Column > 0 {
+		switch {
+		case f.EndLine > f.Line: // GitHub takes columns only within one line.
+			properties = append(properties, property("endLine", strconv.Itoa(f.EndLine)))
+		case f.Line > 0 && f.Column > 0:
 			properties = append(properties, property("col", strconv.Itoa(f.Column)))
+			if f.EndColumn > f.Column {
+				properties = append(properties, property("endColumn", strconv.Itoa(f.EndColumn)))
+			}
 		}
 	}
 	return append(properties, property("title", f.Rule))

@@ -6,7 +6,6 @@ import (
 	"net/url"
 	"slices"
 	"strings"
-	"unicode/utf8"
 
 	"github.com/owenrumney/go-sarif/v3/pkg/report/v210/sarif"
 
@@ -96,9 +95,10 @@ func sarifPlace(f *validation.Finding) *sarif.PhysicalLocation {
 	if strings.HasPrefix(file, "/") || strings.Index(file, ":/") == 1 {
 		uri = url.URL{Scheme: "file", Path: "/" + strings.TrimPrefix(file, "/")}
 	}
-	region := sarif.NewRegion().WithStartLine(line).WithEndLine(line).WithStartColumn(1).WithEndColumn(2)
+	// GitHub requires an end, so one that is not known is the next column.
+	region := sarif.NewRegion().WithStartLine(line).WithStartColumn(1).WithEndLine(line).WithEndColumn(2)
 	if repositoryPath(f.File) != "" && f.Column > 0 {
-		region.WithStartColumn(f.Column).WithEndColumn(f.Column + max(utf8.RuneCountInString(excerptOf(f.Location, len(f.Source)).Marked), 1))
+		region.WithStartColumn(f.Column).WithEndLine(max(f.EndLine, line)).WithEndColumn(cmp.Or(f.EndColumn, f.Column+1))
 	}
 	return sarif.NewPhysicalLocation().WithArtifactLocation(sarif.NewArtifactLocation().WithURI(uri.String())).WithRegion(region)
 }

@@ -86,26 +86,25 @@ func TestLastLine(t *testing.T) {
 
 func TestCaretMarksTheEntry(t *testing.T) {
 	for _, test := range []struct {
-		source string
-		column int
-		want   string
+		source      string
+		column, end int
+		want        string
 	}{
-		{"  replicas: -1  # oops", 3, "replicas: -1"},
-		{"  - {setWeight: 120, pause: {}}", 6, "setWeight: 120"},
-		{"  - {pause: {duration: 1x}}", 6, "pause: {duration: 1x}"},
-		{`    "name": "a, #b",`, 5, `"name": "a, #b"`},
-		{"  args: a, b", 3, "args: a, b"},
-		{"  value: ***", 40, "value: ***"},
-		{"  value: x", 0, "value: x"},
-		{"   ", 0, ""},
+		{"  - {setWeight: 120, pause: {}}", 6, 20, "setWeight: 120"},
+		{"  args: a, b", 3, 0, "args: a, b"},
+		{"  image: a:2  # as built", 3, 0, "image: a:2"},
+		{"  image: a…", 3, 300, "image: a…"},
+		{"…1, image: a", 5, 7, "…1, image: a"},
+		{"  value: ***", 40, 46, "value: ***"},
+		{"  value: x", 0, 0, "value: x"},
 	} {
-		quote := excerptOf(validation.Location{Source: test.source, Column: test.column}, 80)
+		quote := excerptOf(validation.Location{Source: test.source, Column: test.column, EndColumn: test.end}, 80)
 		assert.Equal(t, test.want, quote.Marked, test.source)
 		assert.Equal(t, test.source, quote.Before+quote.Marked+quote.After)
 	}
 
 	long := "{" + strings.Repeat("a: b, ", 100) + "bad: 1, " + strings.Repeat("c: d, ", 100) + "}"
-	quote := excerptOf(validation.Location{Source: long, Column: 602}, 30)
+	quote := excerptOf(validation.Location{Source: long, Column: 602, EndColumn: 608}, 30)
 	assert.Equal(t, "bad: 1", quote.Marked)
 	assert.Regexp(t, `^….*…$`, quote.Before+quote.After)
 	assert.Equal(t, 30, columns(quote.Before+quote.Marked+quote.After))
@@ -113,7 +112,7 @@ func TestCaretMarksTheEntry(t *testing.T) {
 
 func TestCaretLinesUpAfterWideCharacters(t *testing.T) {
 	f := missingService("cart")
-	f.Source, f.Column = "{名前: a, bad: 1}", 9
+	f.Source, f.Column, f.EndColumn = "{名前: a, bad: 1}", 9, 15
 	assert.Contains(t, draw(t, Text, &validation.Verdict{Findings: []validation.Finding{f}}, Options{}),
 		"| {名前: a, bad: 1}\n   |           ^^^^^^\n")
 }

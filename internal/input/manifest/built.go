@@ -4,13 +4,15 @@ import (
 	"slices"
 
 	"go.yaml.in/yaml/v3"
+
+	"github.com/preroll-dev/preroll/pkg/validation"
 )
 
-// builtNote follows a line that is shown as built, since no file spells it so.
-const builtNote = "  # as built"
+// BuiltNote follows a line that is shown as built, since no file spells it so.
+const BuiltNote = "  # as built"
 
 // BuiltFrom marks a document as the output of a tool such as kustomize, so that
-// Locate points into the documents that it was made of: first the base, then
+// Location points into the documents that it was made of: first the base, then
 // each patch in the order applied. With none, it points at the top of the file
 // that the document was parsed as.
 func (o *Origin) BuiltFrom(sources []*Origin) *Origin {
@@ -22,30 +24,35 @@ func (o *Origin) BuiltFrom(sources []*Origin) *Origin {
 // locateSource picks the last source that gives a field its built value. If
 // none does, a transformer has been at work, and it picks the source that comes
 // nearest. The trail leads from the top of the built document to the field.
-func (o *Origin) locateSource(trail []place) (file string, line, column int, text string) {
+func (o *Origin) locateSource(trail []place, complete bool) validation.Location {
 	want := trail[len(trail)-1]
-	file, line, column, text = o.file, 1, 1, o.excerpt(want)+builtNote
-	deepest := -1
+	var best *Origin
+	var reached []place
+	asWritten := false
 	for _, source := range o.sources {
-		found, depth := follow(source.start(), trail)
-		complete := depth == len(trail)-1
-		exact := complete && found.equal(want)
-		if !exact && depth <= deepest {
-			continue
-		}
-		file, deepest, text = source.file, depth, o.excerpt(want)+builtNote
-		line, column = found.position()
-		if exact || complete && want.value.Kind != yaml.ScalarNode {
-			text = o.excerpt(found)
+		found := follow(source.start(), trail)
+		exact := len(found) == len(trail) && found[len(found)-1].equal(want)
+		if exact || len(found) > len(reached) {
+			best, reached = source, found
+			asWritten = exact || len(found) == len(trail) && want.value.Kind != yaml.ScalarNode
 		}
 	}
-	return file, line, column, text
+	if asWritten && !best.built {
+		return o.quote(best.file, reached, complete)
+	}
+	at := validation.Location{File: o.file, Line: 1, Column: 1, Source: o.excerpt(want) + BuiltNote}
+	if best != nil {
+		near := best.locate(reached, false)
+		at.File, at.Line, at.Column = near.File, near.Line, near.Column
+	}
+	return at
 }
 
 // follow takes the steps of a trail in another document, as far as they go.
-func follow(from place, trail []place) (reached place, depth int) {
-	for ; depth+1 < len(trail); depth++ {
-		parent, step := trail[depth], trail[depth+1]
+func follow(from place, trail []place) []place {
+	reached := []place{from}
+	for i, step := range trail[1:] {
+		parent := trail[i]
 		var at, value *yaml.Node
 		switch {
 		case parent.value.Kind != from.value.Kind:
@@ -63,8 +70,9 @@ func follow(from place, trail []place) (reached place, depth int) {
 			break
 		}
 		from = place{from.outline, at, target(value)}
+		reached = append(reached, from)
 	}
-	return from, depth
+	return reached
 }
 
 // itemLike finds a list's item by its name, as patches merge them, or else by index.

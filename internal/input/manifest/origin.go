@@ -8,6 +8,7 @@ import (
 
 	"github.com/preroll-dev/preroll/internal/base/redact"
 	"github.com/preroll-dev/preroll/pkg/plan"
+	"github.com/preroll-dev/preroll/pkg/validation"
 )
 
 // cacheFromBytes is the size from which a chunk keeps its outline once it has
@@ -38,22 +39,44 @@ func (o *Origin) File() string {
 	return o.file
 }
 
-// Locate finds a field such as spec.steps[1].pause, metadata.labels[a.b/c] or
+// Location finds a field such as spec.steps[1].pause, metadata.labels[a.b/c] or
 // metadata.labels.a.b/c, or else its deepest ancestor that exists. The field ""
-// is the start of the document. Line and column count from 1, in the file. The
-// text is that line, cut if it is long, with all masked that is not known to be
-// harmless. A nil Origin gives zero values.
-func (o *Origin) Locate(field plan.FieldPath) (file string, line, column int, text string) {
+// is the start of the document. Lines and columns count from 1, in the file. The
+// source is the first line, cut if it is long, with all masked that is not known
+// to be harmless. A nil Origin gives the zero value.
+func (o *Origin) Location(field plan.FieldPath) validation.Location {
 	if o == nil {
-		return "", 0, 0, ""
+		return validation.Location{}
 	}
-	trail, _ := walk(o.start(), field.String())
+	return o.locate(walk(o.start(), field.String()))
+}
+
+// Locate is Location without the end.
+func (o *Origin) Locate(field plan.FieldPath) (file string, line, column int, text string) {
+	at := o.Location(field)
+	return at.File, at.Line, at.Column, at.Source
+}
+
+// locate takes the places from the top of the document to a field or, if the
+// trail is not complete, to its deepest ancestor.
+func (o *Origin) locate(trail []place, complete bool) validation.Location {
 	if o.built {
-		return o.locateSource(trail)
+		return o.locateSource(trail, complete)
 	}
-	found := trail[len(trail)-1]
-	line, column = found.position()
-	return o.file, line, column, o.excerpt(found)
+	return o.quote(o.file, trail, complete)
+}
+
+// quote describes the end of a trail in the document, or in one that it was built
+// from. Of a whole object, or the parent of a missing field, it takes only the
+// first line, since the rest is not at fault.
+func (o *Origin) quote(file string, trail []place, complete bool) validation.Location {
+	p := trail[len(trail)-1]
+	at := validation.Location{File: file, Source: o.excerpt(p)}
+	at.Line, at.Column = p.outline.chunk.position(p.at.Line, p.at.Column)
+	if line, column := p.outline.end(p.at, complete && len(trail) > 1, o.unknownIn(p)); line > p.at.Line || column > p.at.Column {
+		at.EndLine, at.EndColumn = p.outline.chunk.position(line, column)
+	}
+	return at
 }
 
 // walk returns the places on the way to a field, as far as they exist.
@@ -95,12 +118,12 @@ func (o *Origin) start() place {
 	return place{outline, node, node}
 }
 
-func (p place) position() (line, column int) {
-	column = p.at.Column
-	if p.at.Line == 1 {
-		column += p.outline.chunk.indent
+// position turns a line and column of the chunk into those of its file.
+func (c *chunk) position(line, column int) (int, int) {
+	if line == 1 {
+		column += c.indent
 	}
-	return p.outline.chunk.line + p.at.Line - 1, column
+	return c.line + line - 1, column
 }
 
 func (c *chunk) outline() *outline {

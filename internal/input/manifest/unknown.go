@@ -27,12 +27,15 @@ func (o *Origin) WithUnknown(fields []string) *Origin {
 }
 
 // excerpt quotes a place in the document, or in one that it was built from.
-func (o *Origin) excerpt(p place) string {
+func (o *Origin) excerpt(p place) string { return p.outline.excerpt(p.at, o.unknownIn(p)) }
+
+// unknownIn returns what to mask in the document that holds p.
+func (o *Origin) unknownIn(p place) []span {
 	if o.unknown == nil {
-		return p.outline.excerpt(p.at, nil)
+		return nil
 	}
 	o.unknown.once.Do(func() { o.unknown.find(o) })
-	return p.outline.excerpt(p.at, o.unknown.spans[p.outline.chunk])
+	return o.unknown.spans[p.outline.chunk]
 }
 
 func (u *unknownFields) find(o *Origin) {
@@ -49,8 +52,8 @@ func (u *unknownFields) find(o *Origin) {
 		}
 		u.add(trail[len(trail)-1])
 		for _, source := range sources {
-			if found, depth := follow(source, trail); depth == len(trail)-1 {
-				u.add(found)
+			if found := follow(source, trail); len(found) == len(trail) {
+				u.add(found[len(found)-1])
 			}
 		}
 	}
