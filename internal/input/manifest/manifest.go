@@ -164,7 +164,7 @@ func tooLarge(name string) *Error {
 func readChunks(ctx context.Context, name string, chunks []*chunk, allowance int) parsed {
 	results := make([]parsed, len(chunks))
 	err := parallel.Limited(ctx, len(chunks), runtime.GOMAXPROCS(0), func(i int) error {
-		results[i] = chunks[i].read(ctx, allowance/len(chunks))
+		results[i] = chunks[i].objects(ctx, allowance/len(chunks))
 		return nil
 	})
 	if err != nil { // A panic, or the end of ctx, which the caller reports instead.

@@ -25,7 +25,7 @@ type listed struct {
 	apiVersion, kind string
 }
 
-// objects reads the chunk as a whole. Aliases may add allowance bytes.
+// objects finds those in the chunk. Aliases may add allowance bytes.
 func (c *chunk) objects(ctx context.Context, allowance int) parsed {
 	root, fault := c.treeUntil(ctx)
 	if fault != nil {

@@ -9,6 +9,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/go-json-experiment/json/jsontext"
 	"go.yaml.in/yaml/v3"
 )
 
@@ -102,25 +103,7 @@ func isNull(node *yaml.Node) bool {
 	return err == nil && value.typ == typeNull
 }
 
-// appendQuoted appends valid UTF-8 as a JSON string.
 func appendQuoted(out []byte, text string) []byte {
-	out = append(out, '"')
-	start := 0
-	for i := range len(text) {
-		char := text[i]
-		if char >= ' ' && char != '"' && char != '\\' {
-			continue
-		}
-		out = append(out, text[start:i]...)
-		start = i + 1
-		switch char {
-		case '"', '\\':
-			out = append(out, '\\', char)
-		case '\n':
-			out = append(out, `\n`...)
-		default:
-			out = fmt.Appendf(out, `\u%04x`, char)
-		}
-	}
-	return append(append(out, text[start:]...), '"')
+	out, _ = jsontext.AppendQuote(out, text) // Its one error is that it has replaced invalid UTF-8.
+	return out
 }

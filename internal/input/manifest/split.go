@@ -21,8 +21,6 @@ type chunk struct {
 	// 1, and the characters before it on that line.
 	line, indent int
 	isJSON       bool
-	// isItem marks one item cut out of a List, dash and all.
-	isItem bool
 
 	once   sync.Once
 	cached *outline

@@ -48,15 +48,15 @@ func (c *chunk) treeUntil(ctx context.Context) (*yaml.Node, *Error) {
 	if fault := c.sizeFault(); fault != nil {
 		return nil, fault
 	}
+	var root *yaml.Node
+	var err error
 	if c.isJSON {
-		return jsonTree(c.text), nil
+		root, err = jsonTree(c.text)
+	} else {
+		root, err = yamlTree(ctx, c.text)
 	}
-	root, err := yamlTree(ctx, c.text)
 	if err != nil {
 		return nil, c.syntaxFault(ctx, err)
-	}
-	if c.isItem && len(root.Content) == 1 {
-		return root.Content[0], nil
 	}
 	return root, nil
 }
@@ -64,7 +64,7 @@ func (c *chunk) treeUntil(ctx context.Context) (*yaml.Node, *Error) {
 // sizeFault refuses a document before its tree is built. Every value but the
 // first follows a separator, so counting those bounds the tree.
 func (c *chunk) sizeFault() *Error {
-	const fix = "split the List into several documents"
+	const fix = "split the List: get one namespace at a time, or write each item as a document with kubectl get -o json | jq -c '.items[]'"
 	if len(c.text) > maxDocumentBytes {
 		return explosive(c.fault(1, fmt.Sprintf("the document is larger than the limit of %d MiB", maxDocumentBytes>>20), fix))
 	}
