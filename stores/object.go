@@ -65,7 +65,7 @@ func (k Key) Compare(other Key) int {
 
 // Origin finds a field of an object in the file that it came from.
 type Origin interface {
-	Locate(field plan.FieldPath) (file string, line, column int, text string)
+	Location(field plan.FieldPath) validation.Location
 }
 
 // Object is a decoded Kubernetes object. It is shared between snapshots, so
