@@ -1,7 +1,6 @@
 package policy
 
 import (
-	"regexp/syntax"
 	"strings"
 
 	"github.com/google/cel-go/cel"
@@ -11,6 +10,8 @@ import (
 	"github.com/google/cel-go/common/types/ref"
 	"github.com/google/cel-go/common/types/traits"
 	"github.com/google/cel-go/interpreter"
+
+	"github.com/preroll-dev/preroll/internal/base/pattern"
 )
 
 const (
@@ -79,22 +80,11 @@ func matchSteps(args []ref.Val) int {
 	if length(args[1]) > maxExpression {
 		return maxSteps + 1
 	}
-	pattern, err := syntax.Parse(textOf(args[1]), syntax.Perl)
-	if err != nil {
-		return length(args[1]) // the call reports it
+	terms := pattern.Terms(textOf(args[1]))
+	if terms > pattern.MaxTerms {
+		return maxSteps + 1
 	}
-	return patternSize(pattern) * (stepsPerUnit + length(args[0])/4)
-}
-
-func patternSize(pattern *syntax.Regexp) int {
-	size := 1
-	if pattern.Op == syntax.OpLiteral {
-		size = len(pattern.Rune)
-	}
-	for _, part := range pattern.Sub {
-		size += patternSize(part)
-	}
-	return size * max(1, pattern.Min, pattern.Max)
+	return length(args[1]) + terms*(stepsPerUnit+length(args[0])/4)
 }
 
 func textOf(value ref.Val) string {

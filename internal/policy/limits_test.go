@@ -11,37 +11,36 @@ import (
 	"github.com/preroll-dev/preroll/internal/testing/testbudget"
 )
 
-// budget is what loading a rule and judging one update by it may allocate. A chain
-// that doubles thirty times would take a thousand times as much.
+// budget is what loading a rule and judging one update by it may allocate.
 const budget = 400 << 20
 
-func doubled(seed, step string) string {
-	return "[" + seed + "]" + strings.Repeat(".map(x, "+step+")", 30)
+func doubled(seed, step string, doublings int) string {
+	return "[" + seed + "]" + strings.Repeat(".map(x, "+step+")", doublings)
 }
 
 func typeBombs() []string {
 	return []string{
-		doubled("1", "{x: x}") + ".size() > 0",
-		doubled("1", "cel.bind(m, {}, m[x] == x ? m : m)") + ".size() > 0",
-		doubled("1", "cel.bind(m, [][0], m[x] == x ? m : m)") + ".size() > 0",
-		doubled("1", "cel.bind(m, optional.none().value(), m[?x] == optional.of(x) ? m : m)") + ".size() > 0",
-		doubled(`{"a": 1}`, "x.transformMapEntry(k, v, {x: x})") + ".size() > 0",
+		doubled("1", "{x: x}", 19) + ".size() > 0",
+		doubled("1", "cel.bind(m, {}, m[x] == x ? m : m)", 19) + ".size() > 0",
+		doubled("1", "cel.bind(m, [][0], m[x] == x ? m : m)", 19) + ".size() > 0",
+		doubled("1", "cel.bind(m, optional.none().value(), m[?x] == optional.of(x) ? m : m)", 13) + ".size() > 0",
+		doubled(`{"a": 1}`, "x.transformMapEntry(k, v, {x: x})", 13) + ".size() > 0",
 	}
 }
 
 func valueBombs() []string {
-	lists, text := doubled("1", "[x, x]"), `lists.range(5000).map(n, "aaaaaaaaaaaaaaaaaaaa").join()`
+	lists, text := doubled("1", "[x, x, x, x, x, x, x, x, x, x]", 9), `lists.range(5000).map(n, "aaaaaaaaaaaaaaaaaaaa").join()`
 	return []string{
 		lists + " == " + lists,
 		"cel.bind(l, " + lists + ", l[0] in l)",
 		"dyn(" + lists + ").flatten(30).size() > 0",
 		"cel.bind(l, " + lists + ", (l + l).distinct().size() > 0)",
 		`"%s".format([` + lists + `]) != ""`,
-		"2 in " + doubled("[1]", "x + x") + "[0]",
-		doubled(`dyn("a")`, "dyn(x) + dyn(x)") + `[0] != ""`,
+		"2 in " + doubled("[1]", "x + x", 30) + "[0]",
+		doubled(`dyn("a")`, "dyn(x) + dyn(x)", 30) + `[0] != ""`,
 		"cel.bind(s, " + text + `, s.replace("a", s) != "")`,
 		"cel.bind(s, " + text + `, lists.range(2000).map(n, "").join(s) != "")`,
-		text + `.matches("(a?){1000}(a?){1000}b")`,
+		text + `.matches("(a?){300}b")`,
 		"cel.bind(s, " + text + `, (s + s).indexOf(s + "b") < 0)`,
 	}
 }
@@ -71,6 +70,20 @@ func TestTooManyOperationsAreRefusedBeforeTheTypeCheck(t *testing.T) {
 	require.NoError(t, err)
 	_, err = load(t, terms(126))
 	assert.ErrorContains(t, err, "it has 504 operations, and the limit is 500")
+}
+
+func TestDeepTypesAndLargePatternsAreRefusedBeforeTheTypeCheck(t *testing.T) {
+	for expression, want := range map[string]string{
+		strings.Repeat("[", 200) + strings.Repeat("]", 200) + " == []":      "199 lists and maps",
+		doubled("1", "[x]", 90) + " == []":                                  "180 lists and maps",
+		`"a".matches(r"` + strings.Repeat(`\pL{1000}`, 700) + `")`:          "limit of 2000 terms",
+		`"a".matches(r"(?i)` + strings.Repeat(`[b-\x{10ffff}]`, 500) + `")`: "limit of 2000 terms",
+	} {
+		testbudget.Require(t, budget/10, func() {
+			_, err := load(t, document(expression, ""))
+			assert.ErrorContains(t, err, want)
+		})
+	}
 }
 
 func TestPricedCallsGiveCELsResults(t *testing.T) {

@@ -2,16 +2,63 @@ package policy
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/google/cel-go/common/ast"
 	"github.com/google/cel-go/common/operators"
 	"github.com/google/cel-go/common/overloads"
+
+	"github.com/preroll-dev/preroll/internal/base/pattern"
 )
 
-// maxOperations bounds the calls, operators and list literals of one expression,
-// with its macros expanded, since CEL's type check takes time with their square.
-// The largest example has 30.
-const maxOperations = 500
+// These bound one expression, with its macros expanded.
+const (
+	// maxOperations counts calls, operators and literal lists and maps, since CEL's
+	// type check takes time with their square. The largest example has 30.
+	maxOperations = 500
+	// maxWrappings counts the operations that put one type inside another, since the
+	// check takes time with the cube of a type's depth. Each map() and filter() is
+	// one, and the largest example has one.
+	maxWrappings = 40
+)
+
+// size is what an expression costs to check.
+type size struct{ operations, wrappings, patternTerms int }
+
+func (s *size) add(e ast.Expr) {
+	computed := func(e ast.Expr) bool { return e.Kind() != ast.LiteralKind }
+	wraps := false
+	switch e.Kind() {
+	case ast.ListKind:
+		wraps = slices.ContainsFunc(e.AsList().Elements(), computed)
+	case ast.MapKind:
+		wraps = slices.ContainsFunc(e.AsMap().Entries(), func(entry ast.EntryExpr) bool { return computed(entry.AsMapEntry().Value()) })
+	case ast.CallKind:
+		name, args := e.AsCall().FunctionName(), e.AsCall().Args()
+		wraps = slices.Contains([]string{"of", "ofNonZeroValue", overloads.TypeConvertType}, name)
+		if name == overloads.Matches && len(args) > 0 {
+			s.patternTerms = max(s.patternTerms, pattern.Terms(textOf(args[len(args)-1].AsLiteral())))
+		}
+	default:
+		return
+	}
+	if s.operations++; wraps {
+		s.wrappings++
+	}
+}
+
+func (s size) excess() error {
+	const fix = "split it into several rules"
+	switch {
+	case s.operations > maxOperations:
+		return fmt.Errorf("it has %d operations, and the limit is %d; %s", s.operations, maxOperations, fix)
+	case s.wrappings > maxWrappings:
+		return fmt.Errorf("it builds %d lists and maps of computed values, and the limit is %d; %s", s.wrappings, maxWrappings, fix)
+	case s.patternTerms > pattern.MaxTerms:
+		return fmt.Errorf("written out in full, a regular expression has more than the limit of %d terms; shorten it", pattern.MaxTerms)
+	}
+	return nil
+}
 
 // prepareTypeCheck refuses an expression that is too large to check, and keeps
 // the check of any other small.
@@ -22,25 +69,17 @@ const maxOperations = 500
 // which changes no result.
 func prepareTypeCheck(parsed *ast.AST) error {
 	var loose []ast.Expr
-	operations := 0
+	var total size
 	ast.PostOrderVisit(parsed.Expr(), ast.NewExprVisitor(func(e ast.Expr) {
-		switch e.Kind() {
-		case ast.ListKind:
-			operations++
-		case ast.MapKind:
-			operations++
-			if !hasLiteralKeys(e.AsMap()) {
-				loose = append(loose, e)
-			}
-		case ast.CallKind:
-			operations++
-			if key := keyOf(e.AsCall()); key != nil && key.Kind() != ast.LiteralKind {
-				loose = append(loose, key)
-			}
+		total.add(e)
+		if e.Kind() == ast.MapKind && !hasLiteralKeys(e.AsMap()) {
+			loose = append(loose, e)
+		} else if key := keyOf(e.AsCall()); key != nil && key.Kind() != ast.LiteralKind {
+			loose = append(loose, key)
 		}
 	}))
-	if operations > maxOperations {
-		return fmt.Errorf("it has %d operations, and the limit is %d; split it into several rules", operations, maxOperations)
+	if err := total.excess(); err != nil {
+		return err
 	}
 	factory, id := ast.NewExprFactory(), ast.MaxID(parsed)
 	for i, e := range loose {
