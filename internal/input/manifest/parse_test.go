@@ -112,7 +112,71 @@ func badInputs() map[string]struct{ text, want string } {
 		"separator":        {header + "--- {a: 1}\n", "in.yaml:3: Kubernetes allows only a comment after"},
 		"directive":        {"%YAML 1.1\n---\n" + header, "in.yaml:1: Kubernetes does not accept YAML directives"},
 		"after end marker": {header + "...\n" + header, "separate documents with a --- line"},
-		"conflict":         {header + "			at := doc.Origin.Location(plan.FieldPath(field))
+		"conflict":         {header + "<<<<<<< HEAD\na: 1\n=======\na: 2\n>>>>>>> b\n", "in.yaml:3: the file has an unresolved merge conflict"},
+		"fence":            {"```yaml\n" + header + "```\n", "in.yaml:1: the line is a Markdown code fence"},
+		"JSON comment":     {"// A Service.\n{\n\"a\": 1}", "in.yaml:1: neither YAML nor JSON has comments"},
+		"no-break space":   {header + "a:\u00a01\nb: 2\n", "in.yaml:3: the line has a no-break space"},
+		"bare CR":          {strings.ReplaceAll(cleanYAML, "\n", "\r"), "end with a bare CR"},
+		"odd kind":         {"apiVersion: v1\nkind: Service.\n", "in.yaml:2: no cluster has this kind"},
+		"odd apiVersion":   {"apiVersion: ｖ1\nkind: Service\n", "in.yaml:1: no cluster has this apiVersion"},
+		"infinity":         {header + "a: .inf\n", "in.yaml:3: Kubernetes accepts neither infinity nor NaN"},
+		"tag":              {header + "a: !!int hunter2\n", "in.yaml:3: the value does not fit its tag !!int"},
+		"Helm value":       {header + "a: {{ .Values.a }}\n", "in.yaml:3: this is a Helm template, not a manifest\n  fix: render it first: helm template"},
+		"Helm block":       {"{{- if .Values.on }}\n" + header + "{{- end }}\n", "in.yaml:1: this is a Helm template"},
+		"bare argument":    {header + "a: {{args.name}}\n", "fix: quote a value that starts with a brace"},
+		"kustomization":    {"apiVersion: kustomize.config.k8s.io/v1beta1\nkind: Kustomization\n", "fix: build it instead: preroll check -k ."},
+	}
+}
+
+func TestBadInputNamesLineAndCause(t *testing.T) {
+	for name, input := range badInputs() {
+		t.Run(name, func(t *testing.T) {
+			_, err := Parse("in.yaml", []byte(input.text))
+			require.ErrorContains(t, err, input.want)
+			assert.NotContains(t, err.Error(), "hunter2")
+		})
+	}
+}
+
+func TestSizeLimits(t *testing.T) {
+	_, err := Parse("big", make([]byte, maxFileBytes+1))
+	require.ErrorContains(t, err, "big: the input is larger than the limit of 256 MiB")
+	_, err = Parse("big", bytes.Repeat([]byte("a"), maxDocumentBytes+1))
+	require.ErrorContains(t, err, "big:1: the document is larger than the limit of 64 MiB")
+}
+
+func TestErrorsAreCapped(t *testing.T) {
+	_, err := Parse("in.yaml", []byte(strings.Repeat("a: 1\n---\n", 25)))
+	require.ErrorContains(t, err, "in.yaml: 5 more errors")
+	assert.Equal(t, maxErrorsPerFile, strings.Count(err.Error(), "fix:"))
+}
+
+func FuzzParse(f *testing.F) {
+	for _, text := range spellings(f) {
+		f.Add([]byte(text), "metadata.name")
+	}
+	for _, input := range badInputs() {
+		if len(input.text) < 500 {
+			f.Add([]byte(input.text), "a[0]")
+		}
+	}
+	f.Add([]byte(located), "spec.containers[0].env[0].value")
+	f.Fuzz(func(t *testing.T, data []byte, field string) {
+		var docs []Document
+		var err error
+		testbudget.Require(t, parseBudget(data), func() { docs, err = Parse("in.yaml", data) })
+		if err != nil {
+			var fault *Error
+			require.ErrorAs(t, err, &fault)
+			require.Positive(t, fault.Line)
+			return
+		}
+		for _, doc := range docs {
+			require.True(t, json.Valid(doc.JSON), "%s", doc.JSON)
+			again, err := Parse("again.json", doc.JSON)
+			require.NoError(t, err)
+			require.Len(t, again, 1)
+			at := doc.Origin.Location(plan.FieldPath(field))
 			require.Positive(t, at.Line)
 			require.True(t, at.EndLine == 0 || at.EndLine > at.Line || at.EndLine == at.Line && at.EndColumn > at.Column, at)
 			require.NotContains(t, at.Source, "\n")
