@@ -12,6 +12,7 @@ import (
 	"sync/atomic"
 
 	"github.com/preroll-dev/preroll/internal/base/parallel"
+	"github.com/preroll-dev/preroll/internal/input/helm"
 	"github.com/preroll-dev/preroll/internal/input/manifest"
 )
 
@@ -34,6 +35,8 @@ type Options struct {
 	Branches Branches
 	Sources  Sources
 	NoFetch  bool
+	// Charts is shared by the walks of two revisions too. By default it fetches nothing.
+	Charts *helm.Loader
 	// Declared are the objects, and Clusters the destinations, of the project file.
 	Declared []manifest.Document
 	Clusters []Cluster
@@ -51,6 +54,9 @@ type Options struct {
 func Walk(ctx context.Context, files fs.FS, options Options) ([]*Rendered, error) {
 	if options.Cache == nil {
 		options.Cache = &Cache{}
+	}
+	if options.Charts == nil {
+		options.Charts = helm.NewLoader(nil)
 	}
 	r := &revision{Options: options, ctx: ctx, files: asFiles(files), self: newIdentity(options.URLs, options.Branches)}
 	if err := r.scan(ctx); err != nil {

@@ -25,6 +25,7 @@ type Origin struct {
 	// built marks a tool's output, which is in no file. See BuiltFrom.
 	built   bool
 	sources []*Origin
+	traced  Tracer
 	unknown *unknownFields
 }
 
@@ -60,6 +61,9 @@ func (o *Origin) Locate(field plan.FieldPath) (file string, line, column int, te
 // locate takes the places from the top of the document to a field or, if the
 // trail is not complete, to its deepest ancestor.
 func (o *Origin) locate(trail []place, complete bool) validation.Location {
+	if o.traced != nil {
+		return o.locateTraced(trail)
+	}
 	if o.built {
 		return o.locateSource(trail, complete)
 	}
@@ -97,6 +101,7 @@ func walk(from place, field string) (trail []place, complete bool) {
 func (o *Origin) Renamed(rename func(file string) string) *Origin {
 	renamed := *o
 	renamed.file, renamed.sources = rename(o.file), nil
+	renamed.traced = o.traced.renamed(rename)
 	for _, source := range o.sources {
 		renamed.sources = append(renamed.sources, source.Renamed(rename))
 	}
