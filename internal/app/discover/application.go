@@ -32,6 +32,8 @@ type Application struct {
 	Kind string
 	// Destination names the cluster. Its objects are what Scope.Object finds.
 	Destination string
+	// Home is the destination in which Scope.Object looks, if that is another one.
+	Home string
 	// Namespace is for the objects that name none.
 	Namespace string
 	// Definition is the object that defines it, if there is one.

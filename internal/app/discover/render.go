@@ -1,6 +1,7 @@
 package discover
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -52,14 +53,14 @@ type render struct {
 }
 
 func (r *Rendered) newScope(ctx context.Context) *Scope {
-	return &Scope{ctx: ctx, revision: r.revision, destination: r.Destination, objects: r.objects}
+	return &Scope{ctx: ctx, revision: r.revision, destination: r.Destination, home: cmp.Or(r.Home, r.Destination), objects: r.objects}
 }
 
 // key stands for all that a render depends on besides its Scope.
 func (r *Rendered) key() string {
 	var definition any
 	_ = json.Unmarshal(r.Definition.JSON, &definition) // Nil without a Definition.
-	return digest.New().Add(r.ID, r.Destination, r.Namespace, r.Path, r.Settings, digest.JSON(definition)).String()
+	return digest.New().Add(r.ID, r.Destination, r.Home, r.Namespace, r.Path, r.Settings, digest.JSON(definition)).String()
 }
 
 // obtain renders, unless the cache has a render whose inputs are the same.
@@ -71,7 +72,8 @@ func (r *Rendered) obtain(ctx context.Context) {
 func (r *Rendered) run(ctx context.Context, tracing []*render) *render {
 	scope := r.newScope(ctx)
 	scope.tracing = tracing
-	output, err := renderSafely(ctx, r.tracedApplication(ctx, tracing), scope)
+	application := r.tracedApplication(ctx, tracing)
+	output, err := renderSafely(ctx, application, scope)
 	if err != nil || len(output.Missing) > 0 {
 		// It may have stopped early, so anything in its folders counts as an input.
 		for _, dir := range scope.folders {
@@ -90,12 +92,31 @@ func (r *Rendered) run(ctx context.Context, tracing []*render) *render {
 	if scope.fetched {
 		done.fetchedAt = time.Now()
 	}
+	foreign := scope.foreign
 	scope.mu.Unlock()
+	if foreign {
+		done.blameDefinition(application.Definition.Origin)
+	}
 	for _, document := range done.output.Documents {
 		done.digests, done.secret = append(done.digests, digest.Bytes(document.JSON)), append(done.secret, holdsSecret(document))
 	}
 	done.traced.Store(done)
 	return done
+}
+
+// blameDefinition moves the origins that lie in another repository or revision to
+// the definition, which is the one place here that the author can edit.
+func (r *render) blameDefinition(definition *manifest.Origin) {
+	for i, document := range r.output.Documents {
+		if file := document.Origin.File(); definition != nil && document.Origin != nil && file != definition.File() && !r.read(file) {
+			r.output.Documents[i].Origin = document.Origin.BuiltFrom([]*manifest.Origin{definition})
+		}
+	}
+}
+
+func (r *render) read(name string) bool {
+	_, read := r.inputs[ask(askContent, name)]
+	return read
 }
 
 // renderSafely keeps a library's panic on one source from hiding all other results.
@@ -148,9 +169,9 @@ func (r *Rendered) Traced(ctx context.Context) *Rendered {
 	return &traced
 }
 
-// Origin tells where one of the Documents was written.
-func (r *Rendered) Origin(ctx context.Context, index int) *manifest.Origin {
-	return r.tracedDocument(ctx, index, nil).Origin
+// TracedDocument is Traced for one of the Documents.
+func (r *Rendered) TracedDocument(ctx context.Context, index int) manifest.Document {
+	return r.tracedDocument(ctx, index, nil)
 }
 
 // File names the file or folder that defines the application, or else the nearest
@@ -175,10 +196,14 @@ func (r *Rendered) IsExact() bool {
 }
 
 // Read returns the names in the repository that the render opened.
-func (r *Rendered) Read() []string {
-	var names []string
+func (r *Rendered) Read() []string { return r.asked(askContent) }
+
+// Unfinished returns the folders that a render which stopped early was to read.
+func (r *Rendered) Unfinished() []string { return r.asked(askSubtree) }
+
+func (r *Rendered) asked(v verb) (names []string) {
 	for q := range r.render.inputs {
-		if q.Verb == askContent {
+		if q.Verb == v {
 			names = append(names, q.Args[0])
 		}
 	}

@@ -15,7 +15,10 @@ type Scope struct {
 	ctx         context.Context
 	revision    *revision
 	destination string
-	objects     *objects
+	// home is the destination whose objects are looked up.
+	home    string
+	objects *objects
+	memos   once[string, any]
 	// tracing lists the renders that wait for this one. It is empty outside a render.
 	tracing []*render
 
@@ -26,6 +29,8 @@ type Scope struct {
 	// fetched is whether anything came from the network, and private whether
 	// anything was read that must not be cached on disk.
 	fetched, private bool
+	// foreign is whether Source gave other files than those being rendered.
+	foreign bool
 }
 
 // question is one thing that a render asked. Its answer is recorded as a digest.
@@ -77,7 +82,7 @@ func (s *Scope) mark(flag *bool) {
 func (s *Scope) answer(q question) string {
 	switch q.Verb {
 	case askObject, askObjects, askLabelled:
-		return digestOfObjects(s.objects.find(s.destination, q))
+		return digestOfObjects(s.objects.find(s.home, q))
 	case askSource:
 		return s.revision.locate(s.ctx, q.Args[0], q.Args[1]).String()
 	case askCluster:
@@ -138,7 +143,7 @@ func (s *Scope) Labelled(group, kind, label, value string) []manifest.Document {
 }
 
 func (s *Scope) lookUp(q question) []manifest.Document {
-	found := s.objects.find(s.destination, q)
+	found := s.objects.find(s.home, q)
 	s.record(q, digestOfObjects(found))
 	documents := make([]manifest.Document, len(found))
 	for i, o := range found {
@@ -169,3 +174,9 @@ func (s *Scope) Cluster() Cluster {
 
 // NoFetch reports whether the network must not be reached.
 func (s *Scope) NoFetch() bool { return s.revision.NoFetch }
+
+// Memo computes a value once for each Scope and key.
+func Memo[T any](s *Scope, key string, compute func() T) T {
+	value, _ := s.memos.get(key, func() any { return compute() }).(T) // A nil interface gives the zero value.
+	return value
+}

@@ -158,6 +158,9 @@ func (s *Scope) Source(ctx context.Context, address, revision, dir string) (File
 	r.self.learn(Canonical(address), revision, func() bool { return r.seemsHere(ctx, address, dir) })
 	at := r.locate(ctx, address, revision)
 	s.record(ask(askSource, address, revision), at.String())
+	if !at.here {
+		s.mark(&s.foreign)
+	}
 	switch {
 	case at.err != nil:
 		return nil, at.err

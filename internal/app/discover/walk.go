@@ -30,6 +30,8 @@ const (
 // Options say how a repository is read. Only Tools is required.
 type Options struct {
 	Tools []Tool
+	// Fallback, if set, gives the roots in place of Tools.
+	Fallback Tool
 	// URLs are the addresses of this repository.
 	URLs     []string
 	Branches Branches
@@ -126,7 +128,11 @@ func (w *round) roots(ctx context.Context) ([]*Rendered, error) {
 	scope := &Scope{ctx: ctx, revision: w.revision, objects: newObjects(w.previous)}
 	var roots []*Rendered
 	neighbours := map[string]int{}
-	for _, tool := range w.revision.Tools {
+	tools := w.revision.Tools
+	if w.revision.Fallback != nil {
+		tools = []Tool{w.revision.Fallback}
+	}
+	for _, tool := range tools {
 		applications, err := tool.Roots(ctx, scope)
 		if err != nil {
 			return nil, err
@@ -250,7 +256,7 @@ func (c *coverage) add(t *tree) {
 }
 
 func (c *coverage) has(root *Rendered) bool {
-	return c.ids[root.ID] || root.Definition.Origin != nil && c.files[root.File()]
+	return c.ids[root.ID] || (root.Definition.Origin != nil || root.Generator) && c.files[root.File()]
 }
 
 // outermost returns the members of the trees that no larger one accounts for.
