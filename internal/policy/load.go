@@ -20,6 +20,11 @@ func Load(ctx context.Context, paths []string) ([]*stores.Object, error) {
 	if err != nil {
 		return nil, err
 	}
+	return Compile(set)
+}
+
+// Compile is Load for files that have been read.
+func Compile(set manifest.Set) ([]*stores.Object, error) {
 	catalog, err := stores.NewCatalog(Kind)
 	if err != nil {
 		return nil, err

@@ -83,6 +83,8 @@ type Finding struct {
 	// Application and Destination are set when a repository is checked.
 	Application string `json:"application,omitempty"`
 	Destination string `json:"destination,omitempty"`
+	// Also lists the other objects that the same line gives the same fault.
+	Also []Occurrence `json:"also,omitempty"`
 	// Unwaivable and SparesScale are copied from the rule.
 	Unwaivable  bool `json:"-"`
 	SparesScale bool `json:"-"`

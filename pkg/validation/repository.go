@@ -12,8 +12,8 @@ type Base struct {
 	Reason string `json:"reason"`
 }
 
-// Deletion is an object that a change deletes.
-type Deletion struct {
+// Occurrence is an object, and where a repository applies it.
+type Occurrence struct {
 	plan.ObjectRef
 	Application string `json:"application,omitempty"`
 	Destination string `json:"destination,omitempty"`

@@ -56,7 +56,7 @@ type Verdict struct {
 	Findings   []Finding   `json:"findings"`
 	Plans      []plan.Plan `json:"plans"`
 	// Deleted lists the objects that the change deletes, of every kind.
-	Deleted []Deletion `json:"deleted,omitempty"`
+	Deleted []Occurrence `json:"deleted,omitempty"`
 	// Base and Applications are set when a repository is checked.
 	Base         *Base         `json:"base,omitempty"`
 	Applications []Application `json:"applications,omitempty"`

@@ -34,6 +34,8 @@ type Decoded struct {
 	// gaps are the documents that may matter and cannot be judged.
 	gaps    []validation.Gap
 	repeats []validation.Finding
+	// removed has the deletions of every kind.
+	removed []validation.Occurrence
 }
 
 // New decodes the documents that a change writes and deletes. namespace is for
@@ -64,6 +66,7 @@ func New(ctx context.Context, catalog *stores.Catalog, written, deleted []manife
 		overlay := p.overlay(o.Kind)
 		overlay.Deletions, p.Deleted = append(overlay.Deletions, o.Key), append(p.Deleted, o.Key)
 	}
+	p.removed = removals(catalog, written, deleted, namespace)
 	p.Input.Objects, p.Input.Deletions = len(p.Written), len(p.Deleted)
 	return p, nil
 }
@@ -146,6 +149,7 @@ func (p *Decoded) overlay(kind *stores.Kind) *stores.StoreOverlay {
 func (p *Decoded) Verdict(output *pipeline.PipelineResult, result *validation.ValidationResult) *validation.Verdict {
 	verdict := proposalvalidator.NewVerdict(output, result)
 	verdict.Input, verdict.NotChecked = p.Input, append(verdict.NotChecked, p.gaps...)
+	verdict.Deleted = p.removed
 	return verdict
 }
 
