@@ -19,7 +19,7 @@ import (
 // controllerWords returns, in lower case, the names and keys that belong to one
 // rollout controller. What a new dialect declares is among them by itself.
 func controllerWords(t *testing.T) []string {
-	words := []string{"workloadRef", "restartAt", "kulta", "kubevela", "oam.dev", "argo-rollouts", "rollout.argoproj.io", "rollouts.argoproj.io"}
+	words := []string{"workloadRef", "kulta", "kubevela", "oam.dev", "argo-rollouts", "rollout.argoproj.io", "rollouts.argoproj.io"}
 	for _, c := range ruletest.Pipeline(t).Catalog().Controllers() {
 		words = append(append(words, c.Accounts...), c.RouterField, c.RevisionLabel, c.ServiceAnnotation, c.IngressAnnotation)
 	}
