@@ -34,7 +34,7 @@ func (c *Check) Kinds() []*stores.Kind { return c.kinds }
 
 // Rules lists the rules of this package.
 func (*Check) Rules() []*validation.Rule {
-	return []*validation.Rule{wrongTarget, conflict, fight, removed}
+	return []*validation.Rule{wrongTarget, autoscalersConflict, replicasFight, replicasRemoved}
 }
 
 // subject is a Rollout that exists after the change.
@@ -44,8 +44,8 @@ type subject struct {
 	key      stores.Key
 	workload *pipeline.Workload
 	scalable bool
-	// own target the Rollout; strays target something else of its name.
-	own, strays []*autoscaler.Autoscaler
+	// own target the Rollout; sameName target something else of its name.
+	own, sameName []*autoscaler.Autoscaler
 }
 
 // Inspect judges the autoscalers around one Rollout, and its replica count.
@@ -65,7 +65,7 @@ func (c *Check) Inspect(change *pipeline.Change, report *pipeline.Report) {
 		if a.Target == s.key {
 			s.own = append(s.own, a)
 		} else {
-			s.strays = append(s.strays, a)
+			s.sameName = append(s.sameName, a)
 		}
 	}
 	s.checkTargets()

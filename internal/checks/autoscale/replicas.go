@@ -6,13 +6,13 @@ import (
 	"github.com/preroll-dev/preroll/pkg/validation"
 )
 
-var fight = &validation.Rule{
+var replicasFight = &validation.Rule{
 	ID: "replicas-fight-autoscaler", Severity: validation.SeverityWarning, Class: validation.ClassConflict,
 	Title: "An autoscaled Rollout's manifest must leave replicas to the autoscaler",
 	Why:   "Every sync puts the manifest's count back, whatever the load, until the autoscaler next reacts.",
 }
 
-var removed = &validation.Rule{
+var replicasRemoved = &validation.Rule{
 	ID: "replicas-fall-to-one", Severity: validation.SeverityWarning, Class: validation.ClassSpec,
 	Title: "Removing replicas from a manifest scales the Rollout to one pod",
 	Why: "An apply deletes a field that its last manifest held, and the count then defaults to 1. " +
@@ -26,7 +26,7 @@ const handOver = "first take replicas out of the last-applied configuration (kub
 // checkFight warns if the manifest's count is at odds with the autoscaler's now, or if the
 // change brings the two together. A pair that has been agreeing is left in peace.
 func (s *subject) checkFight(a *autoscaler.Autoscaler) {
-	if s.workload.Replicas == nil || s.New.ForeignReplicas || argocd.Spares(s.Change, s.report, s.workload.ReplicasField) {
+	if s.workload.Replicas == nil || s.New.ForeignReplicas || argocd.KeepsLiveValue(s.Change, s.report, s.workload.ReplicasField) {
 		return
 	}
 	written := int64(*s.workload.Replicas)
@@ -35,7 +35,7 @@ func (s *subject) checkFight(a *autoscaler.Autoscaler) {
 		if s.Old != nil {
 			fix += "; so that it does not fall to 1, " + handOver
 		}
-		s.report.Add(fight, s.workload.ReplicasField, format, args...).Related(a.Key, "").Fix("%s", fix)
+		s.report.Add(replicasFight, s.workload.ReplicasField, format, args...).Related(a.Key, "").Fix("%s", fix)
 	}
 	switch held := a.Holds(written); {
 	case !s.Subject && written <= 1:
@@ -72,11 +72,11 @@ func (s *subject) checkRemoved() {
 	}
 	field := s.workload.ReplicasField
 	if len(s.own) == 0 || !s.scalable {
-		s.report.Add(removed, field, "replicas is left out, so the Rollout falls from %d pods to 1", *running).
+		s.report.Add(replicasRemoved, field, "replicas is left out, so the Rollout falls from %d pods to 1", *running).
 			Fix("keep replicas: %d", *running)
 		return
 	}
-	s.report.Add(removed, field, "replicas is left out and nothing shows that %s owns the field, so the Rollout falls from %d pods to 1 until it reacts", s.own[0].Key, *running).
+	s.report.Add(replicasRemoved, field, "replicas is left out and nothing shows that %s owns the field, so the Rollout falls from %d pods to 1 until it reacts", s.own[0].Key, *running).
 		Related(s.own[0].Key, "").Fix(handOver)
 }
 

@@ -22,7 +22,7 @@ var wrongTarget = &validation.Rule{
 		"one that still names the other scales nothing, or scales pods that take no part in the rollout.",
 }
 
-var conflict = &validation.Rule{
+var autoscalersConflict = &validation.Rule{
 	ID: "autoscalers-conflict", Severity: validation.SeverityWarning, Class: validation.ClassConflict,
 	Title: "A Rollout can have only one autoscaler",
 	Why:   "Kubernetes stops HorizontalPodAutoscalers that select the same pods (AmbiguousSelector), and KEDA works through one.",
@@ -31,15 +31,15 @@ var conflict = &validation.Rule{
 func (s *subject) checkTargets() {
 	if !s.scalable {
 		for _, a := range s.own {
-			s.wrong(a, "%s targets this Rollout, whose kind has no scale subresource, so nothing autoscales it", a.Key)
+			s.reportWrongTarget(a, "%s targets this Rollout, whose kind has no scale subresource, so nothing autoscales it", a.Key)
 		}
 		if s.workload.TemplateIn != s.key {
 			return // its pods belong to another workload, which is a proper target
 		}
 	}
-	for _, a := range s.strays {
+	for _, a := range s.sameName {
 		if a.Target != s.workload.TemplateIn {
-			s.checkNamesake(a)
+			s.checkSameName(a)
 		}
 	}
 	if source := s.workload.TemplateIn; source != s.key {
@@ -48,36 +48,36 @@ func (s *subject) checkTargets() {
 		}
 	}
 	if s.Old == nil && len(s.own) == 0 {
-		s.checkPredecessors()
+		s.checkReplacedDeployments()
 	}
 }
 
-// checkNamesake judges an autoscaler whose target has the Rollout's name and another kind.
-func (s *subject) checkNamesake(a *autoscaler.Autoscaler) {
-	target, presence := s.After.Get(a.Target)
-	switch deployment := stores.ValueOf[workload.Deployment](target); {
-	case a.Target.GroupKind() == workload.Deployments.GroupKind():
-		if len(s.own) > 0 {
-			return // the Rollout has its own
+// checkSameName judges an autoscaler whose target has the Rollout's name and another kind.
+func (s *subject) checkSameName(a *autoscaler.Autoscaler) {
+	if a.Target.GroupKind() != workload.Deployments.GroupKind() {
+		if s.misspells(a.Target) {
+			s.reportWrongTarget(a, "%s targets kind %s in API group %q, where this Rollout is not found, so it scales nothing", a.Key, a.Target.Kind, a.Target.Group)
 		}
-		if presence == stores.Unknown {
-			s.report.Lookup(s.After, a.Target, "")
-		} else if presence == stores.Absent {
-			s.wrong(a, "%s targets %s, which does not exist, so nothing autoscales this Rollout", a.Key, a.Target)
-		} else if deployment != nil && deployment.Pods() == 0 {
-			s.wrong(a, "%s targets %s, which has no replicas, so nothing autoscales this Rollout", a.Key, a.Target)
-		}
-	case s.misspells(a.Target, presence):
-		s.wrong(a, "%s targets kind %s in API group %q, where this Rollout is not found, so it scales nothing", a.Key, a.Target.Kind, a.Target.Group)
+		return
+	}
+	if len(s.own) > 0 {
+		return // the Rollout has its own
+	}
+	target, presence := s.report.Lookup(s.After, a.Target, "")
+	if presence == stores.Absent {
+		s.reportWrongTarget(a, "%s targets %s, which does not exist, so nothing autoscales this Rollout", a.Key, a.Target)
+	} else if deployment := stores.ValueOf[workload.Deployment](target); deployment != nil && deployment.Pods() == 0 {
+		s.reportWrongTarget(a, "%s targets %s, which has no replicas, so nothing autoscales this Rollout", a.Key, a.Target)
 	}
 }
 
 // misspells reports whether a target is half this Rollout's type and half a Deployment's,
 // or otherwise a Rollout that cannot exist.
-func (s *subject) misspells(target stores.Key, presence stores.Presence) bool {
+func (s *subject) misspells(target stores.Key) bool {
 	if target.Kind == workload.Deployments.Kind {
 		return target.Group == s.key.Group
 	}
+	_, presence := s.After.Get(target)
 	return strings.EqualFold(target.Kind, s.key.Kind) &&
 		(presence == stores.Absent || slices.Contains([]string{"", "apps", "extensions", s.key.Group}, target.Group))
 }
@@ -86,28 +86,28 @@ func (s *subject) misspells(target stores.Key, presence stores.Presence) bool {
 func (s *subject) checkTemplateSource(a *autoscaler.Autoscaler) {
 	// Beside the Rollout's own, an HPA is harmless: it stops once the workload is at zero.
 	if len(s.own) == 0 {
-		s.wrong(a, "%s targets %s, which only lends its template, so nothing autoscales this Rollout", a.Key, a.Target)
+		s.reportWrongTarget(a, "%s targets %s, which only lends its template, so nothing autoscales this Rollout", a.Key, a.Target)
 	} else if a.ScalesFromZero() && a.Max > 0 {
 		s.report.Add(wrongTarget, "", "%s starts pods in %s, outside the rollout", a.Key, a.Target).
 			Related(a.Key, targetField).Fix("delete %s once the Rollout has taken over", a.Key)
 	}
 }
 
-// checkPredecessors finds autoscalers left on a Deployment that the new Rollout replaces.
-func (s *subject) checkPredecessors() {
+// checkReplacedDeployments finds autoscalers left on a Deployment that the new Rollout replaces.
+func (s *subject) checkReplacedDeployments() {
 	if s.workload.Template == nil {
 		return
 	}
 	for _, deployment := range workload.DeploymentsSelecting(s.Before, s.key.Namespace, s.workload.Template.Labels) {
 		if _, presence := s.After.Get(deployment.Key); presence == stores.Absent {
 			for _, a := range autoscaler.Affecting(s.After, deployment.Key) {
-				s.wrong(a, "%s targets %s, which does not exist, so nothing autoscales this Rollout", a.Key, a.Target)
+				s.reportWrongTarget(a, "%s targets %s, which does not exist, so nothing autoscales this Rollout", a.Key, a.Target)
 			}
 		}
 	}
 }
 
-func (s *subject) wrong(a *autoscaler.Autoscaler, format string, args ...any) {
+func (s *subject) reportWrongTarget(a *autoscaler.Autoscaler, format string, args ...any) {
 	fix := "remove " + a.Key.String() + ", and set the Rollout's replicas"
 	if s.scalable {
 		fix = retarget(s.New)
@@ -129,10 +129,10 @@ func checkLeftBehind(change *pipeline.Change, report *pipeline.Report) {
 	if pods == nil || pods.Template == nil {
 		return
 	}
-	for _, heir := range workload.DeploymentsSelecting(change.After, a.Key.Namespace, pods.Template.Labels) {
-		if autoscaler.Of(change.After, heir.Key) == nil {
-			report.Add(wrongTarget, "", "%s still targets this Rollout, so nothing autoscales %s", a.Key, heir.Key).
-				Related(a.Key, targetField).Fix("%s", retarget(heir))
+	for _, successor := range workload.DeploymentsSelecting(change.After, a.Key.Namespace, pods.Template.Labels) {
+		if autoscaler.Of(change.After, successor.Key) == nil {
+			report.Add(wrongTarget, "", "%s still targets this Rollout, so nothing autoscales %s", a.Key, successor.Key).
+				Related(a.Key, targetField).Fix("%s", retarget(successor))
 		}
 	}
 }
@@ -142,6 +142,6 @@ func (s *subject) checkConflict() {
 		return
 	}
 	first, second := s.own[0].Key, s.own[1].Key
-	s.report.Add(conflict, "", "%s and %s both target this Rollout, so it is not autoscaled as either says", first, second).
+	s.report.Add(autoscalersConflict, "", "%s and %s both target this Rollout, so it is not autoscaled as either says", first, second).
 		Related(first, targetField).Related(second, targetField).Fix("keep one, and give it the metrics of both")
 }

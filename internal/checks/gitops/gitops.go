@@ -46,7 +46,7 @@ func (Check) Inspect(change *pipeline.Change, report *pipeline.Report) {
 		if write.Creates || write.Field == "" {
 			continue
 		}
-		target, _ := change.After.Get(stores.KeyOf(write.Object))
+		target, _ := report.Lookup(change.After, stores.KeyOf(write.Object), "")
 		if target == nil || !drifts(target, write.Field) {
 			continue
 		}
@@ -83,7 +83,7 @@ func judge(change *pipeline.Change, o *stores.Object, target stores.Key, write p
 		// A gap has no related objects, so it names no Application, which is in another namespace.
 		report.NotChecked(strategyField, "whether the jq expressions of its Argo CD Application ignore %s of %s", write.Field, target)
 	case argocd.Covered:
-		if !app.SparesIgnored() {
+		if !app.SyncSkipsIgnored() {
 			report.Add(syncResets, strategyField, "%s ignores the steered fields of %s only when it compares, so a sync during an update puts Git's values back", o.Key, target).
 				Related(o.Key, "spec.syncPolicy").Related(target, "").Fix("add RespectIgnoreDifferences=true to its syncPolicy.syncOptions")
 		}

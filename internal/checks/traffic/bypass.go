@@ -110,16 +110,16 @@ func (in *inspection) checkOtherServices() {
 		if entrance, exposed := route.EntranceOf(in.view, o, unsteered); exposed {
 			in.report.Add(serviceBypasses, in.labelsField(), "%s sends its requests to %s, which selects every revision, so the new pods get them as soon as they are ready, whatever the plan says", entrance, o.Key).
 				Related(o.Key, "spec.selector").Related(entrance.Key, "").Fix("send those requests through a Service that the Rollout names")
-		} else if twin, found := in.twinOf(service); found && in.interceptor(o.Key) == nil {
-			in.report.Add(serviceBypasses, in.labelsField(), "%s serves the same port as %s but selects every revision, so its callers reach the new pods as soon as they are ready, whatever the plan says", o.Key, twin).
-				Related(o.Key, "spec.selector").Fix("point its callers at %s, and remove it", twin.Name)
+		} else if stable, found := in.stableServiceLike(service); found && in.interceptor(o.Key) == nil {
+			in.report.Add(serviceBypasses, in.labelsField(), "%s serves the same port as %s but selects every revision, so its callers reach the new pods as soon as they are ready, whatever the plan says", o.Key, stable).
+				Related(o.Key, "spec.selector").Fix("point its callers at %s, and remove it", stable.Name)
 		}
 	}
 }
 
-// twinOf returns the stable Service for which callers could mistake another. A
+// stableServiceLike returns the stable Service for which callers could mistake another. A
 // headless Service is for finding peers, and one on other ports for metrics.
-func (in *inspection) twinOf(other *core.Service) (stores.Key, bool) {
+func (in *inspection) stableServiceLike(other *core.Service) (stores.Key, bool) {
 	for _, stable := range in.stableServices() {
 		same := func(p corev1.ServicePort) bool { return p.Port == stable.Ports[0].Port }
 		if !other.Headless && len(stable.Ports) > 0 && slices.ContainsFunc(other.Ports, same) {

@@ -22,7 +22,7 @@ var (
 		Title: "Each side that gets traffic at a step should have a pod",
 		Why:   "The router sends its share to a Service without endpoints, and those requests fail.",
 	}
-	serviceDeserted = &validation.Rule{
+	serviceLeftWithoutPods = &validation.Rule{
 		ID: "service-left-without-pods", Severity: validation.SeverityWarning, Class: validation.ClassConflict,
 		Title: "A Service that outlives its Rollout should have other pods to select",
 		Why:   "The Rollout's pods go with it, and every request to the Service fails.",
@@ -82,16 +82,16 @@ func (in *inspection) reportNoPods(step *plan.Step, side string, weight int64) {
 		Fix("raise the replicas, or choose a weight that leaves each side a pod")
 }
 
-// checkDeserted judges the Services of a Rollout that is deleted. The controller
+// checkLeftWithoutPods judges the Services of a Rollout that is deleted. The controller
 // takes its pod hash out of their selectors, so other pods can step in.
-func (in *inspection) checkDeserted() {
+func (in *inspection) checkLeftWithoutPods() {
 	// A borrowed template's workload is the planner's to judge.
 	if in.plan.FinalReplicas == 0 || in.workload.TemplateIn != in.rollout.Key {
 		return
 	}
 	for _, service := range in.stableServices() {
 		if in.writes(service.key) && !in.hasOtherPods(service) && in.sees("whether other pods take over its Services", workload.Deployments) {
-			in.report.Add(serviceDeserted, service.field, "%s stays and selects the pods of no other Rollout or Deployment, so it has no endpoints once this Rollout is gone", service.key).
+			in.report.Add(serviceLeftWithoutPods, service.field, "%s stays and selects the pods of no other Rollout or Deployment, so it has no endpoints once this Rollout is gone", service.key).
 				Related(service.key, "spec.selector").Fix("start the pods that take over first, or delete the Service too")
 		}
 	}

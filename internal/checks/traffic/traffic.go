@@ -26,7 +26,7 @@ func (Check) Kinds() []*stores.Kind {
 
 // Rules lists the rules of this package.
 func (Check) Rules() []*validation.Rule {
-	return []*validation.Rule{stableStarved, trafficToNoPods, routeBypasses, serviceBypasses, serviceDeserted}
+	return []*validation.Rule{stableStarved, trafficToNoPods, routeBypasses, serviceBypasses, serviceLeftWithoutPods}
 }
 
 // Inspect judges the plan of a full update, so that a fault is reported by the
@@ -34,7 +34,7 @@ func (Check) Rules() []*validation.Rule {
 func (Check) Inspect(change *pipeline.Change, report *pipeline.Report) {
 	if change.New == nil {
 		if in := newInspection(change, change.Old, change.Previous(), report); in != nil {
-			in.checkDeserted()
+			in.checkLeftWithoutPods()
 		}
 		return
 	}
@@ -91,13 +91,13 @@ type stableService struct {
 	field plan.FieldPath
 }
 
-// stableServices leaves out those that are absent or unknown, which the dialect
-// reports.
+// stableServices leaves out those that are unknown or absent. The dialect reports
+// an absent one.
 func (in *inspection) stableServices() []stableService {
 	var services []stableService
 	for _, use := range in.workload.Services {
 		key := core.Services.Key(in.rollout.Key.Namespace, use.Name)
-		if o, _ := in.view.Get(key); use.Stable && o != nil && !o.Terminating {
+		if o, _ := in.report.Lookup(in.view, key, use.Field); use.Stable && o != nil && !o.Terminating {
 			services = append(services, stableService{stores.ValueOf[core.Service](o), key, use.Field})
 		}
 	}

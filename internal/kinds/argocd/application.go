@@ -71,9 +71,9 @@ func (a *Application) SelfHeals() bool {
 	return automated.SelfHeal && ptr.Deref(automated.Enabled, true)
 }
 
-// SparesIgnored reports whether a sync leaves ignored fields alone. By default
+// SyncSkipsIgnored reports whether a sync leaves ignored fields alone. By default
 // they are ignored only in the comparison, and applied all the same.
-func (a *Application) SparesIgnored() bool {
+func (a *Application) SyncSkipsIgnored() bool {
 	return a.respectsIgnored() || slices.Contains(a.SyncPolicy.SyncOptions, "ApplyOutOfSyncOnly=true")
 }
 
@@ -92,7 +92,7 @@ func (a *Application) Coverage(key stores.Key, field plan.FieldPath, controllers
 		if slices.ContainsFunc(controllers, rule.namesManagerOf) {
 			return Covered
 		}
-		best = max(best, rule.Coverage(parseField(field)))
+		best = max(best, rule.coverage(parseField(field)))
 	}
 	return best
 }
@@ -107,9 +107,9 @@ func matches(glob, name string) bool {
 	return matched && err == nil
 }
 
-// Spares reports whether the Application that syncs a stored Rollout leaves one of
+// KeepsLiveValue reports whether the Application that syncs a stored Rollout leaves one of
 // its fields as it is in the cluster, whatever Git says.
-func Spares(change *pipeline.Change, report *pipeline.Report, field plan.FieldPath) bool {
+func KeepsLiveValue(change *pipeline.Change, report *pipeline.Report, field plan.FieldPath) bool {
 	if change.Old == nil {
 		return false
 	}

@@ -33,7 +33,7 @@ func (r *ignoreRule) namesManagerOf(controller *stores.Controller) bool {
 	})
 }
 
-func (r *ignoreRule) Coverage(field []string) Coverage {
+func (r *ignoreRule) coverage(field []string) Coverage {
 	if slices.ContainsFunc(r.JSONPointers, func(pointer string) bool { return takesIn(parsePointer(pointer), field) }) {
 		return Covered
 	}

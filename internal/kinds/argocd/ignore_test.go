@@ -29,6 +29,6 @@ func TestCoverage(t *testing.T) {
 		{pointer: "spec", field: weight, want: NotCovered},
 	} {
 		rule := ignoreRule{JSONPointers: []string{c.pointer}, JQPathExpressions: []string{c.jq}}
-		assert.Equal(t, c.want, rule.Coverage(parseField(plan.FieldPath(c.field))), "%+v", c)
+		assert.Equal(t, c.want, rule.coverage(parseField(plan.FieldPath(c.field))), "%+v", c)
 	}
 }

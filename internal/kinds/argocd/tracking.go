@@ -9,8 +9,8 @@ import (
 	"github.com/preroll-dev/preroll/stores"
 )
 
-// TrackingAnnotation is how Argo CD marks the objects of an Application.
-const TrackingAnnotation = "argocd.argoproj.io/tracking-id"
+// trackingAnnotation is how Argo CD marks the objects of an Application.
+const trackingAnnotation = "argocd.argoproj.io/tracking-id"
 
 // applicationKey is where an Argo CD Application meets the objects that it
 // tracks, which know its name but not its namespace.
@@ -22,7 +22,7 @@ func applicationName(o *stores.Object) string {
 	if o == nil {
 		return ""
 	}
-	id, found := o.Annotations[TrackingAnnotation]
+	id, found := o.Annotations[trackingAnnotation]
 	if !found {
 		return cmp.Or(o.Labels["argocd.argoproj.io/instance"], o.Labels["app.kubernetes.io/instance"])
 	}
@@ -52,7 +52,7 @@ func ApplicationOf(target *stores.Object, change *pipeline.Change, report *pipel
 		if name == "" {
 			continue
 		}
-		_, certain := marked.Annotations[TrackingAnnotation]
+		_, certain := marked.Annotations[trackingAnnotation]
 		for _, o := range core.AffectingOfKind(change.After, applicationKey(name), Applications) {
 			// A label may be Helm's, with a release that happens to have the same name.
 			into := stores.ValueOf[Application](o).Destination.Namespace
