@@ -10,7 +10,7 @@ import (
 // Mappings holds Ambassador's *Mapping values.
 var Mappings = &stores.Kind{
 	Group: "getambassador.io", Kind: "Mapping", Resource: "mappings", Versions: []string{"v2", "v3alpha1"},
-	Decode: specOnly[Mapping], Links: FrontendLinks,
+	Decode: specOnly[Mapping], Links: frontendLinks,
 }
 
 // Mapping is what is kept of a Mapping's spec.
@@ -30,7 +30,7 @@ func (m *Mapping) Backends(namespace string) []stores.Key {
 		address = rest
 	}
 	host, _, _ := strings.Cut(address, ":")
-	if key, inCluster := ServiceOfHost(namespace, host); inCluster {
+	if key, inCluster := serviceOfHost(namespace, host); inCluster {
 		return []stores.Key{key}
 	}
 	return nil

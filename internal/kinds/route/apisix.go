@@ -10,7 +10,7 @@ import (
 // ApisixRoutes holds *ApisixRoute values.
 var ApisixRoutes = &stores.Kind{
 	Group: "apisix.apache.org", Kind: "ApisixRoute", Resource: "apisixroutes", Versions: []string{"v2"},
-	Links: FrontendLinks,
+	Links: frontendLinks,
 	Decode: func(raw stores.Raw) (any, []validation.Finding) {
 		spec, findings := decodeSpec[ApisixRoute](raw)
 		spec.weighted = ManifestHasKey(raw.JSON, "weight")

@@ -26,7 +26,7 @@ var (
 	}
 	VirtualRouters = &stores.Kind{
 		Group: meshGroup, Kind: "VirtualRouter", Resource: "virtualrouters", Versions: []string{"v1beta2"}, ReferencedAcrossNamespaces: true,
-		Decode: specOnly[VirtualRouter], Links: FrontendLinks,
+		Decode: specOnly[VirtualRouter], Links: frontendLinks,
 	}
 	VirtualNodes = &stores.Kind{
 		Group: meshGroup, Kind: "VirtualNode", Resource: "virtualnodes", Versions: []string{"v1beta2"}, ReferencedAcrossNamespaces: true,

@@ -30,8 +30,8 @@ type Interceptor interface {
 	Intercepts(namespace string, service stores.Key) bool
 }
 
-// FrontendLinks is the stores.Kind.Links of a kind whose values are Frontends.
-func FrontendLinks(o *stores.Object) (uses, affects []stores.Key) {
+// frontendLinks is the stores.Kind.Links of a kind whose values are Frontends.
+func frontendLinks(o *stores.Object) (uses, affects []stores.Key) {
 	if frontend, ok := o.Value.(Frontend); ok {
 		affects = frontend.Backends(o.Key.Namespace)
 	}
@@ -49,9 +49,9 @@ func Frontends(view *stores.Snapshot, service stores.Key) iter.Seq[*stores.Objec
 	}
 }
 
-// ServiceOfHost returns the Service that a host name stands for when it is
+// serviceOfHost returns the Service that a host name stands for when it is
 // written in a namespace, or false for a host outside the cluster.
-func ServiceOfHost(namespace, host string) (stores.Key, bool) {
+func serviceOfHost(namespace, host string) (stores.Key, bool) {
 	labels := strings.SplitN(host, ".", 4)
 	if len(labels) > 1 {
 		namespace = labels[1]

@@ -40,7 +40,7 @@ func routeKind(name, resource string, read func([]byte) (*Route, []validation.Fi
 			return route, findings
 		},
 		Links: func(o *stores.Object) (uses, affects []stores.Key) {
-			uses, affects = FrontendLinks(o)
+			uses, affects = frontendLinks(o)
 			// Some Rollouts find their routes by label.
 			return uses, append(affects, stores.LabelsKey(name, o.Key.Namespace, o.Labels))
 		},

@@ -44,7 +44,7 @@ type IngressPath struct {
 // Ingresses holds *Ingress values. An Ingress affects its backends.
 var Ingresses = &stores.Kind{
 	Group: "networking.k8s.io", Kind: "Ingress", Resource: "ingresses", Versions: []string{"v1"},
-	Decode: decodeIngress, Links: FrontendLinks,
+	Decode: decodeIngress, Links: frontendLinks,
 	Merge: func(live, merged *stores.Object) {
 		ingress := *stores.ValueOf[Ingress](merged)
 		ingress.Annotated = ingress.Annotated || stores.ValueOf[Ingress](live).Annotated
@@ -97,7 +97,7 @@ func (i *Ingress) readSpec(spec *networkingv1.IngressSpec) {
 			i.Paths = append(i.Paths, IngressPath{r, index, path.Backend.Service})
 		}
 	}
-	i.ByService = PositionsOf(i.Paths, func(path *IngressPath) []string {
+	i.ByService = positionsOf(i.Paths, func(path *IngressPath) []string {
 		if path.Service == nil {
 			return nil
 		}

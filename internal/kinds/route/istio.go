@@ -16,7 +16,7 @@ const istioGroup = "networking.istio.io"
 var (
 	VirtualServices = &stores.Kind{
 		Group: istioGroup, Kind: "VirtualService", Resource: "virtualservices", Versions: []string{"v1alpha3", "v1beta1", "v1"},
-		ReferencedAcrossNamespaces: true, Links: FrontendLinks,
+		ReferencedAcrossNamespaces: true, Links: frontendLinks,
 		Decode: func(raw stores.Raw) (any, []validation.Finding) {
 			spec, findings := decodeSpec[VirtualService](raw)
 			spec.weighted = ManifestHasKey(raw.JSON, "weight")
@@ -45,8 +45,8 @@ type VirtualService struct {
 }
 
 func (v *VirtualService) index(namespace string) {
-	v.ByName = PositionsOf(v.HTTP, func(r *IstioRoute) []string { return []string{r.Name} })
-	v.ByService = PositionsOf(v.HTTP, (*IstioRoute).Services)
+	v.ByName = positionsOf(v.HTTP, func(r *IstioRoute) []string { return []string{r.Name} })
+	v.ByService = positionsOf(v.HTTP, (*IstioRoute).Services)
 	hosts := slices.Clone(v.Hosts)
 	for _, route := range slices.Concat(v.HTTP, v.TLS, v.TCP) {
 		for _, to := range route.Route {
@@ -57,7 +57,7 @@ func (v *VirtualService) index(namespace string) {
 	}
 	v.intercepted = map[stores.Key]bool{}
 	for _, host := range hosts {
-		if key, inCluster := ServiceOfHost(namespace, host); inCluster {
+		if key, inCluster := serviceOfHost(namespace, host); inCluster {
 			v.intercepted[key] = true
 		}
 	}
@@ -132,7 +132,7 @@ func (v *VirtualService) Backends(namespace string) []stores.Key {
 	var keys []stores.Key
 	for _, rule := range slices.Concat(v.HTTP, v.TLS, v.TCP) {
 		for _, to := range rule.Route {
-			if key, inCluster := ServiceOfHost(namespace, to.Destination.Host); inCluster && to.Destination.Subset == "" {
+			if key, inCluster := serviceOfHost(namespace, to.Destination.Host); inCluster && to.Destination.Subset == "" {
 				keys = append(keys, key)
 			}
 		}

@@ -15,8 +15,8 @@ type namedPosition struct {
 	position int
 }
 
-// PositionsOf files each position of a list under the names that its item has.
-func PositionsOf[T any](list []T, names func(item *T) []string) Positions {
+// positionsOf files each position of a list under the names that its item has.
+func positionsOf[T any](list []T, names func(item *T) []string) Positions {
 	var sorted []namedPosition
 	for i := range list {
 		for _, name := range names(&list[i]) {

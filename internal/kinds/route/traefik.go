@@ -30,7 +30,7 @@ type TraefikService struct {
 func traefikKind(group string) *stores.Kind {
 	return &stores.Kind{
 		Group: group, Kind: "TraefikService", Resource: "traefikservices", Versions: []string{"v1alpha1"},
-		Links: FrontendLinks,
+		Links: frontendLinks,
 		Decode: func(raw stores.Raw) (any, []validation.Finding) {
 			spec, findings := decodeSpec[TraefikService](raw)
 			spec.weighted = ManifestHasKey(raw.JSON, "weight")

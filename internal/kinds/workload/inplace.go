@@ -8,7 +8,7 @@ import (
 	"github.com/preroll-dev/preroll/stores"
 )
 
-// The workloads that update their pods in place. Both hold *Sized values.
+// The workloads that update their pods in place. Both hold *sized values.
 var (
 	StatefulSets = &stores.Kind{
 		Group: "apps", Kind: "StatefulSet", Resource: "statefulsets", Versions: []string{"v1"}, PerDecision: true,
@@ -20,15 +20,15 @@ var (
 	}
 )
 
-// Sized is what is kept of a StatefulSet or a CloneSet.
-type Sized struct {
+// sized is what is kept of a StatefulSet or a CloneSet.
+type sized struct {
 	Spec struct {
 		Replicas *int32 `json:"replicas"`
 	} `json:"spec"`
 }
 
 func decodeSized(raw stores.Raw) (any, []validation.Finding) {
-	return decode.Into[Sized](raw.JSON, false)
+	return decode.Into[sized](raw.JSON, false)
 }
 
 // Size returns how many pods a Deployment, a StatefulSet or a CloneSet asks for.
@@ -37,7 +37,7 @@ func Size(o *stores.Object) int64 {
 	if deployment := stores.ValueOf[Deployment](o); deployment != nil {
 		replicas = deployment.Replicas
 	} else {
-		replicas = stores.ValueOf[Sized](o).Spec.Replicas
+		replicas = stores.ValueOf[sized](o).Spec.Replicas
 	}
 	return int64(max(ptr.Deref(replicas, 1), 0))
 }
