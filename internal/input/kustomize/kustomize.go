@@ -87,6 +87,7 @@ func Apply(ctx context.Context, docs []manifest.Document, edits Edits) ([]manife
 	const name = "documents.yaml"
 	options := Options{Edits: edits, NoFetch: true, Generate: func() ([]string, error) { return []string{name}, nil }}
 	r := options.newRecorder(ctx, noFiles{}, ".")
+	r.root = r.mountPoint
 	in, err := r.give(r.pathOf(name), docs, false)
 	if err != nil {
 		return nil, err
