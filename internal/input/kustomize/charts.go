@@ -1,7 +1,9 @@
 package kustomize
 
 import (
+	"bytes"
 	"cmp"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"path/filepath"
@@ -9,15 +11,12 @@ import (
 	"sigs.k8s.io/kustomize/api/konfig"
 	"sigs.k8s.io/kustomize/api/types"
 	kyaml "sigs.k8s.io/kustomize/kyaml/yaml"
-	"sigs.k8s.io/yaml"
 
 	"github.com/preroll-dev/preroll/internal/input/manifest"
 )
 
 // Chart is an entry of a kustomization's helmCharts.
 type Chart struct {
-	// Kustomization names the file that lists it.
-	Kustomization       string
 	Name, Repo, Version string
 	// Files, unless nil, hold the chart in Dir. Otherwise it is to be fetched.
 	Files Files
@@ -32,9 +31,8 @@ type Chart struct {
 
 // Values is a file of Helm values, or those that a kustomization holds itself.
 type Values struct {
-	File   string
-	Data   []byte
-	Inline bool
+	File string
+	Data []byte
 	// OfChart stands for the chart's own values.yaml, where that is to win over
 	// earlier values. Data is then nil.
 	OfChart bool
@@ -44,6 +42,8 @@ type Values struct {
 type listedChart struct {
 	types.HelmChart
 	home, standIn string
+	// line is that of its valuesInline, or 0.
+	line int
 	// inflated has its objects for each namespace.
 	inflated map[string]*input
 }
@@ -55,11 +55,16 @@ func (r *recorder) replaceCharts(l *layer) bool {
 		return false
 	}
 	k.FixKustomization()
+	written := field(treeOf(l.file.data), "helmCharts").Content
 	for i, chart := range k.HelmCharts {
+		line := 0
+		if i < len(written) {
+			line = field(written[i], "valuesInline").Line
+		}
 		name := fmt.Sprintf(".helmCharts-%d", i)
 		path := filepath.Join(l.folder, name)
 		r.given[path], k.Resources = nil, append(k.Resources, name)
-		l.charts = append(l.charts, listedChart{HelmChart: chart, home: l.chartHome(), standIn: path, inflated: map[string]*input{}})
+		l.charts = append(l.charts, listedChart{HelmChart: chart, home: l.chartHome(), standIn: path, line: line, inflated: map[string]*input{}})
 	}
 	k.HelmCharts, k.HelmGlobals = nil, nil
 	return true
@@ -103,7 +108,7 @@ func (r *recorder) inflateCharts(layers map[string]*layer, l *layer, namespace s
 
 func (r *recorder) inflate(l *layer, listed listedChart, namespace string) (*input, error) {
 	chart := Chart{
-		Kustomization: l.file.name, Name: listed.Name, Repo: listed.Repo, Version: listed.Version,
+		Name: listed.Name, Repo: listed.Repo, Version: listed.Version,
 		ReleaseName: listed.ReleaseName, Namespace: namespace, KubeVersion: listed.KubeVersion, APIVersions: listed.ApiVersions,
 		IncludeCRDs: listed.IncludeCRDs, SkipTests: listed.SkipTests, SkipHooks: listed.SkipHooks,
 	}
@@ -118,7 +123,7 @@ func (r *recorder) inflate(l *layer, listed listedChart, namespace string) (*inp
 	if listed.Name == "" || chart.Files == nil && chart.Repo == "" {
 		err = errors.New("it is not in " + filepath.ToSlash(home) + ", and names no repo")
 	} else {
-		chart.Values, err = r.valuesOf(l, listed.HelmChart)
+		chart.Values, err = r.valuesOf(l, listed)
 	}
 	if err != nil {
 		return nil, cmp.Or[error](r.refusal, &manifest.Error{File: l.file.name, Cause: fmt.Sprintf("the chart %q cannot be rendered: %v", listed.Name, err), Fix: "correct its entry in helmCharts"})
@@ -130,17 +135,19 @@ func (r *recorder) inflate(l *layer, listed listedChart, namespace string) (*inp
 	return r.give(listed.standIn, docs, true)
 }
 
-func (r *recorder) valuesOf(l *layer, chart types.HelmChart) (values []Values, err error) {
+func (r *recorder) valuesOf(l *layer, chart listedChart) (values []Values, err error) {
 	file := Values{OfChart: true}
 	if chart.ValuesFile != "" {
 		if file, err = r.valuesFile(l, chart.ValuesFile); err != nil {
 			return nil, err
 		}
 	}
-	inline := Values{File: l.file.name, Inline: true}
-	if inline.Data, err = yaml.Marshal(chart.ValuesInline); err != nil {
+	text, err := json.Marshal(chart.ValuesInline)
+	if err != nil {
 		return nil, err
 	}
+	// They stand on the line of valuesInline, so that a finding points there.
+	inline := Values{File: l.file.name, Data: append(bytes.Repeat([]byte("\n"), max(chart.line-1, 0)), text...)}
 	switch merge := cmp.Or(chart.ValuesMerge, "override"); {
 	case merge != "override" && merge != "merge" && merge != "replace":
 		return nil, errors.New("valuesMerge is none of override, merge and replace")

@@ -43,6 +43,15 @@ func place(selector *yaml.Node, path string) []string {
 	return append([]string{"name=" + field(selector, "name").Value}, utils.SmarterPathSplitter(path, ".")...)
 }
 
+// treeOf returns an empty node for what is not YAML.
+func treeOf(data []byte) *yaml.Node {
+	var document yaml.Node
+	if yaml.Unmarshal(data, &document) != nil || len(document.Content) == 0 {
+		return &yaml.Node{}
+	}
+	return document.Content[0]
+}
+
 // field returns an empty node where a mapping lacks the key.
 func field(mapping *yaml.Node, key string) *yaml.Node {
 	if mapping.Alias != nil {

@@ -51,6 +51,8 @@ type Options struct {
 	AddSchema bool
 	// NoFetch gives ErrNotFetched for a remote file, and for a base that would be cloned.
 	NoFetch bool
+	// Fetching, unless nil, is called when a remote file is needed.
+	Fetching func()
 	// Repository gives the files of a remote base. If it is nil, they are cloned.
 	Repository func(ctx context.Context, url, ref string) (Files, error)
 	// Helm renders helmCharts. If it is nil, they give ErrHelmDisabled.
@@ -155,7 +157,7 @@ func (r *recorder) findTop() (string, error) {
 func (r *recorder) documents(file string, objects []builtObject) ([]manifest.Document, error) {
 	var docs []manifest.Document
 	bases := map[string]bool{}
-	var baseOf []string
+	var baseOf []*manifest.Document
 	for _, object := range objects {
 		base := ""
 		if object.Base != "" {
@@ -166,38 +168,14 @@ func (r *recorder) documents(file string, objects []builtObject) ([]manifest.Doc
 			return nil, fmt.Errorf("in %s as built: %w", object.ID, err)
 		}
 		for _, doc := range parsed {
-			docs, baseOf, bases[base] = append(docs, doc), append(baseOf, base), true
+			docs, baseOf, bases[base] = append(docs, doc), append(baseOf, findWritten(r.parsed[base], object.Written)), true
 		}
 	}
 	patches := r.patches(bases)
 	for i, doc := range docs {
-		docs[i].Origin = doc.Origin.BuiltFrom(sources(doc, r.parsed[baseOf[i]], patches))
+		docs[i].Origin = doc.Origin.BuiltFrom(sources(doc, baseOf[i], patches))
 	}
 	return docs, nil
-}
-
-// sources picks the base and the patches of a built object. Its name may have
-// gained a prefix and a suffix, so the base is the longest name inside it.
-func sources(built manifest.Document, inBaseFile, patches []manifest.Document) []*manifest.Origin {
-	var base *manifest.Document
-	for i, doc := range inBaseFile {
-		if doc.Kind != built.Kind || !strings.Contains(built.Name, doc.Name) {
-			continue
-		}
-		if base == nil || len(doc.Name) > len(base.Name) || doc.Name == base.Name && doc.Namespace == built.Namespace {
-			base = &inBaseFile[i]
-		}
-	}
-	if base == nil {
-		return nil
-	}
-	origins := []*manifest.Origin{base.Origin}
-	for _, patch := range patches {
-		if patch.Kind == built.Kind && (patch.Name == base.Name || patch.Name == built.Name) {
-			origins = append(origins, patch.Origin)
-		}
-	}
-	return origins
 }
 
 // quotedInput matches where kustomize's errors quote a patch or an object, which

@@ -133,7 +133,7 @@ func TestChartsTakeTheNamespaceOfEachOverlay(t *testing.T) {
 
 	docs, err := Options{Helm: func(_ context.Context, chart Chart) ([]manifest.Document, error) {
 		assert.Equal(t, "base/charts/cart", chart.Dir)
-		assert.Equal(t, []Values{{File: "base/values.yaml", Data: []byte("a: 1")}, {File: "base/kustomization.yaml", Data: []byte("a: 2\n"), Inline: true}}, chart.Values)
+		assert.Equal(t, []Values{{File: "base/values.yaml", Data: []byte("a: 1")}, {File: "base/kustomization.yaml", Data: []byte(`{"a":2}`)}}, chart.Values)
 		return parse(t, "template.yaml", strings.Replace(deployment, "metadata:", "metadata:\n  namespace: "+chart.Namespace, 1)), nil
 	}}.Build(t.Context(), files, "all")
 	require.NoError(t, err)

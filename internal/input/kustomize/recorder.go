@@ -60,7 +60,7 @@ func (o Options) newRecorder(ctx context.Context, files Files, dir string) *reco
 		mounts: newMounts(files, o.AnyFile), Options: o, ctx: ctx, dir: dir, memoryAllowance: memoryAllowance,
 		inputs: map[string]*input{}, readings: map[string][]*input{}, parsed: map[string][]manifest.Document{},
 	}
-	r.remotes.noFetch, r.remotes.repository = o.NoFetch, o.Repository
+	r.remotes.noFetch, r.remotes.fetching, r.remotes.repository = o.NoFetch, o.Fetching, o.Repository
 	return r
 }
 

@@ -36,8 +36,9 @@ const (
 // so itself, but with no limits, beyond the reach of a cancellation, and with
 // the variables by which a hook binds git to the user's own repository.
 type remotes struct {
-	client  *http.Client
-	noFetch bool
+	client   *http.Client
+	noFetch  bool
+	fetching func()
 	// repository, unless nil, gives a remote base's files in place of a clone.
 	repository func(ctx context.Context, url, ref string) (Files, error)
 
@@ -134,6 +135,9 @@ func (r *remotes) fetch(ctx context.Context, address string) ([]byte, error) {
 }
 
 func (r *remotes) get(ctx context.Context, address string) ([]byte, error) {
+	if r.fetching != nil {
+		r.fetching()
+	}
 	if r.noFetch {
 		return nil, ErrNotFetched
 	}

@@ -83,6 +83,8 @@ type builtObject struct {
 	YAML []byte
 	// Base is the local file that it came from, relative to the root, or "".
 	Base string
+	// Written is its kind, name and namespace in that file.
+	Written writtenID
 }
 
 // parentLink is the disk and the network of a worker. Of a file system's
@@ -102,6 +104,7 @@ func serve() {
 	signal.Ignore(os.Interrupt, syscall.SIGTERM)
 	// A build's heap is small and short-lived, and collecting it is a third of the work.
 	debug.SetGCPercent(200)
+	keepFormerIDs()
 	parent := &parentLink{FileSystem: filesys.MakeFsInMemory(), in: make(chan toWorker), out: gob.NewEncoder(os.Stdout)}
 	os.Stdout, http.DefaultTransport = os.Stderr, parent
 	go func() {
@@ -159,6 +162,9 @@ func objectsOf(built resmap.ResMap, keepOrigins bool) (objects []builtObject, er
 		object := builtObject{ID: resource.CurId().String()}
 		if origin, err := resource.GetOrigin(); err == nil && origin != nil && origin.Repo == "" {
 			object.Base = origin.Path
+		}
+		if object.Written, err = takeFirstID(resource); err != nil {
+			return nil, err
 		}
 		if !keepOrigins {
 			if err := resource.SetOrigin(nil); err != nil {
