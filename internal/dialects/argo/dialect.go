@@ -27,10 +27,10 @@ import (
 )
 
 // Dialect is the pipeline.Dialect for Argo Rollouts.
-type Dialect struct{ accepted *acceptedPods }
+type Dialect struct{}
 
 // New returns the dialect.
-func New() Dialect { return Dialect{newAcceptedPods()} }
+func New() Dialect { return Dialect{} }
 
 // Kinds lists the Rollout and everything that it can refer to.
 func (d Dialect) Kinds() []*stores.Kind {
@@ -50,16 +50,17 @@ func (Dialect) Rules() []*validation.Rule {
 		crd.Rules(),
 		analysis.Rules(),
 		routing.Rules(),
+		migration.Rules(),
 		planner.Rules(),
 	)
 }
 
 // Render judges a Rollout and what it refers to, and plans a full update.
-func (d Dialect) Render(rollout *stores.Object, view *stores.Snapshot, report *pipeline.Report) pipeline.Rendering {
+func (Dialect) Render(rollout *stores.Object, view *stores.Snapshot, report *pipeline.Report) pipeline.Rendering {
 	ro := resolve(rollout, view)
 	checkWorkloadRef(rolloutOf(rollout), ro, view, report)
 	checkSpec(ro.Rollout, report)
-	d.accepted.check(rollout.Key, ro, view, report)
+	checkPods(ro, report)
 	rendering := pipeline.Rendering{Workload: describe(ro)}
 	unread := ro.Spec.Strategy == v1alpha1.RolloutStrategy{} && len(decode.PastLimit(rollout.Findings)) > 0
 	if unread || !checkStrategy(ro, rollout.Spec, report) {
@@ -92,6 +93,7 @@ func (Dialect) Predict(change *pipeline.Change, report *pipeline.Report) pipelin
 		checkRunningPods(old, ro, change, report)
 	}
 	checkBystanders(old, ro, change, report)
+	migration.Inspect(old.Rollout, ro.Rollout, change, report)
 	prediction := planner.Predict(old.Rollout, ro.Rollout, change, report)
 	if prediction.Plan != nil && change.Rendering.Plan != nil {
 		prediction.Plan.Routers, prediction.Plan.Writes = change.Rendering.Plan.Routers, change.Rendering.Plan.Writes

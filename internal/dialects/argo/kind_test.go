@@ -1,7 +1,6 @@
 package argo_test
 
 import (
-	"fmt"
 	"reflect"
 	"strings"
 	"testing"
@@ -12,8 +11,6 @@ import (
 
 	"github.com/preroll-dev/preroll/internal/dialects/argo"
 	"github.com/preroll-dev/preroll/internal/testing/ruletest"
-	"github.com/preroll-dev/preroll/pipeline"
-	"github.com/preroll-dev/preroll/stores"
 )
 
 func TestFileIgnoresTheControllersEdits(t *testing.T) {
@@ -107,19 +104,6 @@ func TestAnAcceptedTemplateVouchesForNoOtherEdit(t *testing.T) {
 			assert.False(t, allowed(from, to), "%s: %s", name, to)
 		}
 	}
-}
-
-func TestRolloutsThatAreGoneAreForgotten(t *testing.T) {
-	dialect := argo.New()
-	p, err := pipeline.New(pipeline.Config{Dialects: []pipeline.Dialect{dialect}})
-	require.NoError(t, err)
-	for i := range 300 {
-		only := ruletest.Objects(t, p, edit(canary(""), "name: web", fmt.Sprint("name: web-", i)))[0]
-		_, err := p.Render(stores.NewSnapshot(only), only.Key)
-		require.NoError(t, err)
-	}
-	assert.Positive(t, dialect.Remembered())
-	assert.Less(t, dialect.Remembered(), 100)
 }
 
 // A field that the digest misses would be edited without starting a render.

@@ -15,7 +15,6 @@ import (
 )
 
 // checkPods judges the selector, the pod template, and what the strategy adds to it.
-// acceptedPods relies on it to read only the spec, and to report only errors.
 func checkPods(ro resolved, report *pipeline.Report) {
 	checkSelector(ro, report)
 	for _, added := range ephemeralOf(ro.Rollout) {
@@ -29,7 +28,7 @@ func checkPods(ro resolved, report *pipeline.Report) {
 		return
 	}
 	checkImageVolumes(ro, report)
-	stage, errs := podspec.ArgoRefusal(&ro.Spec.Template, field.NewPath(ro.templateField.String()))
+	stage, errs := controllerCheck().Refusal(&ro.Spec.Template, field.NewPath(ro.templateField.String()))
 	outcome := refuses
 	switch stage {
 	case podspec.AtReplicaSet:

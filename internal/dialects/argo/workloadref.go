@@ -40,8 +40,6 @@ type resolved struct {
 	known         bool
 	templateIn    stores.Key
 	templateField plan.FieldPath
-	// written is the spec's text, if that holds the template.
-	written []byte
 }
 
 // workloadKey returns false unless there is a workloadRef that the controller can follow.
@@ -63,7 +61,7 @@ func resolve(o *stores.Object, view *stores.Snapshot) resolved {
 		return resolved{}
 	}
 	if stored.Spec.WorkloadRef == nil {
-		return resolved{stored, true, o.Key, "spec.template", o.Spec}
+		return resolved{stored, true, o.Key, "spec.template"}
 	}
 	key, supported := workloadKey(stored)
 	ro := resolved{Rollout: stored, templateIn: key, templateField: "spec.template"}

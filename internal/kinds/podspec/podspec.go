@@ -6,9 +6,7 @@
 package podspec
 
 import (
-	"bytes"
 	"reflect"
-	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
@@ -50,21 +48,4 @@ func imagesDiffer(a, b []corev1.Container) bool {
 		}
 	}
 	return false
-}
-
-// BlankImages returns a document that holds template without its containers' images.
-// Two that are then equal are equally valid, since Kubernetes asks only that an image
-// is there with no space around it. Each container takes one blank, so if that lands
-// on another field, its image stays in the text.
-func BlankImages(document []byte, template *corev1.PodTemplateSpec) []byte {
-	blanked := make([]byte, 0, len(document))
-	for i := range template.Spec.Containers {
-		if image := template.Spec.Containers[i].Image; image != "" && image == strings.TrimSpace(image) {
-			// A search that starts with a quote would stop at every string.
-			if before, after, found := bytes.Cut(document, []byte(`image":"`+image+`"`)); found {
-				blanked, document = append(append(blanked, before...), 0), after // No JSON has that byte.
-			}
-		}
-	}
-	return append(blanked, document...)
 }

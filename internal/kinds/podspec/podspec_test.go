@@ -40,43 +40,6 @@ func TestEqual(t *testing.T) {
 	assert.False(t, podspec.Equal(base, nil))
 }
 
-func TestRefusal(t *testing.T) {
-	const ok, controller, replicaSet, pod = podspec.Accepted, podspec.AtController, podspec.AtReplicaSet, podspec.AtPod
-	for _, c := range []struct {
-		name, pod, container string
-		argo, plain          podspec.Stage
-		field                string
-	}{
-		{"plain", "", "", ok, ok, ""},
-		{"privileged", "", "securityContext: {privileged: true}", ok, ok, ""},
-		{"host network", "hostNetwork: true", "ports: [{containerPort: 80}]", ok, ok, ""},
-		{"token of the default account", "nodeName: a, volumes: [{name: t, projected: {sources: [{serviceAccountToken: {path: t}}]}}]", "", ok, ok, ""},
-		{"name", "", "name: my_app", controller, replicaSet, "containers[0].name"},
-		{"restart policy", "restartPolicy: Never", "", controller, replicaSet, "restartPolicy"},
-		{"relaxed env name", "", "env: [{name: 1A}]", controller, ok, "containers[0].env[0].name"},
-		{"zero sleep", "", "lifecycle: {preStop: {sleep: {seconds: 0}}}", controller, ok, "containers[0].lifecycle.preStop.sleep"},
-		{"relaxed search", "dnsConfig: {searches: [_a.example]}", "", controller, ok, "dnsConfig.searches[0]"},
-		{"unmasked proc", "hostUsers: false", "securityContext: {procMount: Unmasked}", controller, ok, "containers[0].securityContext.procMount"},
-		{"host port", "hostNetwork: true", "ports: [{containerPort: 80, hostPort: 81}]", replicaSet, replicaSet, "containers[0].ports[0].hostPort"},
-		{"escalation", "", "securityContext: {privileged: true, allowPrivilegeEscalation: false}", replicaSet, replicaSet, "containers[0].securityContext"},
-		{"two process namespaces", "hostPID: true, shareProcessNamespace: true", "", replicaSet, replicaSet, "shareProcessNamespace"},
-		{"padded image", "", `image: "web:1 "`, pod, pod, "containers[0].image"},
-		{"gated and placed", "nodeName: a, schedulingGates: [{name: g}]", "", pod, pod, "nodeName"},
-	} {
-		t.Run(c.name, func(t *testing.T) {
-			subject := template(t, c.pod, c.container)
-			before := subject.DeepCopy()
-			stage, errs := podspec.ArgoRefusal(subject, templatePath())
-			require.Equal(t, c.argo, stage, "%v", errs)
-			if stage != ok {
-				assert.Equal(t, "spec.template.spec."+c.field, errs[0].Field)
-			}
-			stage, errs = podspec.Refusal(subject, templatePath())
-			assert.Equal(t, c.plain, stage, "%v", errs)
-			assert.Equal(t, before, subject)
-		})
-	}
-}
 
 func TestLabelErrorsHaveTheirYAMLPathAndAFixedOrder(t *testing.T) {
 	subject := template(t, "", "")
@@ -104,9 +67,21 @@ func TestExplain(t *testing.T) {
 	}
 }
 
-func BenchmarkArgoRefusal(b *testing.B) {
+func BenchmarkRefusal(b *testing.B) {
 	subject := template(b, "", "ports: [{containerPort: 80}], resources: {limits: {cpu: 1}}")
 	for b.Loop() {
-		podspec.ArgoRefusal(subject, templatePath())
+		podspec.Refusal(subject, templatePath())
 	}
+}
+
+func TestAControllersCheckComesFirstAndHidesNothingFromTheAPIServer(t *testing.T) {
+	subject := template(t, "restartPolicy: Never", "")
+	stage, _ := podspec.ControllerCheck{}.Refusal(subject, templatePath())
+	assert.Equal(t, podspec.AtController, stage)
+
+	lax := podspec.ControllerCheck{ClearOverlooked: func(spec *corev1.PodSpec) { spec.RestartPolicy = corev1.RestartPolicyAlways }}
+	stage, _ = lax.Refusal(subject, templatePath())
+	assert.Equal(t, podspec.AtReplicaSet, stage)
+	stage, _ = lax.Refusal(template(t, "", `image: "web:1 "`), templatePath())
+	assert.Equal(t, podspec.AtPod, stage)
 }

@@ -3,6 +3,7 @@ package podspec
 import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/validation/field"
+	corevalidation "k8s.io/kubernetes/pkg/apis/core/validation"
 )
 
 // Stage is the point at which a template is refused.
@@ -12,7 +13,7 @@ type Stage int
 const (
 	// Accepted means that no stage refuses the template.
 	Accepted Stage = iota
-	// AtController means that Argo Rollouts marks the Rollout InvalidSpec.
+	// AtController means that the controller refuses it in a ControllerCheck.
 	AtController
 	// AtReplicaSet means that the API server refuses the ReplicaSet.
 	AtReplicaSet
@@ -26,12 +27,44 @@ func Refusal(template *corev1.PodTemplateSpec, path *field.Path) (Stage, field.E
 	if errs := Validate(template, path); len(errs) > 0 {
 		return AtReplicaSet, errs
 	}
-	return podRefusal(template, path)
-}
-
-func podRefusal(template *corev1.PodTemplateSpec, path *field.Path) (Stage, field.ErrorList) {
 	if errs := refusedPods(template, path); len(errs) > 0 {
 		return AtPod, errs
 	}
 	return Accepted, nil
+}
+
+
+// ControllerCheck describes a controller that validates a template itself, with
+// Kubernetes' own code, before the API server sees it. In the zero value every
+// optional feature is off.
+type ControllerCheck struct {
+	AllowInvalidDeletionCost, AllowIndivisibleHugePages bool
+	// ClearOverlooked is optional. It is given a defaulted copy of the pod's spec,
+	// and clears what the controller does not look at.
+	ClearOverlooked func(*corev1.PodSpec)
+	// AlsoRefuses is optional, and finds what only the controller refuses. The path
+	// is that of the template.
+	AlsoRefuses func(*corev1.PodSpec, *field.Path) field.ErrorList
+}
+
+// Refusal returns the first stage that refuses the template, and its reasons.
+func (c ControllerCheck) Refusal(template *corev1.PodTemplateSpec, path *field.Path) (Stage, field.ErrorList) {
+	seen := Defaulted(template)
+	if c.ClearOverlooked != nil {
+		c.ClearOverlooked(&seen.Spec)
+	}
+	internal, err := internalTemplate(seen)
+	if err != nil {
+		return AtController, field.ErrorList{field.InternalError(path, err)}
+	}
+	errs := validateTemplate(internal, path, corevalidation.PodValidationOptions{
+		AllowInvalidPodDeletionCost: c.AllowInvalidDeletionCost, AllowIndivisibleHugePagesValues: c.AllowIndivisibleHugePages,
+	})
+	if c.AlsoRefuses != nil {
+		errs = append(errs, c.AlsoRefuses(&template.Spec, path)...)
+	}
+	if len(errs) > 0 {
+		return AtController, errs
+	}
+	return Refusal(template, path)
 }

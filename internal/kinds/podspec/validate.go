@@ -20,7 +20,7 @@ import (
 // with this template, which stands at path in the user's YAML. Whether a
 // selector matches the labels is left to the caller.
 func Validate(template *corev1.PodTemplateSpec, path *field.Path) field.ErrorList {
-	internal, err := internalTemplate(template)
+	internal, err := internalTemplate(Defaulted(template))
 	if err != nil {
 		return field.ErrorList{field.InternalError(path, err)}
 	}
@@ -32,9 +32,6 @@ func Validate(template *corev1.PodTemplateSpec, path *field.Path) field.ErrorLis
 // a ReplicaSet that it accepted. Call it once Validate has found nothing, since
 // it repeats most of those errors.
 func refusedPods(template *corev1.PodTemplateSpec, path *field.Path) field.ErrorList {
-	if !podsAreStricter(template) {
-		return nil
-	}
 	pod, err := internalPod(podFrom(template))
 	if err != nil {
 		return field.ErrorList{field.InternalError(path, err)}
@@ -42,25 +39,7 @@ func refusedPods(template *corev1.PodTemplateSpec, path *field.Path) field.Error
 	return validatePod(pod, path)
 }
 
-// podsAreStricter reports whether the template uses anything that Kubernetes
-// checks, or fills in, on a Pod alone.
-func podsAreStricter(template *corev1.PodTemplateSpec) bool {
-	spec := &template.Spec
-	padded := func(c *corev1.Container) bool { return c.Image != strings.TrimSpace(c.Image) }
-	return spec.HostNetwork || spec.NodeName != "" || spec.Resources != nil ||
-		len(template.Finalizers) > 0 || anyContainer(spec, padded)
-}
 
-func anyContainer(spec *corev1.PodSpec, test func(*corev1.Container) bool) bool {
-	for _, list := range [][]corev1.Container{spec.Containers, spec.InitContainers} {
-		for i := range list {
-			if test(&list[i]) {
-				return true
-			}
-		}
-	}
-	return false
-}
 
 func validateTemplate(template *core.PodTemplateSpec, path *field.Path, options corevalidation.PodValidationOptions) field.ErrorList {
 	return tidy(appsvalidation.ValidatePodTemplateSpecForReplicaSet(template, labels.Everything(), 1, path, options), path)
@@ -78,18 +57,11 @@ func validatePod(pod *core.Pod, path *field.Path) field.ErrorList {
 	return tidy(errs, path)
 }
 
-// internalTemplate returns a defaulted copy of template, for validation only.
+// internalTemplate converts a template to the type that Kubernetes validates.
+// The two share memory.
 func internalTemplate(template *corev1.PodTemplateSpec) (*core.PodTemplateSpec, error) {
-	var holder corev1.PodTemplate
-	template.DeepCopyInto(&holder.Template)
-	// Choosing the default pull policy costs a parse of the image, and either is valid.
-	for i := range holder.Template.Spec.Containers {
-		policy := &holder.Template.Spec.Containers[i].ImagePullPolicy
-		*policy = cmp.Or(*policy, corev1.PullIfNotPresent)
-	}
-	corev1conversion.SetObjectDefaults_PodTemplate(&holder)
 	var internal core.PodTemplateSpec
-	err := corev1conversion.Convert_v1_PodTemplateSpec_To_core_PodTemplateSpec(&holder.Template, &internal, nil)
+	err := corev1conversion.Convert_v1_PodTemplateSpec_To_core_PodTemplateSpec(template, &internal, nil)
 	return &internal, err
 }
 

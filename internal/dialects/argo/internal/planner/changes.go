@@ -2,17 +2,12 @@ package planner
 
 import (
 	"bytes"
-	"reflect"
-	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/argoproj/argo-rollouts/pkg/apis/rollouts/v1alpha1"
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/api/resource"
-	"k8s.io/apimachinery/pkg/util/intstr"
 
-	"github.com/preroll-dev/preroll/internal/base/redact"
 	"github.com/preroll-dev/preroll/internal/kinds/podspec"
 	"github.com/preroll-dev/preroll/pipeline"
 	"github.com/preroll-dev/preroll/pkg/plan"
@@ -49,15 +44,8 @@ func settings(ro *v1alpha1.Rollout) *v1alpha1.RolloutSpec {
 	return &spec
 }
 
-// onlyImagesDiffer settles the commonest edit on the specs' text, for a tenth of what
-// comparing their fields costs.
-func onlyImagesDiffer(old, ro *v1alpha1.Rollout, change *pipeline.Change) bool {
-	return ro.Spec.WorkloadRef == nil && len(change.New.Spec) > 0 && bytes.Equal(
-		podspec.BlankImages(change.Old.Spec, &old.Spec.Template), podspec.BlankImages(change.New.Spec, &ro.Spec.Template))
-}
-
 // editedSettings lists the fields outside the template that differ.
-func editedSettings(old, ro *v1alpha1.Rollout) []difference {
+func editedSettings(old, ro *v1alpha1.Rollout) []plan.Edit {
 	if old == ro {
 		return nil
 	}
@@ -68,18 +56,18 @@ func editedSettings(old, ro *v1alpha1.Rollout) []difference {
 	if errA == nil && errB == nil && bytes.Equal(a, b) {
 		return nil
 	}
-	return differences("spec", before, after)
+	return podspec.Edits("spec", before, after)
 }
 
 // changes lists what the change edits, images first.
 func (h *history) changes() []plan.Edit {
 	if h.old == nil {
-		return imageChanges(&corev1.PodSpec{}, &h.ro.Spec.Template.Spec)
+		return podspec.ImageEdits(&corev1.PodSpec{}, &h.ro.Spec.Template.Spec)
 	}
 	var changes []plan.Edit
 	before, after := &h.old.Spec, &h.ro.Spec
 	if !h.sameTemplate {
-		changes = imageChanges(&before.Template.Spec, &after.Template.Spec)
+		changes = podspec.ImageEdits(&before.Template.Spec, &after.Template.Spec)
 	}
 	if from, to := replicasOf(h.old), replicasOf(h.ro); from != to {
 		changes = append(changes, plan.Edit{Field: "replicas", Old: strconv.FormatInt(from, 10), New: strconv.FormatInt(to, 10)})
@@ -91,8 +79,8 @@ func (h *history) changes() []plan.Edit {
 		changes = append(changes, plan.Edit{Field: "restartAt"})
 	}
 	changes = append(changes, h.settingChanges()...)
-	if !h.sameTemplate && !h.imagesOnly {
-		changes = append(changes, templateChanges(&before.Template, &after.Template)...)
+	if !h.sameTemplate {
+		changes = append(changes, podspec.TemplateEdits("spec.template", &before.Template, &after.Template)...)
 	}
 	if len(changes) > maxChanges+1 {
 		changes = append(changes[:maxChanges], plan.Edit{Field: strconv.Itoa(len(changes)-maxChanges) + " more fields"})
@@ -100,58 +88,16 @@ func (h *history) changes() []plan.Edit {
 	return changes
 }
 
-func imageChanges(before, after *corev1.PodSpec) []plan.Edit {
-	images := make(map[string]string, len(before.Containers))
-	for _, containers := range [...][]corev1.Container{before.Containers, before.InitContainers} {
-		for i := range containers {
-			images[containers[i].Name] = containers[i].Image
-		}
-	}
-	var changes []plan.Edit
-	for _, containers := range [...][]corev1.Container{after.Containers, after.InitContainers} {
-		for i := range containers {
-			if c := &containers[i]; c.Image != images[c.Name] {
-				changes = append(changes, plan.Edit{Field: "image " + redact.Word(c.Name), Old: redact.Word(images[c.Name]), New: redact.Word(c.Image)})
-			}
-		}
-	}
-	return changes
-}
-
-// templateChanges lists the template's edits other than images.
-func templateChanges(before, after *corev1.PodTemplateSpec) []plan.Edit {
-	before, after = withoutImages(before), withoutImages(after)
-	if reflect.DeepEqual(before, after) {
-		return nil
-	}
-	var changes []plan.Edit
-	for _, d := range differences("spec.template", podspec.Defaulted(before), podspec.Defaulted(after)) {
-		changes = append(changes, d.change())
-	}
-	return changes
-}
-
-func withoutImages(template *corev1.PodTemplateSpec) *corev1.PodTemplateSpec {
-	t := *template
-	for _, containers := range [...]*[]corev1.Container{&t.Spec.Containers, &t.Spec.InitContainers} {
-		*containers = slices.Clone(*containers)
-		for i := range *containers {
-			(*containers)[i].Image = ""
-		}
-	}
-	return &t
-}
-
 // settingChanges lists the edits outside the template, with those of the steps as one
 // entry unless they change a single field.
 func (h *history) settingChanges() []plan.Edit {
 	const stepsPath = "spec.strategy.canary.steps"
 	var changes, steps []plan.Edit
-	for _, d := range h.edited {
-		if strings.HasPrefix(d.path, stepsPath) {
-			steps = append(steps, d.change())
+	for _, edit := range h.edited {
+		if plan.FieldPath(edit.Field).Within(stepsPath) {
+			steps = append(steps, edit)
 		} else {
-			changes = append(changes, d.change())
+			changes = append(changes, edit)
 		}
 	}
 	if len(steps) > 1 || len(steps) == 1 && steps[0].Field == stepsPath {
@@ -180,28 +126,4 @@ func summary(ro *v1alpha1.Rollout) string {
 		return text
 	}
 	return text + ", weights " + strings.Join(weights, " ")
-}
-
-// change shows numbers, quantities and booleans. Text is never shown: an env value, an
-// argument, an annotation or a header may hold a secret.
-func (d difference) change() plan.Edit {
-	return plan.Edit{Field: d.path, Old: shown(d.old), New: shown(d.new)}
-}
-
-func shown(v reflect.Value) string {
-	switch {
-	case !v.IsValid():
-		return ""
-	case v.CanInt():
-		return strconv.FormatInt(v.Int(), 10)
-	case v.Kind() == reflect.Bool:
-		return strconv.FormatBool(v.Bool())
-	}
-	if quantity, ok := reflect.TypeAssert[resource.Quantity](v); ok {
-		return quantity.String()
-	}
-	if limit, ok := reflect.TypeAssert[intstr.IntOrString](v); ok {
-		return limit.String()
-	}
-	return ""
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/preroll-dev/preroll/internal/kinds/podspec"
 	"github.com/preroll-dev/preroll/internal/kinds/workload"
 	"github.com/preroll-dev/preroll/pipeline"
+	"github.com/preroll-dev/preroll/pkg/plan"
 	"github.com/preroll-dev/preroll/stores"
 )
 
@@ -39,11 +40,10 @@ type history struct {
 	// status is nil if the controller has written none.
 	status       *v1alpha1.RolloutStatus
 	sameTemplate bool
-	imagesOnly   bool         // nothing else in the spec differs
-	edited       []difference // outside the template
-	revisions    []revision   // newest first
-	guessed      bool         // revisions come from the status, as no ReplicaSet was seen
-	match        int          // the revision with the proposed template, or -1
+	edited       []plan.Edit // outside the template
+	revisions    []revision  // newest first
+	guessed      bool        // revisions come from the status, as no ReplicaSet was seen
+	match        int         // the revision with the proposed template, or -1
 }
 
 func newHistory(old, ro *v1alpha1.Rollout, change *pipeline.Change) *history {
@@ -52,9 +52,7 @@ func newHistory(old, ro *v1alpha1.Rollout, change *pipeline.Change) *history {
 		return h
 	}
 	h.sameTemplate = podspec.Equal(&old.Spec.Template, &ro.Spec.Template)
-	if h.imagesOnly = onlyImagesDiffer(old, ro, change); !h.imagesOnly {
-		h.edited = editedSettings(old, ro)
-	}
+	h.edited = editedSettings(old, ro)
 	switch {
 	case !hasStatus(old):
 		return h

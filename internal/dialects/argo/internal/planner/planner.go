@@ -9,7 +9,6 @@ package planner
 import (
 	"github.com/argoproj/argo-rollouts/pkg/apis/rollouts/v1alpha1"
 
-	"github.com/preroll-dev/preroll/internal/dialects/argo/internal/migration"
 	"github.com/preroll-dev/preroll/pipeline"
 	"github.com/preroll-dev/preroll/pkg/plan"
 )
@@ -44,7 +43,6 @@ func MaxUnavailable(ro *v1alpha1.Rollout) int64 {
 // Predict returns what the controller does when old becomes ro. Both have their
 // workloadRef resolved; old is nil on a create and may be invalid, ro is nil on a delete.
 func Predict(old, ro *v1alpha1.Rollout, change *pipeline.Change, report *pipeline.Report) pipeline.Prediction {
-	migration.Inspect(old, ro, change, report)
 	if ro == nil {
 		return pipeline.Prediction{}
 	}

@@ -2,7 +2,6 @@ package planner_test
 
 import (
 	"encoding/json"
-	"slices"
 	"strings"
 	"testing"
 
@@ -10,7 +9,6 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/preroll-dev/preroll/internal/dialects/argo/internal/migration"
 	"github.com/preroll-dev/preroll/internal/dialects/argo/internal/planner"
 	"github.com/preroll-dev/preroll/internal/testing/ruletest"
 	"github.com/preroll-dev/preroll/pipeline"
@@ -185,8 +183,7 @@ func TestRules(t *testing.T) {
 	update := func(strategy string) ruletest.Scenario {
 		return onto(rollout(1, 10, strategy), rollout(2, 10, strategy))
 	}
-	own := slices.DeleteFunc(planner.Rules(), func(rule *validation.Rule) bool { return slices.Contains(migration.Rules(), rule) })
-	ruletest.Run(t, own, []ruletest.Case{
+	ruletest.Run(t, planner.Rules(), []ruletest.Case{
 		{Rule: "rollback-stalls-in-window", Name: "manual", Fails: undo(manual, window), Passes: undo(manual), Mentions: "promote --full web", Severity: validation.SeverityWarning},
 		{Rule: "rollback-stalls-in-window", Name: "timed", Fails: undo(timed, window), Passes: undo(automatic, window)},
 		{Rule: "rollback-stalls-in-window", Name: "analysis", Fails: undo(analysed, window), Passes: undo(basic, window), Mentions: "prePromotionAnalysis"},

@@ -3,7 +3,6 @@ package planner
 import (
 	"github.com/argoproj/argo-rollouts/pkg/apis/rollouts/v1alpha1"
 
-	"github.com/preroll-dev/preroll/internal/dialects/argo/internal/migration"
 	"github.com/preroll-dev/preroll/pipeline"
 	"github.com/preroll-dev/preroll/pkg/plan"
 	"github.com/preroll-dev/preroll/pkg/validation"
@@ -11,7 +10,7 @@ import (
 
 // Rules returns the rules that Predict reports.
 func Rules() []*validation.Rule {
-	return append(migration.Rules(), rollbackStalls, scaleHalted, rollbackHalted, neverScaledDown)
+	return []*validation.Rule{rollbackStalls, scaleHalted, rollbackHalted, neverScaledDown}
 }
 
 var rollbackStalls = &validation.Rule{

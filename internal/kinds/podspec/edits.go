@@ -1,0 +1,51 @@
+package podspec
+
+import (
+	"reflect"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/preroll-dev/preroll/internal/base/redact"
+	"github.com/preroll-dev/preroll/pkg/plan"
+)
+
+// ImageEdits lists the containers whose image is new or differs.
+func ImageEdits(before, after *corev1.PodSpec) []plan.Edit {
+	images := make(map[string]string, len(before.Containers))
+	for _, containers := range [...][]corev1.Container{before.Containers, before.InitContainers} {
+		for i := range containers {
+			images[containers[i].Name] = containers[i].Image
+		}
+	}
+	var edits []plan.Edit
+	for _, containers := range [...][]corev1.Container{after.Containers, after.InitContainers} {
+		for i := range containers {
+			if c := &containers[i]; c.Image != images[c.Name] {
+				edits = append(edits, plan.Edit{Field: "image " + redact.Word(c.Name), Old: redact.Word(images[c.Name]), New: redact.Word(c.Image)})
+			}
+		}
+	}
+	return edits
+}
+
+// TemplateEdits lists what differs, other than images, between two templates
+// that stand at path. A default that is spelt out is no difference.
+func TemplateEdits(path plan.FieldPath, before, after *corev1.PodTemplateSpec) []plan.Edit {
+	before, after = withoutImages(before), withoutImages(after)
+	if reflect.DeepEqual(before, after) {
+		return nil
+	}
+	return Edits(path, Defaulted(before), Defaulted(after))
+}
+
+func withoutImages(template *corev1.PodTemplateSpec) *corev1.PodTemplateSpec {
+	t := *template
+	for _, containers := range [...]*[]corev1.Container{&t.Spec.Containers, &t.Spec.InitContainers} {
+		*containers = slices.Clone(*containers)
+		for i := range *containers {
+			(*containers)[i].Image = ""
+		}
+	}
+	return &t
+}
