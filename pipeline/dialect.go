@@ -14,7 +14,7 @@ import (
 )
 
 // Dialect models one rollout controller. Its methods run concurrently, and must
-// cope with an object that has Problems or would be refused.
+// cope with an object that has Findings or would be refused.
 type Dialect interface {
 	// Kinds lists the kinds that it reads. It renders those marked Rollout.
 	Kinds() []*stores.Kind
@@ -68,25 +68,28 @@ type Change struct {
 	// Prediction is set for checks.
 	Prediction Prediction
 
-	renderOld func() Rendering
+	old *oldRenders
 	pipeline  *Pipeline
 	shared    *shared
 }
 
-// Previous returns the rendering of Old in Before. It is worked out on first
-// use, so a check asks for it last.
+// Previous returns the rendering of Old in Before. It is worked out once, on
+// first use, and is shared, so nobody edits it.
 func (c *Change) Previous() Rendering {
-	if c.Old == nil || c.renderOld == nil {
+	if c.old == nil {
 		return Rendering{}
 	}
-	return c.renderOld()
+	return c.old.of(c.Old).rendering
 }
 
-// Neighbour renders another Rollout in Before or After. Each call costs a render,
-// so a walk over several belongs in Once.
+// Neighbour renders another Rollout in Before or After. In After each call costs a
+// render, so a walk over several belongs in Once.
 func (c *Change) Neighbour(view *stores.Snapshot, rollout *stores.Object) Rendering {
 	if c.pipeline == nil {
 		return Rendering{}
+	}
+	if view == c.old.view {
+		return c.old.of(rollout).rendering
 	}
 	return c.pipeline.render(view, rollout).rendering
 }

@@ -3,7 +3,6 @@ package pipeline
 import (
 	"cmp"
 	"slices"
-	"sync"
 	"time"
 
 	"github.com/preroll-dev/preroll/internal/base/finding"
@@ -18,6 +17,7 @@ type judge struct {
 	changed  map[stores.Key]bool
 	now      time.Time
 	shared   *shared
+	old      *oldRenders
 }
 
 func (j *judge) outcome(key stores.Key) Outcome {
@@ -28,9 +28,6 @@ func (j *judge) outcome(key stores.Key) Outcome {
 	if object == nil {
 		return out
 	}
-	previous := sync.OnceValue(func() rendered { return p.render(change.Before, change.Old) })
-	change.renderOld = func() Rendering { return previous().rendering }
-
 	current := p.render(change.After, change.New)
 	entries, gaps := p.predict(change, current)
 	out.File, out.NotChecked, out.Invalid, out.Prediction = current.file.Content(), gaps, current.invalid, change.Prediction
@@ -51,9 +48,10 @@ func (j *judge) outcome(key stores.Key) Outcome {
 	}
 
 	out.Findings = ordered(out.Findings)
-	out.OldFile = previous().file.Content()
+	previous := j.old.of(change.Old)
+	out.OldFile = previous.file.Content()
 	out.Subject, out.Edited = change.Subject, change.edited()
-	out.OldFindings = p.oldFindings(change, previous())
+	out.OldFindings = p.oldFindings(change, previous)
 	said := finding.Statements(out.OldFindings)
 	markPreexisting(&out, said)
 	out.Findings = slices.DeleteFunc(out.Findings, func(f validation.Finding) bool {
@@ -72,7 +70,7 @@ func (j *judge) change(key stores.Key) *Change {
 	_, presence := r.Before.Get(key)
 	return &Change{
 		Old: live(r.Before, key), New: live(r.After, key), OldUnknown: presence == stores.Unknown,
-		Before: r.Before, After: r.After, Now: j.now, shared: j.shared,
+		Before: r.Before, After: r.After, Now: j.now, shared: j.shared, old: j.old,
 		Subject: j.changed[key] && (r.Subjects == nil || slices.Contains(r.Subjects, key)),
 	}
 }
@@ -96,8 +94,10 @@ func (p *Pipeline) predict(change *Change, current rendered) ([]*FindingBuilder,
 		report.findings = slices.DeleteFunc(report.findings, func(e *FindingBuilder) bool { return followsFrom(e.finding, change.New.Findings) })
 	} else {
 		if change.Prediction.Plan != nil {
-			complete(change.Prediction.Plan, report.object)
-			change.Prediction.Plan.Assumed = change.OldUnknown
+			predicted := *change.Prediction.Plan // A dialect may return the rendering's plan, which others share.
+			complete(&predicted, report.object)
+			predicted.Assumed = change.OldUnknown
+			change.Prediction.Plan = &predicted
 		}
 		for _, check := range p.config.Checks {
 			check.Inspect(change, report)
@@ -114,7 +114,7 @@ func (p *Pipeline) oldFindings(change *Change, previous rendered) []validation.F
 	}
 	unchanged := &Change{
 		Old: change.Old, New: change.Old, Before: change.Before, After: change.Before,
-		Subject: true, Now: change.Now, renderOld: change.renderOld, shared: change.shared,
+		Subject: true, Now: change.Now, old: change.old, shared: change.shared,
 	}
 	entries, _ := p.predict(unchanged, previous)
 	var findings []validation.Finding

@@ -19,6 +19,9 @@ type Request struct {
 	Changes       []stores.ObjectChange
 	// Subjects narrows the changed objects that count as subjects. Nil means all.
 	Subjects []stores.Key
+	// Earlier is optional: what Run made of the same change on another state. An old
+	// object is not rendered again unless something that it reads differs there.
+	Earlier *Evaluation
 }
 
 // Evaluation is what the pipeline found.
@@ -29,6 +32,8 @@ type Evaluation struct {
 	NotChecked []validation.Gap
 	// Now is the time at which the change was judged.
 	Now time.Time
+
+	old *oldRenders
 }
 
 // Outcome is what a change means for one object.
@@ -91,6 +96,10 @@ func (p *Pipeline) Run(ctx context.Context, request Request) (*Evaluation, error
 	for _, change := range request.Changes {
 		j.changed[change.Key] = true
 	}
+	j.old = &oldRenders{pipeline: p, view: request.Before}
+	if request.Earlier != nil {
+		j.old.earlier = request.Earlier.old
+	}
 	keys := p.Affected(request.After, request.Changes)
 	j.shared = newShared(request.Changes, keys)
 	outcomes := make([]Outcome, len(keys))
@@ -102,7 +111,7 @@ func (p *Pipeline) Run(ctx context.Context, request Request) (*Evaluation, error
 	if err != nil {
 		return nil, err
 	}
-	return &Evaluation{Outcomes: outcomes, NotChecked: p.blindSpots(request), Now: j.now}, nil
+	return &Evaluation{Outcomes: outcomes, NotChecked: p.blindSpots(request), Now: j.now, old: j.old}, nil
 }
 
 // blindSpots reports where a Rollout that preroll cannot see may be affected.

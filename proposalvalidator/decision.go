@@ -20,6 +20,8 @@ type decision struct {
 	subjects []stores.Key
 	// published is read once, and shared by all attempts.
 	published map[string]string
+	// latest is that of the last attempt, whose old renders the next one builds on.
+	latest *pipeline.Evaluation
 }
 
 func (s *Service) newDecision(base *stores.Snapshot, overlays map[string]*stores.StoreOverlay, subjects []stores.Key) (*decision, error) {
@@ -38,8 +40,8 @@ func (s *Service) newDecision(base *stores.Snapshot, overlays map[string]*stores
 
 // attempt is the proposal judged on one state.
 type attempt struct {
-	base, before, after *stores.Snapshot
-	outcomes            []pipeline.Outcome
+	base, after *stores.Snapshot
+	evaluation *pipeline.Evaluation
 	findings            []validation.Finding
 	gaps                []validation.Gap
 }
@@ -55,15 +57,15 @@ const (
 )
 
 func (d *decision) attempt(ctx context.Context, base *stores.Snapshot, lenient leniency) (*attempt, error) {
-	a := &attempt{base: base}
-	a.before, a.after = d.proposal.Views(base)
-	evaluation, err := d.Pipeline.Run(ctx, pipeline.Request{Before: a.before, After: a.after, Changes: d.proposal.Changes, Subjects: d.subjects})
+	before, after := d.proposal.Views(base)
+	a := &attempt{base: base, after: after}
+	evaluation, err := d.Pipeline.Run(ctx, pipeline.Request{Before: before, After: after, Changes: d.proposal.Changes, Subjects: d.subjects, Earlier: d.latest})
 	if err != nil {
 		return nil, err
 	}
-	a.outcomes, a.gaps = evaluation.Outcomes, evaluation.NotChecked
-	for i := range a.outcomes {
-		outcome := &a.outcomes[i]
+	d.latest, a.evaluation, a.gaps = evaluation, evaluation, evaluation.NotChecked
+	for i := range evaluation.Outcomes {
+		outcome := &evaluation.Outcomes[i]
 		if lenient {
 			d.excuseUntouched(outcome)
 		}
@@ -86,7 +88,7 @@ func (d *decision) conclude(ctx context.Context, a *attempt, err error) (*pipeli
 	if err = cmp.Or(err, ctx.Err()); err != nil {
 		return undecided(validation.PhaseRender, err)
 	}
-	for _, outcome := range a.outcomes {
+	for _, outcome := range a.evaluation.Outcomes {
 		if outcome.Plan != nil {
 			output.Plans = append(output.Plans, *outcome.Plan)
 		}
@@ -112,18 +114,14 @@ func summary(errs []validation.Finding) error {
 
 // files returns the rendered output and its difference from the published files.
 func (d *decision) files(ctx context.Context, a *attempt) (map[string]string, []pipeline.FileDiff, error) {
-	diffs := make([]pipeline.FileDiff, len(a.outcomes))
-	err := parallel.Each(ctx, len(diffs), func(i int) error {
-		path := pipeline.FilePath(a.outcomes[i].Key)
-		diffs[i] = pipeline.FileDiff{Path: path, Before: d.published[path], After: a.outcomes[i].File}
-		if d.CurrentFilesProvider != nil {
-			return nil
+	outcomes := a.evaluation.Outcomes
+	diffs := make([]pipeline.FileDiff, len(outcomes))
+	err := parallel.Each(ctx, len(diffs), func(i int) (err error) {
+		path := pipeline.FilePath(outcomes[i].Key)
+		diffs[i] = pipeline.FileDiff{Path: path, Before: d.published[path], After: outcomes[i].File}
+		if d.CurrentFilesProvider == nil {
+			diffs[i].Before, err = a.evaluation.OldFile(outcomes[i].Key)
 		}
-		if diffs[i].Before = a.outcomes[i].OldFile; diffs[i].Before != "" {
-			return nil
-		}
-		baseline, err := d.Pipeline.Render(a.before, a.outcomes[i].Key)
-		diffs[i].Before = baseline.Content()
 		return err
 	})
 	files := make(map[string]string, len(diffs))
