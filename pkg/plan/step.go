@@ -11,6 +11,9 @@ type Step struct {
 	CanaryReplicas int64  `json:"canaryReplicas"`
 	// OtherReplicas counts older revisions that still run, and experiments.
 	OtherReplicas int64 `json:"otherReplicas,omitempty"`
+	// Experiments says which of OtherReplicas belong to an experiment. The JSON has
+	// only the sum.
+	Experiments []PodGroup `json:"-"`
 	// PeakPods is the most pods at any moment on the way to this state.
 	PeakPods int64 `json:"peakPods"`
 	// PeakCanaryReplicas is how many of PeakPods run the new template, where the

@@ -36,11 +36,24 @@ func demands(p *plan.Plan, maxUnavailable int64) []demand {
 			list = append(list, growth(p, step, stable, canary, maxUnavailable)...)
 		}
 		if step.CanaryReplicas > canary || step.OtherReplicas > 0 {
-			list = append(list, demand{step, step.StableReplicas + step.OtherReplicas, step.CanaryReplicas, step.Pods() > total})
+			list = append(list, settled(step, step.Pods() > total))
 		}
 		stable, canary, total = step.StableReplicas, step.CanaryReplicas, step.Pods()
 	}
 	return append(list, demand{new: p.FinalReplicas})
+}
+
+// settled is the pods of a step that has settled, each group under its own template.
+func settled(step *plan.Step, grows bool) demand {
+	d := demand{step: step, grows: grows}
+	for _, group := range step.Groups() {
+		if group.Template == plan.TemplateNew {
+			d.new += group.Replicas
+		} else {
+			d.old += group.Replicas
+		}
+	}
+	return d
 }
 
 // growth is what it takes to get from stable and canary pods to those of step.

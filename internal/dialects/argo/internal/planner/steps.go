@@ -144,13 +144,13 @@ func addExperimentPods(step *plan.Step, experiment *v1alpha1.RolloutExperimentSt
 	for i := range experiment.Templates {
 		template := &experiment.Templates[i]
 		pods := count(template.Replicas, defaultReplicas)
-		step.OtherReplicas += pods
-		step.PeakPods += pods
-		if template.SpecRef == v1alpha1.CanarySpecRef {
-			step.PeakCanaryReplicas += pods
-			if step.CanaryWeight != nil {
-				step.ExperimentWeight += count(template.Weight, 0)
-			}
+		if template.SpecRef != v1alpha1.CanarySpecRef {
+			step.AddExperiment(plan.TemplateOld, pods)
+			continue
+		}
+		step.AddExperiment(plan.TemplateNew, pods)
+		if step.CanaryWeight != nil {
+			step.ExperimentWeight += count(template.Weight, 0)
 		}
 	}
 }
