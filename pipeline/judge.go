@@ -96,7 +96,7 @@ func (p *Pipeline) predict(change *Change, current rendered) ([]*FindingBuilder,
 		if change.Prediction.Plan != nil {
 			predicted := *change.Prediction.Plan // A dialect may return the rendering's plan, which others share.
 			complete(&predicted, report.object)
-			predicted.Assumed = change.OldUnknown
+			predicted.Assumed, predicted.Moves = change.OldUnknown, change.Prediction.Operation.names()
 			change.Prediction.Plan = &predicted
 		}
 		for _, check := range p.config.Checks {

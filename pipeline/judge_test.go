@@ -29,6 +29,8 @@ func TestFaultsOfAnyKind(t *testing.T) {
 		{Rule: "field-type", Fails: replace("replicas: 4", `replicas: "4"`), Passes: good, Field: "spec.replicas", Mentions: "remove the quotes"},
 		{Rule: "field-type", Name: "label", Fails: apply(rollout{Metadata: "labels: {version: 1}"}), Passes: apply(rollout{Metadata: "labels: {version: '1'}"}), Mentions: "quotes"},
 		{Rule: "field-required", Fails: apply(rollout{Canary: "steps: [{experiment: {}}]"}), Passes: good},
+		{Rule: "key-repeated", Fails: replace("replicas: 4", "replicas: 3, replicas: 4"), Passes: replace("replicas: 4", "replicas: 4, replicas: 4"), Field: "spec.replicas"},
+		{Rule: "limit-exceeded", Fails: apply(rollout{Canary: "steps: [" + strings.Repeat("{pause: {}}, ", 20_000) + "]"}), Passes: good},
 		{Rule: "metadata-invalid", Fails: apply(rollout{Name: "Web"}), Passes: good, Field: "metadata.name"},
 		{Rule: "kind-unknown", Fails: replace("v1alpha1", "v1"), Passes: good, Field: "apiVersion"},
 		{Rule: "kind-unknown", Name: "group", Fails: replace("argoproj.io/v1alpha1", "apps/v1"), Passes: good},

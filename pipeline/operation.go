@@ -1,6 +1,7 @@
 package pipeline
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 )
@@ -29,17 +30,15 @@ const (
 func (o Operation) Has(moves Operation) bool { return o&moves != 0 }
 
 // String names the moves, as in "rollback and scale".
-func (o Operation) String() string {
-	var names []string
+func (o Operation) String() string { return cmp.Or(strings.Join(o.names(), " and "), "edit") }
+
+func (o Operation) names() (names []string) {
 	for i, name := range [...]string{"pause", "resume", "abort", "rollback", "restart", "scale", "finalizer edit"} {
 		if o.Has(1 << i) {
 			names = append(names, name)
 		}
 	}
-	if len(names) == 0 {
-		return "edit"
-	}
-	return strings.Join(names, " and ")
+	return names
 }
 
 // operation confirms the dialect's answer. Only a change to the Rollout itself

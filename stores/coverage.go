@@ -50,3 +50,16 @@ func (s *Snapshot) Knows(kind schema.GroupKind, namespace string) bool {
 
 // Stale says why the snapshot may be out of date, or returns "".
 func (s *Snapshot) Stale() string { return s.coverage.stale }
+
+// withUnknown returns a view in which these scopes are unknown too, for the reasons given.
+func (s *Snapshot) withUnknown(reasons map[Scope]string) *Snapshot {
+	if len(reasons) == 0 {
+		return s
+	}
+	view, covered := *s, *s.coverage
+	covered.unknown = map[Scope]string{}
+	maps.Copy(covered.unknown, s.coverage.unknown)
+	maps.Copy(covered.unknown, reasons)
+	view.coverage = &covered
+	return &view
+}

@@ -18,6 +18,10 @@ type StoreOverlay struct {
 	Merged bool
 	// Previous holds the request's oldObject, which is newer than any cache.
 	Previous []*Object
+	// Unreadable holds the namespaces in which the change has objects that cannot be
+	// read, each with the reason. Any object that is not found there may be one of
+	// them, so it is unknown instead of absent.
+	Unreadable map[string]string
 }
 
 // ObjectChange is one object before and after. Old is nil if it is created or was
@@ -33,12 +37,14 @@ type Proposal struct {
 	Changes []ObjectChange
 	// known is what the overlays say of the state before the change.
 	known map[Key]*Object
+	// unreadable is what the overlays make unknown, with the reasons.
+	unreadable map[Scope]string
 }
 
 // Resolve lands overlays, keyed by store alias, on base. An object that stands
 // under several aliases counts once.
 func (c *Catalog) Resolve(base *Snapshot, overlays map[string]*StoreOverlay) (*Proposal, error) {
-	p := &Proposal{known: map[Key]*Object{}}
+	p := &Proposal{known: map[Key]*Object{}, unreadable: map[Scope]string{}}
 	changes := map[Key]ObjectChange{}
 	for _, alias := range slices.Sorted(maps.Keys(overlays)) {
 		kind, overlay := c.byAlias[alias], overlays[alias]
@@ -62,6 +68,9 @@ func (p *Proposal) add(kind *Kind, overlay *StoreOverlay, base *Snapshot, change
 		if o == nil || o.Key.GroupKind() != kind.GroupKind() || o.Kind == nil {
 			return fmt.Errorf("it holds something other than a decoded %s", kind.Kind)
 		}
+	}
+	for namespace, reason := range overlay.Unreadable {
+		p.unreadable[Scope{Kind: kind.GroupKind(), Namespace: namespace}] = reason
 	}
 	if overlay.Merged {
 		for _, o := range overlay.Additions {
@@ -134,6 +143,7 @@ func applied(live, proposed *Object) *Object {
 // Views returns the state before and after the proposal. base need not be the
 // snapshot that it was resolved against: the changed objects stay as they were.
 func (p *Proposal) Views(base *Snapshot) (before, after *Snapshot) {
+	base = base.withUnknown(p.unreadable)
 	olds, news := map[Key]*Object{}, make(map[Key]*Object, len(p.Changes))
 	for key, known := range p.known {
 		// Where the snapshot already has it so, a view would only cost time.

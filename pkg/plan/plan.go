@@ -35,6 +35,9 @@ type Plan struct {
 	// Application and Destination are set when a repository is checked.
 	Application string `json:"application,omitempty"`
 	Destination string `json:"destination,omitempty"`
+	// Moves names what an operator does, such as "pause" and "scale", if the change
+	// consists of nothing else.
+	Moves []string `json:"moves,omitempty"`
 	// Assumed is true if the running Rollout could not be seen, so that the change
 	// may set off less than the plan shows.
 	Assumed bool `json:"assumed,omitempty"`

@@ -55,6 +55,7 @@ func New(ctx context.Context, catalog *stores.Catalog, written, deleted []manife
 	}
 	p := &Decoded{Overlays: map[string]*stores.StoreOverlay{}, gaps: append(gaps, Swallowed(deleted)...)}
 	p.Input.Ignored = len(written) - len(readable)
+	p.noteEncrypted(catalog, written, namespace)
 	if err := p.write(objects, readable); err != nil {
 		return nil, err
 	}

@@ -4,11 +4,13 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/preroll-dev/preroll/internal/base/decode"
 	"github.com/preroll-dev/preroll/internal/input/manifest"
+	"github.com/preroll-dev/preroll/pipeline"
 	"github.com/preroll-dev/preroll/pkg/plan"
 	"github.com/preroll-dev/preroll/pkg/validation"
 	"github.com/preroll-dev/preroll/stores"
@@ -95,19 +97,27 @@ func (p *Decoded) AddRepeats(verdict *validation.Verdict, severity func(rule str
 	if len(p.repeats) == 0 || configured == validation.SeverityOff {
 		return
 	}
-	triggers := map[stores.Key]plan.Trigger{}
+	plans := map[stores.Key]plan.Plan{}
 	for _, planned := range verdict.Plans {
-		triggers[stores.KeyOf(planned.Object)] = planned.Trigger
+		plans[stores.KeyOf(planned.Object)] = planned
 	}
 	for _, f := range p.repeats {
 		f.Severity = cmp.Or(configured, f.Severity)
-		switch trigger := triggers[stores.KeyOf(f.Object)]; {
+		switch planned := plans[stores.KeyOf(f.Object)]; {
 		case !f.IsError():
-		case trigger == plan.TriggerRollback:
+		case planned.Trigger == plan.TriggerRollback, slices.Contains(planned.Moves, pipeline.OperationRollback.String()):
 			f.Severity, f.Excused = validation.SeverityWarning, "the controller accepts this, so it does not block a rollback"
-		case f.Preexisting && trigger != plan.TriggerUpdate && trigger != plan.TriggerInitial:
+		case len(planned.Moves) > 0 && !edits(planned, f.Field):
+			f.Severity, f.Excused = validation.SeverityWarning, "the controller accepts this, so it does not block the "+strings.Join(planned.Moves, " and ")
+		case f.Preexisting && !planned.Starts():
 			f.Severity, f.Excused = validation.SeverityWarning, "this error was there before, and the change starts no update"
 		}
 		verdict.Findings, verdict.Allowed = append(verdict.Findings, f), verdict.Allowed && !f.IsError()
 	}
+}
+
+// edits reports whether the change sets a field of the spec at or below key. If that
+// key is repeated, the move itself may not be the one that was meant.
+func edits(planned plan.Plan, key plan.FieldPath) bool {
+	return slices.ContainsFunc(planned.Changes, func(edit plan.Edit) bool { return plan.FieldPath("spec").Child(edit.Field).Within(key) })
 }

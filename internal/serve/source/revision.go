@@ -163,7 +163,7 @@ func (r *revision) request(catalog *stores.Catalog, accepted *revision) events.P
 	overlays := map[string]*stores.StoreOverlay{}
 	for alias, overlay := range r.change.Overlays {
 		if catalog.KindOfAlias(alias) != policy.Kind {
-			overlays[alias] = &stores.StoreOverlay{Modifications: overlay.Modifications}
+			overlays[alias] = &stores.StoreOverlay{Modifications: overlay.Modifications, Unreadable: overlay.Unreadable}
 		}
 	}
 	content := &stores.StoreOverlay{Modifications: r.policies}
