@@ -137,3 +137,17 @@ func describe(ro resolved) *pipeline.Workload {
 	}
 	return workload
 }
+
+// refuses is what the controller does about a fault that its validation finds.
+const refuses = "so the controller marks the Rollout InvalidSpec"
+
+func ownRules() []*validation.Rule {
+	return []*validation.Rule{
+		nameTooLong, countNegative, deadlineTooShort, selectorInvalid, selectorMismatch, selectorChanged, podInvalid, podMetadataInvalid,
+		strategyInvalid, antiAffinityInvalid, revisionLimitTooHigh, surgeInvalid, routerRequired, dynamicScaleDelayed,
+		stepInvalid, weightOutOfRange, pauseInvalid, thresholdUnreachable,
+		experimentInvalid, experimentEndless, experimentServiceTaken,
+		core.ServiceMissing, serviceNameInvalid, serviceMismatch, serviceClaimed, serviceDropsPods, servicePinned,
+		workloadInvalid, workloadMissing,
+	}
+}

@@ -8,14 +8,33 @@ import (
 	"github.com/argoproj/argo-rollouts/pkg/apis/rollouts/v1alpha1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
-	"k8s.io/apimachinery/pkg/util/validation"
+	names "k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/preroll-dev/preroll/internal/dialects/argo/internal/marks"
 	"github.com/preroll-dev/preroll/internal/kinds/core"
 	"github.com/preroll-dev/preroll/internal/kinds/podspec"
 	"github.com/preroll-dev/preroll/pipeline"
 	"github.com/preroll-dev/preroll/pkg/plan"
+	"github.com/preroll-dev/preroll/pkg/validation"
 	"github.com/preroll-dev/preroll/stores"
+)
+
+var (
+	experimentInvalid = &validation.Rule{
+		ID: "experiment-invalid", Severity: validation.SeverityError, Class: validation.ClassSpec,
+		Title: "An experiment must describe ReplicaSets and Services that can be created",
+		Why:   "Nothing checks it until its step is reached, where the update stalls or is aborted.",
+	}
+	experimentEndless = &validation.Rule{
+		ID: "experiment-never-ends", Severity: validation.SeverityError, Class: validation.ClassSpec,
+		Title: "An experiment that is meant to end needs a duration that parses, or a required analysis",
+		Why:   "Otherwise it runs, and holds the update, until someone promotes the Rollout.",
+	}
+	experimentServiceTaken = &validation.Rule{
+		ID: "experiment-service-taken", Severity: validation.SeverityError, Class: validation.ClassConflict,
+		Title: "The Service that an experiment creates must not exist already",
+		Why:   "The controller does not adopt it: the experiment fails and the update is aborted.",
+	}
 )
 
 // What becomes of the update when its experiment cannot run.
@@ -44,7 +63,7 @@ func checkExperiment(ro resolved, step int, report *pipeline.Report) {
 }
 
 // fitsInName reports whether suffix can end a name that the controller makes.
-func fitsInName(suffix string) bool { return len(validation.IsDNS1123Subdomain("x-"+suffix)) == 0 }
+func fitsInName(suffix string) bool { return len(names.IsDNS1123Subdomain("x-"+suffix)) == 0 }
 
 // checkExperimentEnd leaves alone an experiment with neither duration nor
 // analysis, which is the documented way to preview until someone promotes.
@@ -156,7 +175,7 @@ func (t trial) checkService(earlier []v1alpha1.RolloutExperimentTemplate) {
 	switch {
 	case name == "":
 		t.checkGeneratedName()
-	case len(validation.IsDNS1123Label(name)) > 0:
+	case len(names.IsDNS1123Label(name)) > 0:
 		t.refuse("service.name", "%q is no name for a Service, %s", name, experimentAborts).Fix("use at most 63 lower-case letters, digits and inner hyphens")
 	case slices.ContainsFunc(earlier, func(other v1alpha1.RolloutExperimentTemplate) bool { return serviceNameOf(&other) == name }):
 		t.refuse("service.name", "two templates create the Service %s, %s", name, experimentAborts).Fix("rename one")
@@ -167,12 +186,12 @@ func (t trial) checkService(earlier []v1alpha1.RolloutExperimentTemplate) {
 func (t trial) checkGeneratedName() {
 	rest := t.ro.Name + "--2-" + strconv.Itoa(t.step) + "-" + t.Name
 	dotted := strings.Contains(rest, ".")
-	if !dotted && len(rest)+longHash <= validation.DNS1123LabelMaxLength {
+	if !dotted && len(rest)+longHash <= names.DNS1123LabelMaxLength {
 		return
 	}
 	finding := t.refuse("name", "its Service is named after the Rollout, a hash and this template, which gives a dot or more than 63 characters, %s", experimentAborts).
 		Fix("set service.name")
-	if !dotted && len(rest)+shortHash <= validation.DNS1123LabelMaxLength {
+	if !dotted && len(rest)+shortHash <= names.DNS1123LabelMaxLength {
 		finding.Warning()
 	}
 }

@@ -12,7 +12,31 @@ import (
 	"github.com/preroll-dev/preroll/internal/kinds/workload"
 	"github.com/preroll-dev/preroll/pipeline"
 	"github.com/preroll-dev/preroll/pkg/plan"
+	"github.com/preroll-dev/preroll/pkg/validation"
 	"github.com/preroll-dev/preroll/stores"
+)
+
+var (
+	serviceMismatch = &validation.Rule{
+		ID: "service-selector-mismatch", Severity: validation.SeverityError, Class: validation.ClassConflict,
+		Title: "A Service that a Rollout names must select only labels of its pod template",
+		Why:   "The controller marks the Rollout InvalidSpec. Labels that canaryMetadata and its like add do not count.",
+	}
+	serviceClaimed = &validation.Rule{
+		ID: "service-claimed", Severity: validation.SeverityError, Class: validation.ClassConflict,
+		Title: "A Service must be steered by one Rollout only",
+		Why:   "The first Rollout marks the Service as its own, and the controller marks any other InvalidSpec.",
+	}
+	serviceDropsPods = &validation.Rule{
+		ID: "service-drops-running-pods", Severity: validation.SeverityError, Class: validation.ClassOutage,
+		Title: "A stable or active Service must go on selecting the running pods",
+		Why:   "A new selector takes effect at once, and the Service has no endpoints until an update has been promoted.",
+	}
+	servicePinned = &validation.Rule{
+		ID: "service-pinned-to-no-pods", Severity: validation.SeverityWarning, Class: validation.ClassOutage,
+		Title: "A Rollout that is scaled to zero should let go of a Service that a Deployment is to serve",
+		Why:   "The controller keeps its pod template hash in the selector, which the Deployment's pods do not have.",
+	}
 )
 
 // servicesOf lists the Services whose selector the controller steers. Ping and

@@ -2,11 +2,35 @@ package argo
 
 import (
 	"github.com/argoproj/argo-rollouts/pkg/apis/rollouts/v1alpha1"
-	"k8s.io/apimachinery/pkg/util/validation"
+	names "k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/utils/ptr"
 
 	"github.com/preroll-dev/preroll/pipeline"
 	"github.com/preroll-dev/preroll/pkg/plan"
+	"github.com/preroll-dev/preroll/pkg/validation"
+)
+
+var (
+	nameTooLong = &validation.Rule{
+		ID: "name-too-long", Severity: validation.SeverityError, Class: validation.ClassSpec,
+		Title: "A Rollout's name must leave room for the pod template hash",
+		Why:   "The ReplicaSet is named after both, and the API server refuses more than 253 characters.",
+	}
+	countNegative = &validation.Rule{
+		ID: "count-negative", Severity: validation.SeverityError, Class: validation.ClassSpec,
+		Title: "Counts and seconds must not be negative",
+		Why:   "The controller marks the Rollout InvalidSpec, or keeps asking for a ReplicaSet that the API server refuses.",
+	}
+	deadlineTooShort = &validation.Rule{
+		ID: "progress-deadline-too-short", Severity: validation.SeverityError, Class: validation.ClassSpec,
+		Title: "progressDeadlineSeconds must exceed minReadySeconds",
+		Why:   "No pod could become available in time, so the controller marks the Rollout InvalidSpec.",
+	}
+	selectorChanged = &validation.Rule{
+		ID: "selector-changed", Severity: validation.SeverityError, Class: validation.ClassSpec,
+		Title: "The selector of an existing Rollout must stay as it is",
+		Why:   "The API server refuses the update. Older CRDs accept it, and the running pods are orphaned.",
+	}
 )
 
 // The controller's defaults.
@@ -24,7 +48,7 @@ const (
 
 func checkSpec(ro *v1alpha1.Rollout, report *pipeline.Report) {
 	spec := &ro.Spec
-	if room := validation.DNS1123SubdomainMaxLength - len("-"); len(ro.Name)+longHash > room {
+	if room := names.DNS1123SubdomainMaxLength - len("-"); len(ro.Name)+longHash > room {
 		finding := report.Add(nameTooLong, "metadata.name", "with the pod template hash the name is too long for a ReplicaSet, so no pods are created").
 			Fix("shorten it to %d characters", room-longHash)
 		if len(ro.Name)+shortHash <= room {

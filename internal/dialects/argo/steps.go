@@ -10,6 +10,30 @@ import (
 	"github.com/preroll-dev/preroll/internal/dialects/argo/internal/planner"
 	"github.com/preroll-dev/preroll/pipeline"
 	"github.com/preroll-dev/preroll/pkg/plan"
+	"github.com/preroll-dev/preroll/pkg/validation"
+)
+
+var (
+	stepInvalid = &validation.Rule{
+		ID: "step-invalid", Severity: validation.SeverityError, Class: validation.ClassSpec,
+		Title: "A step must do one thing",
+		Why:   "The controller refuses an empty step, and one with more than one of setWeight, pause, analysis and experiment.",
+	}
+	weightOutOfRange = &validation.Rule{
+		ID: "weight-out-of-range", Severity: validation.SeverityError, Class: validation.ClassSpec,
+		Title: "setWeight must be from 0 to 100, or to maxTrafficWeight",
+		Why:   "The controller marks the Rollout InvalidSpec.",
+	}
+	pauseInvalid = &validation.Rule{
+		ID: "pause-duration-invalid", Severity: validation.SeverityError, Class: validation.ClassSpec,
+		Title: "A pause's duration must be a number of seconds, or have the unit s, m or h",
+		Why:   "The controller marks the Rollout InvalidSpec.",
+	}
+	thresholdUnreachable = &validation.Rule{
+		ID: "progress-threshold-unreachable", Severity: validation.SeverityError, Class: validation.ClassSpec,
+		Title: "replicaProgressThreshold must be within reach at every step",
+		Why:   "The controller waits for more available pods than the step has, so the update stalls.",
+	}
 )
 
 func stepField(i int) plan.FieldPath { return stepsField.Index(i) }

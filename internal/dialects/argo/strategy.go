@@ -9,6 +9,40 @@ import (
 	"github.com/preroll-dev/preroll/internal/base/decode"
 	"github.com/preroll-dev/preroll/pipeline"
 	"github.com/preroll-dev/preroll/pkg/plan"
+	"github.com/preroll-dev/preroll/pkg/validation"
+)
+
+var (
+	strategyInvalid = &validation.Rule{
+		ID: "strategy-invalid", Severity: validation.SeverityError, Class: validation.ClassSpec,
+		Title: "A Rollout needs exactly one of canary and blueGreen",
+		Why:   "The controller marks the Rollout InvalidSpec.",
+	}
+	antiAffinityInvalid = &validation.Rule{
+		ID: "anti-affinity-invalid", Severity: validation.SeverityError, Class: validation.ClassSpec,
+		Title: "antiAffinity needs either the required form, or the preferred form with a weight from 1 to 100",
+		Why:   "The controller marks the Rollout InvalidSpec.",
+	}
+	revisionLimitTooHigh = &validation.Rule{
+		ID: "revision-limit-above-history", Severity: validation.SeverityError, Class: validation.ClassSpec,
+		Title: "scaleDownDelayRevisionLimit must not exceed revisionHistoryLimit",
+		Why:   "The controller marks a blue-green Rollout InvalidSpec.",
+	}
+	routerRequired = &validation.Rule{
+		ID: "router-required", Severity: validation.SeverityError, Class: validation.ClassSpec,
+		Title: "setCanaryScale, dynamicStableScale and a canary's scaleDownDelaySeconds need trafficRouting",
+		Why:   "The controller marks the Rollout InvalidSpec.",
+	}
+	dynamicScaleDelayed = &validation.Rule{
+		ID: "dynamic-scale-with-delay", Severity: validation.SeverityError, Class: validation.ClassSpec,
+		Title: "dynamicStableScale cannot be combined with scaleDownDelaySeconds",
+		Why:   "The controller marks the Rollout InvalidSpec.",
+	}
+	serviceNameInvalid = &validation.Rule{
+		ID: "service-name-invalid", Severity: validation.SeverityError, Class: validation.ClassSpec,
+		Title: "Each role that needs a Service must name one of its own",
+		Why:   "The controller points the two Services of a pair at different pods, which one Service cannot do.",
+	}
 )
 
 const (

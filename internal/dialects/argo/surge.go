@@ -5,7 +5,14 @@ import (
 
 	"github.com/preroll-dev/preroll/internal/dialects/argo/internal/planner"
 	"github.com/preroll-dev/preroll/pipeline"
+	"github.com/preroll-dev/preroll/pkg/validation"
 )
+
+var surgeInvalid = &validation.Rule{
+	ID: "surge-invalid", Severity: validation.SeverityError, Class: validation.ClassSpec,
+	Title: "maxSurge and maxUnavailable must be whole numbers or percentages that let a pod be replaced",
+	Why:   "The controller refuses two zeros. With a value that is negative or does not parse, the update stalls without an error.",
+}
 
 func checkSurge(ro *v1alpha1.Rollout, report *pipeline.Report) {
 	const fix = "write a whole number such as 1, or a whole percentage such as 25%"

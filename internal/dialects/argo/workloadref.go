@@ -12,7 +12,21 @@ import (
 	"github.com/preroll-dev/preroll/internal/kinds/workload"
 	"github.com/preroll-dev/preroll/pipeline"
 	"github.com/preroll-dev/preroll/pkg/plan"
+	"github.com/preroll-dev/preroll/pkg/validation"
 	"github.com/preroll-dev/preroll/stores"
+)
+
+var (
+	workloadInvalid = &validation.Rule{
+		ID: "workload-ref-invalid", Severity: validation.SeverityError, Class: validation.ClassSpec,
+		Title: "workloadRef must name a Deployment, ReplicaSet or PodTemplate, in place of a template",
+		Why:   "The controller marks the Rollout InvalidSpec.",
+	}
+	workloadMissing = &validation.Rule{
+		ID: "workload-ref-missing", Severity: validation.SeverityError, Class: validation.ClassMissing,
+		Title: "The workload that workloadRef names must exist",
+		Why:   "The controller reads the pod template from it at every reconcile, and without it marks the Rollout InvalidSpec.",
+	}
 )
 
 // The kinds that a workloadRef can name.

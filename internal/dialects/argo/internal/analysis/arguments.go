@@ -10,6 +10,20 @@ import (
 	"github.com/preroll-dev/preroll/internal/base/decode"
 	"github.com/preroll-dev/preroll/pipeline"
 	"github.com/preroll-dev/preroll/pkg/plan"
+	"github.com/preroll-dev/preroll/pkg/validation"
+)
+
+var (
+	argumentMissing = &validation.Rule{
+		ID: "analysis-argument-missing", Severity: validation.SeverityError, Class: validation.ClassConflict,
+		Title: "Every template argument without a default must be passed",
+		Why:   "The controller marks the Rollout InvalidSpec, or cannot start the analysis and aborts the update.",
+	}
+	argumentInvalid = &validation.Rule{
+		ID: "analysis-argument-invalid", Severity: validation.SeverityError, Class: validation.ClassSpec,
+		Title: "Every analysis argument must have one value that the controller can read",
+		Why:   "The controller marks the Rollout InvalidSpec, or fails each time that it tries to start the analysis.",
+	}
 )
 
 // declaration is an argument as one template declares it.

@@ -14,6 +14,44 @@ import (
 	"github.com/preroll-dev/preroll/pkg/validation"
 )
 
+var (
+argumentUndeclared = &validation.Rule{
+		ID: "analysis-argument-undeclared", Severity: validation.SeverityError, Class: validation.ClassConflict,
+		Title: "Every {{placeholder}} in a metric must be an argument that its template declares",
+		Why:   "The controller takes all double braces as its own, and refuses the analysis if it cannot fill one in.",
+	}
+metricRepeated = &validation.Rule{
+		ID: "analysis-metric-repeated", Severity: validation.SeverityError, Class: validation.ClassConflict,
+		Title: "The metrics of one analysis must have different names",
+		Why:   "The controller merges the templates into one run, and refuses two metrics of one name.",
+	}
+metricInvalid = &validation.Rule{
+		ID: "analysis-metric-invalid", Severity: validation.SeverityError, Class: validation.ClassConflict,
+		Title: "A metric needs one provider, durations that parse, and limits that fit its count",
+		Why:   "The Rollout is accepted, and its update is aborted when the analysis starts.",
+	}
+providerInvalid = &validation.Rule{
+		ID: "analysis-provider-invalid", Severity: validation.SeverityError, Class: validation.ClassConflict,
+		Title: "A provider's settings must allow a measurement",
+		Why:   "Every measurement ends in an error, and after a few the update is aborted.",
+	}
+conditionInvalid = &validation.Rule{
+		ID: "analysis-condition-invalid", Severity: validation.SeverityError, Class: validation.ClassConflict,
+		Title: "A condition must compile, fit the provider's result, and give true or false",
+		Why:   "Every measurement ends in an error, and after a few the update is aborted.",
+	}
+neverEnds = &validation.Rule{
+		ID: "analysis-never-ends", Severity: validation.SeverityError, Class: validation.ClassConflict,
+		Title: "An analysis that the Rollout waits for must end",
+		Why:   "A metric with an interval and no count measures for ever, which only a background analysis may do.",
+	}
+endsEarly = &validation.Rule{
+		ID: "analysis-ends-early", Severity: validation.SeverityWarning, Class: validation.ClassConflict,
+		Title: "A background analysis should last as long as the steps",
+		Why:   "Once its metrics reach their count it succeeds and is not run again, so the later steps go unwatched.",
+	}
+)
+
 // The controller tries a measurement again after this long, and gives up when
 // more than defaultErrorLimit in a row end in an error.
 const (

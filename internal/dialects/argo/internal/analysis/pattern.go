@@ -12,6 +12,12 @@ import (
 	"github.com/preroll-dev/preroll/pkg/validation"
 )
 
+var metricUnmatched = &validation.Rule{
+		ID: "analysis-metric-pattern-invalid", Severity: validation.SeverityError, Class: validation.ClassConflict,
+		Title: "Every dryRun and measurementRetention entry must be unique and match a metric",
+		Why:   "A repeated entry makes the Rollout InvalidSpec; one that matches nothing aborts the update.",
+	}
+
 // The lists whose entries pick metrics by a regular expression.
 const (
 	dryRun    = "dryRun"

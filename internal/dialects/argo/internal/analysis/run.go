@@ -19,6 +19,34 @@ import (
 	"github.com/preroll-dev/preroll/stores"
 )
 
+var (
+templateMissing = &validation.Rule{
+		ID: "analysis-template-missing", Severity: validation.SeverityError, Class: validation.ClassMissing,
+		Title: "Every analysis template that a Rollout reaches must exist",
+		Why:   "The controller marks the Rollout InvalidSpec. If only an experiment names the template, the update is aborted at that step.",
+	}
+templateCycle = &validation.Rule{
+		ID: "analysis-template-cycle", Severity: validation.SeverityError, Class: validation.ClassConflict,
+		Title: "Analysis templates must not include each other in a cycle",
+		Why:   "The controller recurses until its process dies, which stops every Rollout in the cluster.",
+	}
+empty = &validation.Rule{
+		ID: "analysis-empty", Severity: validation.SeverityError, Class: validation.ClassSpec,
+		Title: "An analysis must have something to measure",
+		Why:   "With no template the Rollout waits for a run that never starts; with no metric the API server refuses the run.",
+	}
+neverStarts = &validation.Rule{
+		ID: "analysis-never-starts", Severity: validation.SeverityWarning, Class: validation.ClassSpec,
+		Title: "A background analysis should name a template and a step that exists",
+		Why:   "Otherwise it is never started, and updates are promoted unwatched.",
+	}
+runMetadataInvalid = &validation.Rule{
+		ID: "analysis-metadata-invalid", Severity: validation.SeverityError, Class: validation.ClassSpec,
+		Title: "The name, labels and annotations of an analysis run must be well formed",
+		Why:   "The API server refuses the AnalysisRun, so the update cannot pass the analysis.",
+	}
+)
+
 // What the controller does about a fault.
 const (
 	refuses = "so the controller marks the Rollout InvalidSpec"
@@ -242,5 +270,13 @@ func (r *run) checkMetadata() {
 		apivalidation.ValidateAnnotations(metadata.Annotations, path.Child("annotations"))...) {
 		problem, fix := podspec.Explain(err)
 		r.late(false, r.report.Add(runMetadataInvalid, plan.FieldPath(err.Field), "the API server refuses the AnalysisRun, so the %s cannot pass the analysis: %s", r.kind, problem)).Fix("%s", fix)
+	}
+}
+
+// Rules lists the rules of this package.
+func Rules() []*validation.Rule {
+	return []*validation.Rule{
+		templateMissing, templateCycle, templateUnusable, empty, argumentMissing, argumentUndeclared, argumentInvalid, metricRepeated,
+		metricInvalid, metricUnmatched, providerInvalid, conditionInvalid, neverEnds, endsEarly, neverStarts, runMetadataInvalid,
 	}
 }

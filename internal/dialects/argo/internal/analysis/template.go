@@ -18,6 +18,12 @@ import (
 	"github.com/preroll-dev/preroll/stores"
 )
 
+var templateUnusable = &validation.Rule{
+		ID: "analysis-template-unusable", Severity: validation.SeverityWarning, Class: validation.ClassSpec,
+		Title: "A proposed analysis template should hold only metrics that can be measured",
+		Why:   "It is stored without complaint, and aborts the next update of every Rollout that uses it.",
+	}
+
 const (
 	group       = "argoproj.io"
 	kindLocal   = "AnalysisTemplate"

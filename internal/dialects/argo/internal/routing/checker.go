@@ -9,7 +9,36 @@ import (
 	"github.com/preroll-dev/preroll/internal/base/spelling"
 	"github.com/preroll-dev/preroll/pipeline"
 	"github.com/preroll-dev/preroll/pkg/plan"
+	"github.com/preroll-dev/preroll/pkg/validation"
 	"github.com/preroll-dev/preroll/stores"
+)
+
+var (
+	routerIncomplete = &validation.Rule{
+		ID: "router-incomplete", Severity: validation.SeverityError, Class: validation.ClassSpec,
+		Title: "A router's block must name its objects, in one way",
+		Why:   "The controller marks the Rollout InvalidSpec, or panics on the part that is left out.",
+	}
+	generatedInvalid = &validation.Rule{
+		ID: "generated-name-invalid", Severity: validation.SeverityError, Class: validation.ClassSpec,
+		Title: "Names and annotation keys that the controller derives must be well formed",
+		Why:   "The API server refuses the controller's write, which is retried for ever.",
+	}
+	routerObjectMissing = &validation.Rule{
+		ID: "router-object-missing", Severity: validation.SeverityError, Class: validation.ClassMissing,
+		Title: "Every Ingress, VirtualService or other router object that a Rollout names must exist",
+		Why:   "The controller cannot set a weight without it, so the rollout stops.",
+	}
+	nameTaken = &validation.Rule{
+		ID: "generated-name-taken", Severity: validation.SeverityError, Class: validation.ClassConflict,
+		Title: "No other object may have the name of one that the controller creates",
+		Why:   "The controller will not touch an Ingress, TrafficSplit or ApisixRoute that it does not own, and fails on every pass. A Mapping it deletes.",
+	}
+	routeNotSteered = &validation.Rule{
+		ID: "route-not-steered", Severity: validation.SeverityWarning, Class: validation.ClassConflict,
+		Title: "Every route to the stable pods in a steered object should follow the weights",
+		Why:   "Its requests never meet the canary, and all move to the new version at once at promotion.",
+	}
 )
 
 // The ways in which the controller fails, for the end of a message.

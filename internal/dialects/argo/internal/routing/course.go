@@ -5,7 +5,15 @@ import (
 	"slices"
 
 	"github.com/argoproj/argo-rollouts/pkg/apis/rollouts/v1alpha1"
+
+	"github.com/preroll-dev/preroll/pkg/validation"
 )
+
+var canaryWithoutPods = &validation.Rule{
+	ID: "canary-without-pods", Severity: validation.SeverityWarning, Class: validation.ClassSpec,
+	Title: "The canary should have pods while a weight, header route or mirror points at it",
+	Why:   "With no canary pod the controller holds the weight at 0 and removes its header and mirror routes, and it does not put them back.",
+}
 
 // moment is the state of routing once a step has been applied.
 type moment struct {

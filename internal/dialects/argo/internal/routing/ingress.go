@@ -5,7 +5,21 @@ import (
 
 	"github.com/preroll-dev/preroll/internal/kinds/route"
 	"github.com/preroll-dev/preroll/pkg/plan"
+	"github.com/preroll-dev/preroll/pkg/validation"
 	"github.com/preroll-dev/preroll/stores"
+)
+
+var (
+	backendMissing = &validation.Rule{
+		ID: "route-backend-missing", Severity: validation.SeverityError, Class: validation.ClassConflict,
+		Title: "A steered route must have the Rollout's Services or subsets as backends",
+		Why:   "The controller changes the weights of backends that are there and adds none, so the rollout stops.",
+	}
+	objectUnusable = &validation.Rule{
+		ID: "router-object-unusable", Severity: validation.SeverityError, Class: validation.ClassConflict,
+		Title: "A router's object must have a shape that the controller can edit",
+		Why:   "Some objects that Kubernetes accepts, such as an Ingress rule without http, make the controller fail or panic on every pass.",
+	}
 )
 
 // ingress is an Ingress that NGINX or ALB routing names.

@@ -10,8 +10,15 @@ import (
 	"github.com/preroll-dev/preroll/internal/dialects/argo/internal/marks"
 	"github.com/preroll-dev/preroll/internal/kinds/route"
 	"github.com/preroll-dev/preroll/pkg/plan"
+	"github.com/preroll-dev/preroll/pkg/validation"
 	"github.com/preroll-dev/preroll/stores"
 )
+
+var destinationEmpty = &validation.Rule{
+	ID: "destination-unreachable", Severity: validation.SeverityWarning, Class: validation.ClassConflict,
+	Title: "Every destination that gets a weight should lead to the Rollout's pods",
+	Why:   "The controller does not look, so the steps pass while that share of the requests fails.",
+}
 
 const (
 	istioField           = routingField + ".istio"

@@ -10,6 +10,30 @@ import (
 
 	"github.com/preroll-dev/preroll/internal/kinds/route"
 	"github.com/preroll-dev/preroll/pkg/plan"
+	"github.com/preroll-dev/preroll/pkg/validation"
+)
+
+var (
+	routeMissing = &validation.Rule{
+		ID: "route-missing", Severity: validation.SeverityError, Class: validation.ClassConflict,
+		Title: "The routes that a Rollout steers must be in the router's object, and be told apart from the others",
+		Why:   "The controller finds no route to put the weights on, so the rollout stops.",
+	}
+	managedRouteSteered = &validation.Rule{
+		ID: "managed-route-steered", Severity: validation.SeverityError, Class: validation.ClassConflict,
+		Title: "managedRoutes must not name the route that carries the weights",
+		Why:   "The controller deletes every managed route between updates, which takes production traffic with it.",
+	}
+	weightsIgnored = &validation.Rule{
+		ID: "weights-ignored", Severity: validation.SeverityWarning, Class: validation.ClassConflict,
+		Title: "The weights that the controller sets should reach the traffic",
+		Why:   "The steps pass and analysis sees an idle canary; then all traffic moves at once at promotion.",
+	}
+	destinationDeleted = &validation.Rule{
+		ID: "destination-deleted", Severity: validation.SeverityWarning, Class: validation.ClassConflict,
+		Title: "A router's object should hold nothing that the controller deletes",
+		Why:   "The controller removes other destinations from a steered Istio route, other subsets from its DestinationRule, and any route named in managedRoutes.",
+	}
 )
 
 // istioChecker judges one VirtualService.

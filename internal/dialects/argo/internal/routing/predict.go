@@ -9,7 +9,21 @@ import (
 	"github.com/preroll-dev/preroll/internal/kinds/route"
 	"github.com/preroll-dev/preroll/pipeline"
 	"github.com/preroll-dev/preroll/pkg/plan"
+	"github.com/preroll-dev/preroll/pkg/validation"
 	"github.com/preroll-dev/preroll/stores"
+)
+
+var (
+	surgeIgnored = &validation.Rule{
+		ID: "max-surge-ignored", Severity: validation.SeverityWarning, Class: validation.ClassSpec,
+		Title: "maxSurge does not limit a canary that has trafficRouting",
+		Why:   "The update starts more pods than the spec seems to allow, up to twice the replicas.",
+	}
+	routerAbandoned = &validation.Rule{
+		ID: "router-left-steered", Severity: validation.SeverityWarning, Class: validation.ClassConflict,
+		Title: "A Rollout should not let go of a router that still holds its edits",
+		Why:   "The controller resets no weight in an object that it no longer steers, and never takes its pod hash out of an App Mesh node.",
+	}
 )
 
 // Predict reports what needs the old Rollout, its status or the plan. old is nil

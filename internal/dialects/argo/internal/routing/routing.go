@@ -18,6 +18,7 @@ import (
 
 	"github.com/preroll-dev/preroll/pipeline"
 	"github.com/preroll-dev/preroll/pkg/plan"
+	"github.com/preroll-dev/preroll/pkg/validation"
 	"github.com/preroll-dev/preroll/stores"
 )
 
@@ -147,4 +148,14 @@ func edit(kind *stores.Kind, key stores.Key, fields ...plan.FieldPath) []plan.Wr
 		writes[i] = plan.Write{Object: refOf(kind, key), Field: field}
 	}
 	return writes
+}
+
+// Rules lists the rules of this package.
+func Rules() []*validation.Rule {
+	return []*validation.Rule{
+		serviceRequired, routerIncomplete, routerValueInvalid, routerUnsupported, routeNotManaged, matchInvalid, generatedInvalid,
+		routerObjectMissing, routeMissing, backendMissing, objectUnusable, managedRouteSteered, nameTaken,
+		weightsIgnored, weightsDistorted, routeNotSteered, destinationDeleted, destinationEmpty,
+		canaryWithoutPods, surgeIgnored, routerAbandoned,
+	}
 }

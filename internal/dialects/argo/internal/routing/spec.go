@@ -4,6 +4,21 @@ import (
 	"slices"
 
 	"k8s.io/utils/ptr"
+
+	"github.com/preroll-dev/preroll/pkg/validation"
+)
+
+var (
+	serviceRequired = &validation.Rule{
+		ID: "router-needs-services", Severity: validation.SeverityError, Class: validation.ClassSpec,
+		Title: "A traffic router needs the Services between which it splits",
+		Why:   "Without stableService and canaryService, or rootService for ALB with ping-pong, the controller has nothing to give a weight to.",
+	}
+	routerValueInvalid = &validation.Rule{
+		ID: "router-value-invalid", Severity: validation.SeverityError, Class: validation.ClassSpec,
+		Title: "A router's settings must be within their range",
+		Why:   "The controller stores the Rollout, then fails each time it sets a weight.",
+	}
 )
 
 // fullWeight stands for all traffic unless maxTrafficWeight is set.

@@ -8,6 +8,30 @@ import (
 
 	"github.com/preroll-dev/preroll/internal/base/decode"
 	"github.com/preroll-dev/preroll/pkg/plan"
+	"github.com/preroll-dev/preroll/pkg/validation"
+)
+
+var (
+	routerUnsupported = &validation.Rule{
+		ID: "router-lacks-feature", Severity: validation.SeverityError, Class: validation.ClassSpec,
+		Title: "Header routes, mirrors, experiment weights, ping-pong and maxTrafficWeight need a router that has them",
+		Why:   "The controller marks the Rollout InvalidSpec.",
+	}
+	routeNotManaged = &validation.Rule{
+		ID: "route-not-managed", Severity: validation.SeverityError, Class: validation.ClassSpec,
+		Title: "A route that a step sets must be listed in managedRoutes",
+		Why:   "The controller marks the Rollout InvalidSpec.",
+	}
+	matchInvalid = &validation.Rule{
+		ID: "route-match-invalid", Severity: validation.SeverityError, Class: validation.ClassSpec,
+		Title: "A match must have exactly one of exact, prefix and regex, and with ALB only exact",
+		Why:   "The controller marks the Rollout InvalidSpec, or the API server refuses the route that it writes.",
+	}
+	weightsDistorted = &validation.Rule{
+		ID: "weights-distorted", Severity: validation.SeverityWarning, Class: validation.ClassSpec,
+		Title: "Weights should add up to what the router counts to",
+		Why:   "The router gets negative weights or shares other than the steps say, or refuses the edit.",
+	}
 )
 
 // checkSteps judges the steps that need a router.
