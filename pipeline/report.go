@@ -111,7 +111,9 @@ func (r *Report) NotChecked(field plan.FieldPath, format string, args ...any) {
 }
 
 // Lookup gets the object that field refers to, and reports it as not checked if
-// it is unknown. An object that is past a limit counts as unknown.
+// it is unknown. An object that is past a limit counts as unknown. Every reference
+// goes through it; Snapshot.Get is for the old state, and for a second look at an
+// object that has been looked up.
 func (r *Report) Lookup(view *stores.Snapshot, key stores.Key, field plan.FieldPath) (*stores.Object, stores.Presence) {
 	o, presence := view.Get(key)
 	if unread(o) {

@@ -110,7 +110,10 @@ func (c *checker) checkALBPort() {
 	}
 	port := c.routing.ALB.ServicePort
 	for _, name := range targets {
-		o, _ := c.view.Get(core.Services.Key(c.Namespace, name))
+		if name == "" {
+			continue
+		}
+		o, _ := c.report.Lookup(c.view, core.Services.Key(c.Namespace, name), albField.Child("servicePort"))
 		service := stores.ValueOf[core.Service](o)
 		if service != nil && !slices.ContainsFunc(service.Ports, func(p corev1.ServicePort) bool { return p.Port == port }) {
 			c.report.Add(destinationEmpty, albField.Child("servicePort"), "%s has no port %d, so the load balancer cannot build its target group and applies no weight", o.Key, port).
@@ -162,8 +165,11 @@ func (c *checker) checkALBAnnotated(before *rollout, previous *stores.Snapshot) 
 		steered = before.keys(route.Ingresses, before.albIngresses())
 	}
 	for _, ref := range c.albIngresses() {
+		if ref.name == "" {
+			continue
+		}
 		key := route.Ingresses.Key(c.Namespace, ref.name)
-		o, _ := c.view.Get(key)
+		o, _ := c.report.Lookup(c.view, key, ref.field)
 		if o == nil || stores.ValueOf[route.Ingress](o).Annotated {
 			continue
 		}

@@ -55,7 +55,7 @@ func (c *checker) checkAmbassador() {
 // copy has no owner, so it is known by its service and by having no labels or
 // annotations.
 func (c *checker) checkCanaryMapping(ref reference, base *route.Mapping) {
-	o, _ := c.view.Get(route.Mappings.Key(c.Namespace, canaryName(ref.name)))
+	o, _ := c.report.Lookup(c.view, route.Mappings.Key(c.Namespace, canaryName(ref.name)), ref.field)
 	if o == nil {
 		return
 	}
