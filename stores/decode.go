@@ -75,7 +75,7 @@ func (c *Catalog) Decode(document []byte, options DecodeOptions) (*Object, error
 		o.Value, found = kind.Decode(Raw{Key: key, APIVersion: o.APIVersion, JSON: document, Strict: options.Strict, Controllers: c.controllers})
 		findings = append(findings, found...)
 	}
-	o.Findings = attribute(o, findings)
+	o.Findings = withObjectRef(o, findings)
 	o.hideUnknownFields()
 	if kind.Digest == nil {
 		o.Digest = contentDigest(o, head)
@@ -185,9 +185,9 @@ func metadataProblems(kind *Kind, key Key, meta metav1.ObjectMeta) []validation.
 	return findings
 }
 
-// attribute names the object in its problems. Metadata is decoded twice, with
+// withObjectRef names the object in its problems. Metadata is decoded twice, with
 // the envelope and by the kind, so it drops what was found twice.
-func attribute(o *Object, findings []validation.Finding) []validation.Finding {
+func withObjectRef(o *Object, findings []validation.Finding) []validation.Finding {
 	if len(findings) == 0 {
 		return nil
 	}

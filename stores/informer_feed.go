@@ -93,7 +93,7 @@ func (f *feed) follow(ctx context.Context) error {
 	}
 	if version == "" {
 		if doubt == nil {
-			f.become(feedNotServed, "", "", nil)
+			f.setState(feedNotServed, "", "", nil)
 		}
 		return doubt
 	}
@@ -110,16 +110,16 @@ func (f *feed) follow(ctx context.Context) error {
 		return nil
 	}
 	if apierrors.IsForbidden(err) && doubt == nil && !m.connected.Load() {
-		f.become(feedUnreadable, version, "preroll may not list and watch "+from.String(), nil)
+		f.setState(feedUnreadable, version, "preroll may not list and watch "+from.String(), nil)
 		return nil
 	}
 	// If the right or the CRD is gone, or only this version of it, the next round will tell.
 	return err
 }
 
-// become moves to a state in which the store holds just objects. unknown is the
+// setState moves to a state in which the store holds just objects. unknown is the
 // reason why there may be others, if there is one.
-func (f *feed) become(state feedState, version, unknown string, objects []*Object) {
+func (f *feed) setState(state feedState, version, unknown string, objects []*Object) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	f.becomeLocked(state, version, unknown, objects)
@@ -253,7 +253,7 @@ func (f *feed) decode(from kubeapi.Collection, document []byte) (o *Object) {
 func (f *feed) unreadable(metadata []byte, cause any) *Object {
 	o, _ := f.Catalog.Decode(metadata, DecodeOptions{})
 	f.log.Error("cannot decode an object", "object", o.Key.String(), "error", fmt.Sprint(cause))
-	o.Findings = attribute(o, []validation.Finding{decode.Finding(decode.FieldType, "spec",
+	o.Findings = withObjectRef(o, []validation.Finding{decode.Finding(decode.FieldType, "spec",
 		"preroll failed to read this object", "report this as a fault in preroll, with the line in its log")})
 	return o
 }

@@ -58,7 +58,7 @@ func (m *mirror) Interrupted(cause error) {
 	case apierrors.IsInternalError(cause) && !m.feed.status().Known:
 		// There is no state to lose, so readiness need not wait for the triage.
 		m.feed.interrupt(cause)
-		m.feed.become(feedUnreadable, m.from.Version, m.feed.whyFailing(), nil)
+		m.feed.setState(feedUnreadable, m.from.Version, m.feed.whyFailing(), nil)
 	default:
 		m.feed.interrupt(cause)
 	}

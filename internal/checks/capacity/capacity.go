@@ -53,7 +53,7 @@ func (Check) Inspect(change *pipeline.Change, report *pipeline.Report) {
 	pod, breaches := podspec.NewPod(workload.Template, workload.TemplateField, ranges)
 	for _, breach := range breaches {
 		key := limitRanges.Key(namespace, breach.LimitRange)
-		newpods.Refuse(change, report, limitRangeBroken, breach.Field, "%s refuses every new pod: %s", key, breach.Problem).
+		newpods.Refuse(change, report, limitRangeBroken, breach.Field, "%s refuses every new pod: %s", key, breach.Message).
 			Related(key, "spec.limits").Fix("%s", breach.Fix)
 	}
 	for _, o := range found {

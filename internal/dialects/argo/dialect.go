@@ -92,7 +92,7 @@ func (Dialect) Predict(change *pipeline.Change, report *pipeline.Report) pipelin
 		checkSelectorKept(rolloutOf(change.Old), rolloutOf(change.New), report)
 		checkRunningPods(old, ro, change, report)
 	}
-	checkBystanders(old, ro, change, report)
+	checkUnnamedServices(old, ro, change, report)
 	migration.Inspect(old.Rollout, ro.Rollout, change, report)
 	prediction := planner.Predict(old.Rollout, ro.Rollout, change, report)
 	if prediction.Plan != nil && change.Rendering.Plan != nil {

@@ -51,7 +51,7 @@ func checkExperiment(ro resolved, step int, report *pipeline.Report) {
 	}
 	checkExperimentEnd(experiment, at, report)
 	for i := range experiment.Templates {
-		t := trial{&experiment.Templates[i], ro, step, at.Child("templates").Index(i), report}
+		t := experimentTemplate{&experiment.Templates[i], ro, step, at.Child("templates").Index(i), report}
 		t.check(experiment.Templates[:i])
 	}
 	for i, analysis := range experiment.Analyses {
@@ -84,8 +84,8 @@ func checkExperimentEnd(experiment *v1alpha1.RolloutExperimentStep, at plan.Fiel
 	}
 }
 
-// trial is one template of an experiment: a ReplicaSet, and perhaps a Service.
-type trial struct {
+// experimentTemplate is one template of an experiment: a ReplicaSet, and perhaps a Service.
+type experimentTemplate struct {
 	*v1alpha1.RolloutExperimentTemplate
 	ro     resolved
 	step   int
@@ -93,11 +93,11 @@ type trial struct {
 	report *pipeline.Report
 }
 
-func (t trial) refuse(field, format string, args ...any) *pipeline.FindingBuilder {
+func (t experimentTemplate) refuse(field, format string, args ...any) *pipeline.FindingBuilder {
 	return t.report.Add(experimentInvalid, t.at.Child(field), format, args...)
 }
 
-func (t trial) check(earlier []v1alpha1.RolloutExperimentTemplate) {
+func (t experimentTemplate) check(earlier []v1alpha1.RolloutExperimentTemplate) {
 	switch {
 	case slices.ContainsFunc(earlier, func(other v1alpha1.RolloutExperimentTemplate) bool { return other.Name == t.Name }):
 		t.refuse("name", "two templates are named %q, %s", t.Name, experimentStalls).Fix("rename one")
@@ -123,7 +123,7 @@ func (t trial) check(earlier []v1alpha1.RolloutExperimentTemplate) {
 
 // checkSelector follows the controller, which adds the template's own labels
 // to both the pods and the selector.
-func (t trial) checkSelector() {
+func (t experimentTemplate) checkSelector() {
 	selector := t.Selector
 	switch {
 	case selector == nil:
@@ -157,7 +157,7 @@ func serviceNameOf(t *v1alpha1.RolloutExperimentTemplate) string {
 
 // checkService judges the Service made from the containers' ports. Without a
 // port the controller makes none.
-func (t trial) checkService(earlier []v1alpha1.RolloutExperimentTemplate) {
+func (t experimentTemplate) checkService(earlier []v1alpha1.RolloutExperimentTemplate) {
 	ports, unnamed := 0, false
 	for i := range t.ro.Spec.Template.Spec.Containers {
 		for _, port := range t.ro.Spec.Template.Spec.Containers[i].Ports {
@@ -183,7 +183,7 @@ func (t trial) checkService(earlier []v1alpha1.RolloutExperimentTemplate) {
 }
 
 // checkGeneratedName judges the default name, ROLLOUT-HASH-REVISION-STEP-TEMPLATE.
-func (t trial) checkGeneratedName() {
+func (t experimentTemplate) checkGeneratedName() {
 	rest := t.ro.Name + "--2-" + strconv.Itoa(t.step) + "-" + t.Name
 	dotted := strings.Contains(rest, ".")
 	if !dotted && len(rest)+longHash <= names.DNS1123LabelMaxLength {

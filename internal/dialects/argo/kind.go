@@ -56,7 +56,7 @@ func decodeRollout(raw stores.Raw) (any, []validation.Finding) {
 	ro.restartApplied = ro.Spec.RestartAt != nil && appliedRestart(&ro.ObjectMeta)
 	ro.Namespace, ro.Name, ro.ManagedFields = raw.Key.Namespace, raw.Key.Name, nil
 	delete(ro.Annotations, corev1.LastAppliedConfigAnnotation)
-	ro.Status.Conditions = tellingCondition(ro.Status.Conditions)
+	ro.Status.Conditions = mostRelevantCondition(ro.Status.Conditions)
 	applyCRDDefaults(&ro.Spec.Template.Spec)
 	respellPlugins(ro.Spec.Strategy.Canary)
 	return ro, findings

@@ -9,9 +9,9 @@ import (
 	corev1 "k8s.io/api/core/v1"
 )
 
-// tellingCondition keeps the type of one condition, where a tenth of a stored Rollout
+// mostRelevantCondition keeps the type of one condition, where a tenth of a stored Rollout
 // would go on them all. What is read is whether there is any, and whether the spec was refused.
-func tellingCondition(all []v1alpha1.RolloutCondition) []v1alpha1.RolloutCondition {
+func mostRelevantCondition(all []v1alpha1.RolloutCondition) []v1alpha1.RolloutCondition {
 	if len(all) == 0 {
 		return nil
 	}

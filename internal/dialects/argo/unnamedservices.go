@@ -19,9 +19,9 @@ var serviceLosesPods = &validation.Rule{
 		"or a label that only one revision has, the Rollout turns healthy while the Service has no endpoints.",
 }
 
-// checkBystanders judges the Services that select the Rollout's pods although
+// checkUnnamedServices judges the Services that select the Rollout's pods although
 // no Rollout names them. old is empty on a create, and ro on a delete.
-func checkBystanders(old, ro resolved, change *pipeline.Change, report *pipeline.Report) {
+func checkUnnamedServices(old, ro resolved, change *pipeline.Change, report *pipeline.Report) {
 	running, next := settledLabels(old), settledLabels(ro)
 	self, labelSets := change.Old, []map[string]string{running, next}
 	switch {

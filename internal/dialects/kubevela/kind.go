@@ -26,14 +26,14 @@ func decodeAppRollout(raw stores.Raw) (any, []validation.Finding) {
 	doc, findings := decode.Into[document[appRolloutSpec]](raw.JSON, raw.Strict)
 	s := &doc.Spec
 	r := newRollout(spec{Target: s.Target, Source: s.Source, Components: s.ComponentList, RevertOnDelete: s.RevertOnDelete, Plan: s.RolloutPlan}, doc.storedStatus(raw))
-	if p := &r.spec.Plan; r.fills() && *p.NumBatches >= 1 && *p.NumBatches <= mostBatches {
+	if p := &r.spec.Plan; r.wantsEvenBatches() && *p.NumBatches >= 1 && *p.NumBatches <= mostBatches {
 		p.Batches, r.filled = evenBatches(*p.TargetSize, *p.NumBatches), true
 	}
-	return r, append(findings, schemaProblems(raw, "targetAppRevisionName")...)
+	return r, append(findings, schemaFindings(raw, "targetAppRevisionName")...)
 }
 
-// fills reports whether KubeVela's webhook is asked to make the batches.
-func (r *rollout) fills() bool {
+// wantsEvenBatches reports whether KubeVela's webhook is asked to make the batches.
+func (r *rollout) wantsEvenBatches() bool {
 	p := &r.spec.Plan
 	return !r.standard && r.spec.Source != "" && p.TargetSize != nil && p.NumBatches != nil && p.Batches == nil
 }
@@ -43,7 +43,7 @@ func decodeStandard(raw stores.Raw) (any, []validation.Finding) {
 	s := &doc.Spec
 	r := newRollout(spec{Target: s.Target, Source: s.Source, Components: []string{s.ComponentName}, Plan: s.RolloutPlan}, doc.storedStatus(raw))
 	r.standard = true
-	return r, append(findings, schemaProblems(raw, "targetRevisionName", "componentName")...)
+	return r, append(findings, schemaFindings(raw, "targetRevisionName", "componentName")...)
 }
 
 // storedStatus returns nothing for a write, from which the API server drops status.
@@ -64,7 +64,7 @@ func newRollout(s spec, rawStatus json.RawMessage) *rollout {
 	return r
 }
 
-func schemaProblems(raw stores.Raw, required ...string) []validation.Finding {
+func schemaFindings(raw stores.Raw, required ...string) []validation.Finding {
 	if !raw.Strict {
 		return nil
 	}

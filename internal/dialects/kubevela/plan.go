@@ -33,7 +33,7 @@ func (r *rollout) plan(m movement, batches []batch, first int, s *sides) *plan.P
 		Steps: make([]plan.Step, 0, min(len(batches)-first, mostStepsListed)), Writes: s.writes(),
 	}
 	for i := first; i < len(batches); i++ {
-		peak, lowest := r.extremes(m, before, after[i], &batches[i])
+		peak, lowest := r.peakAndLowest(m, before, after[i], &batches[i])
 		if len(p.Steps) < mostStepsListed {
 			p.Steps = append(p.Steps, plan.Step{
 				Index: new(i), Action: m.action(before, after[i]),
@@ -59,8 +59,8 @@ func (r *rollout) plan(m movement, batches []batch, first int, s *sides) *plan.P
 	return p
 }
 
-// extremes returns the most pods, and the fewest that serve, during one batch.
-func (r *rollout) extremes(m movement, before, after sizes, b *batch) (peak, lowest int64) {
+// peakAndLowest returns the most pods, and the fewest that serve, during one batch.
+func (r *rollout) peakAndLowest(m movement, before, after sizes, b *batch) (peak, lowest int64) {
 	moved := after.target - before.target
 	switch {
 	case m.mode == scaling:

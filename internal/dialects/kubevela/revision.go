@@ -179,7 +179,7 @@ func decodeAppRevision(raw stores.Raw) (any, []validation.Finding) {
 	if len(findings) > 0 {
 		r.unreadable = cmp.Or(findings[0].Field, "spec")
 	}
-	return r.sealed(), decode.PastLimit(findings)
+	return r.withDigest(), decode.PastLimit(findings)
 }
 
 // decodeControllerRevision keeps next to nothing of the many that belong to
@@ -191,15 +191,15 @@ func decodeControllerRevision(raw stores.Raw) (any, []validation.Finding) {
 	r := &revision{}
 	if len(findings) > 0 || doc.Data.Spec.Workload == nil {
 		r.unreadable = "data"
-		return r.sealed(), nil
+		return r.withDigest(), nil
 	}
 	c := r.named(doc.Data.Metadata.Name)
 	c.Revision = raw.Key.Name
 	excess := doc.Data.into(c, "data")
-	return r.sealed(), excess
+	return r.withDigest(), excess
 }
 
-func (r *revision) sealed() *revision {
+func (r *revision) withDigest() *revision {
 	slices.SortFunc(r.components, func(a, b component) int { return cmp.Compare(a.Name, b.Name) })
 	r.digest = digest.New().Add(r.unreadable.String(), digest.JSON(r.components)).String()
 	return r

@@ -117,14 +117,14 @@ func (c specCheck) count() {
 	case n == nil:
 	case *n < 1:
 		c.refuse(numBatchesInvalid, at, "a plan cannot have %d batches", *n).Fix("write 1 or more, or remove numBatches")
-	case c.fills():
+	case c.wantsEvenBatches():
 		c.report.Add(decode.LimitExceeded, at, "%d batches are more than the limit of %d, so preroll cannot judge them", *n, mostBatches).
 			Fix("write at most %d", min(max(*p.TargetSize, 1), mostBatches))
 	case int(*n) != len(p.Batches):
 		c.refuse(numBatchesInvalid, at, "numBatches is %d, but the plan lists %d", *n, len(p.Batches)).
 			Fix("remove numBatches, or list that many batches")
 	}
-	if len(p.Batches) == 0 && !c.standard && !c.fills() {
+	if len(p.Batches) == 0 && !c.standard && !c.wantsEvenBatches() {
 		c.report.Add(batchesMissing, batchesField, "KubeVela refuses a plan without batches").
 			Fix("list them, or remove rolloutBatches and set a source, targetSize and numBatches")
 	}

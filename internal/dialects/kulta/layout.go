@@ -77,13 +77,13 @@ func (l *layout) routeField() plan.FieldPath {
 	return l.field.Child("trafficRouting.gatewayAPI.httpRoute")
 }
 
-// doubles reports whether two full sets run side by side, which they do for good.
-func (l *layout) doubles() bool {
+// runsTwoFullSets reports whether two full sets run side by side, which they do for good.
+func (l *layout) runsTwoFullSets() bool {
 	return l.strategy == plan.StrategyBlueGreen || l.strategy == plan.StrategyABTesting
 }
 
 func (l *layout) pods(replicas int64) int64 {
-	if l.doubles() {
+	if l.runsTwoFullSets() {
 		return 2 * replicas
 	}
 	return replicas

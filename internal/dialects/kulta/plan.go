@@ -36,7 +36,7 @@ func fullPlan(key stores.Key, s *spec, l *layout) *plan.Plan {
 	default:
 		p.Steps = []plan.Step{l.step("run all pods", 0, replicas, fullWeight)}
 	}
-	if l.doubles() {
+	if l.runsTwoFullSets() {
 		p.Notes = []string{"both sets keep their full size for good"}
 	}
 	p.LowestPods, p.MinDurationSeconds = replicas-deepestDip(l, p.Steps, 0), shortestDuration(p.Steps)

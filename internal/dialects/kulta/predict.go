@@ -100,7 +100,7 @@ func resume(p *plan.Plan, old, r *rollout, l *layout) {
 		done = min(max(int(r.status.CurrentStepIndex), 0), done)
 	case phase == phaseConcluded:
 		done = 1
-	case l.doubles():
+	case l.runsTwoFullSets():
 		done = 0
 	}
 	p.Steps = slices.Clone(p.Steps[done:])

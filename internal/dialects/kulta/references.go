@@ -60,7 +60,7 @@ func checkReferences(namespace string, l *layout, view *stores.Snapshot, report 
 			Fix("add the HTTPRoute, or name one that exists")
 	}
 	if route := stores.ValueOf[route.Route](o); route != nil {
-		if lost := erased(route.Rules, l); lost != "" {
+		if lost := droppedByController(route.Rules, l); lost != "" {
 			report.Add(routeRulesErased, l.routeField(), "the controller replaces the rules of %s, which erases its %s", key, lost).
 				Related(key, "spec.rules").Fix("give this Rollout an HTTPRoute of its own, with one plain rule")
 		}
@@ -89,8 +89,8 @@ func checkRoutedService(key stores.Key, service *core.Service, side side, l *lay
 		Fix("set %s: %s in its selector", typeLabel, side.role)
 }
 
-// erased names what a user has put in the rules and the controller will not keep.
-func erased(rules []gatewayv1.HTTPRouteRule, l *layout) string {
+// droppedByController names what a user has put in the rules and the controller will not keep.
+func droppedByController(rules []gatewayv1.HTTPRouteRule, l *layout) string {
 	own := 0
 	for i := range rules {
 		switch rule := &rules[i]; {
@@ -100,7 +100,7 @@ func erased(rules []gatewayv1.HTTPRouteRule, l *layout) string {
 			return "timeouts"
 		case l.strategy == plan.StrategyABTesting && leadsToVariantB(rule, l):
 			own++
-		case slices.ContainsFunc(rule.Matches, narrows):
+		case slices.ContainsFunc(rule.Matches, matchesSomePaths):
 			return "matches"
 		}
 	}
@@ -116,8 +116,8 @@ func leadsToVariantB(rule *gatewayv1.HTTPRouteRule, l *layout) bool {
 		len(rule.Matches) == 1 && len(rule.Matches[0].Headers) == 1
 }
 
-// narrows is false for the match of every path, which the API server adds by default.
-func narrows(m gatewayv1.HTTPRouteMatch) bool {
+// matchesSomePaths is false for the match of every path, which the API server adds by default.
+func matchesSomePaths(m gatewayv1.HTTPRouteMatch) bool {
 	if len(m.Headers) > 0 || len(m.QueryParams) > 0 || m.Method != nil {
 		return true
 	}

@@ -77,7 +77,7 @@ func checkSurge(s *spec, l *layout, report *pipeline.Report) {
 	surge, _ := parseAllowance(ptr.Deref(s.MaxSurge, defaultSurge), replicas)
 	unavailable, _ := parseAllowance(ptr.Deref(s.MaxUnavailable, defaultUnavailable), replicas)
 	switch {
-	case l.doubles() && s.MaxSurge != nil && surge < replicas:
+	case l.runsTwoFullSets() && s.MaxSurge != nil && surge < replicas:
 		report.Add(surgeIgnored, "spec.maxSurge", "maxSurge allows %d more pods, but %s runs a second full set of %d", surge, l.strategy, replicas).
 			Fix(`write "100%%", and leave room for twice the pods`)
 	case l.strategy == plan.StrategyCanary && replicas > 0 && surge == 0 && unavailable == 0:

@@ -98,7 +98,7 @@ func (c strategyCheck) layout(l *layout) {
 	if l.sides[0].field == "" {
 		return // The strategy has no Services.
 	}
-	if l.doubles() {
+	if l.runsTwoFullSets() {
 		for _, at := range l.emptyNames() {
 			c.add(nameEmpty, at, "the controller cannot route traffic through an empty name", "name an object in the Rollout's namespace")
 		}

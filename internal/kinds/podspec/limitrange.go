@@ -17,8 +17,8 @@ type Breach struct {
 	LimitRange string
 	// Field is the path of the container's resources, or of the pod's spec.
 	Field plan.FieldPath
-	// Problem is a clause such as "container web: cpu limit 4 is above the maximum of 2".
-	Problem string
+	// Message is a clause such as "container web: cpu limit 4 is above the maximum of 2".
+	Message string
 	Fix     string
 }
 
@@ -94,11 +94,11 @@ func (p *Pod) breaches(limitRange *corev1.LimitRange) []Breach {
 // outOfRange reports the first thing wrong under each bound. A minimum needs a
 // request, a maximum needs a limit, and a ratio needs both.
 func outOfRange(item *corev1.LimitRangeItem, resources corev1.ResourceRequirements, report func(problem, fix string)) {
-	requests, limits := figures{"request", resources.Requests}, figures{"limit", resources.Limits}
-	bounded := func(bounds corev1.ResourceList, bound, beyond, within string, sign int, needed, other figures) {
+	requests, limits := namedResources{"request", resources.Requests}, namedResources{"limit", resources.Limits}
+	bounded := func(bounds corev1.ResourceList, bound, beyond, within string, sign int, needed, other namedResources) {
 		for _, name := range sortedNames(bounds) {
 			allowed := bounds[name]
-			for _, side := range []figures{needed, other} {
+			for _, side := range []namedResources{needed, other} {
 				value, stated := side.list[name]
 				var problem string
 				switch {
@@ -129,7 +129,7 @@ func outOfRange(item *corev1.LimitRangeItem, resources corev1.ResourceRequiremen
 	}
 }
 
-type figures struct {
+type namedResources struct {
 	word string
 	list corev1.ResourceList
 }

@@ -84,7 +84,7 @@ func TestLimitRangeBreaches(t *testing.T) {
 		if c.want == "" {
 			assert.Empty(t, breaches, c)
 		} else if assert.Len(t, breaches, 1, c) {
-			assert.Contains(t, breaches[0].Problem, c.want)
+			assert.Contains(t, breaches[0].Message, c.want)
 		}
 	}
 }

@@ -61,7 +61,7 @@ func TestJunkIsNoRemoval(t *testing.T) {
 	}
 }
 
-func TestRemovalsAndBystandersPass(t *testing.T) {
+func TestRemovalsAndOtherFilesPass(t *testing.T) {
 	a, b := policyNamed("a"), policyNamed("b")
 	accepted := mustRead(t, archiveOf(t, "a.yaml", a, "b.yaml", b), nil)
 	for name, c := range map[string]struct {

@@ -181,7 +181,7 @@ func (r *run) follow(i int, path string, last bool) value {
 	}
 	finding := r.report.Add(argumentInvalid, r.field.Child("args").Index(i).Child("valueFrom.fieldRef.fieldPath"), "%s cannot be read (%v), %s", path, err, outcome).
 		Fix("point at a field that holds a single value, such as metadata.name or metadata.labels['app']")
-	if r.late(upFront, finding); !inMetadata && !last {
+	if r.warnIfNeverRun(upFront, finding); !inMetadata && !last {
 		finding.Warning()
 	}
 	return value{}

@@ -78,8 +78,8 @@ func nameTooLong() string {
 	return fmt.Sprintf("the metric's name is longer than the limit of %d bytes", maxNameLength)
 }
 
-// spent is what the analyses of one object have come to so far.
-type spent struct {
+// workDone is what the analyses of one object have come to so far.
+type workDone struct {
 	decode.Size
 	terms int
 	// stopped is true once a limit has been reported.
@@ -149,7 +149,7 @@ func (r *run) affordsArguments() bool {
 
 // affordsSources measures the expressions that hold an argument. The others were
 // measured with their template.
-func (r *run) affordsSources(m placed) bool {
+func (r *run) affordsSources(m templateMetric) bool {
 	if len(m.tags()) == 0 {
 		return true
 	}

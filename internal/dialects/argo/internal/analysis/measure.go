@@ -15,37 +15,37 @@ import (
 )
 
 var (
-argumentUndeclared = &validation.Rule{
+	argumentUndeclared = &validation.Rule{
 		ID: "analysis-argument-undeclared", Severity: validation.SeverityError, Class: validation.ClassConflict,
 		Title: "Every {{placeholder}} in a metric must be an argument that its template declares",
 		Why:   "The controller takes all double braces as its own, and refuses the analysis if it cannot fill one in.",
 	}
-metricRepeated = &validation.Rule{
+	metricRepeated = &validation.Rule{
 		ID: "analysis-metric-repeated", Severity: validation.SeverityError, Class: validation.ClassConflict,
 		Title: "The metrics of one analysis must have different names",
 		Why:   "The controller merges the templates into one run, and refuses two metrics of one name.",
 	}
-metricInvalid = &validation.Rule{
+	metricInvalid = &validation.Rule{
 		ID: "analysis-metric-invalid", Severity: validation.SeverityError, Class: validation.ClassConflict,
 		Title: "A metric needs one provider, durations that parse, and limits that fit its count",
 		Why:   "The Rollout is accepted, and its update is aborted when the analysis starts.",
 	}
-providerInvalid = &validation.Rule{
+	providerInvalid = &validation.Rule{
 		ID: "analysis-provider-invalid", Severity: validation.SeverityError, Class: validation.ClassConflict,
 		Title: "A provider's settings must allow a measurement",
 		Why:   "Every measurement ends in an error, and after a few the update is aborted.",
 	}
-conditionInvalid = &validation.Rule{
+	conditionInvalid = &validation.Rule{
 		ID: "analysis-condition-invalid", Severity: validation.SeverityError, Class: validation.ClassConflict,
 		Title: "A condition must compile, fit the provider's result, and give true or false",
 		Why:   "Every measurement ends in an error, and after a few the update is aborted.",
 	}
-neverEnds = &validation.Rule{
+	neverEnds = &validation.Rule{
 		ID: "analysis-never-ends", Severity: validation.SeverityError, Class: validation.ClassConflict,
 		Title: "An analysis that the Rollout waits for must end",
 		Why:   "A metric with an interval and no count measures for ever, which only a background analysis may do.",
 	}
-endsEarly = &validation.Rule{
+	endsEarly = &validation.Rule{
 		ID: "analysis-ends-early", Severity: validation.SeverityWarning, Class: validation.ClassConflict,
 		Title: "A background analysis should last as long as the steps",
 		Why:   "Once its metrics reach their count it succeeds and is not run again, so the later steps go unwatched.",
@@ -59,23 +59,23 @@ const (
 	defaultErrorLimit = 4
 )
 
-// placed is a metric in the template that holds it.
-type placed struct {
+// templateMetric is a metric in the template that holds it.
+type templateMetric struct {
 	*metric
 	in    *member
 	index int
 }
 
-func (p placed) String() string { return fmt.Sprintf("metric %q of %s", p.Name, p.in.key) }
+func (p templateMetric) String() string { return fmt.Sprintf("metric %q of %s", p.Name, p.in.key) }
 
-func (p placed) field(name plan.FieldPath) plan.FieldPath {
+func (p templateMetric) field(name plan.FieldPath) plan.FieldPath {
 	return plan.FieldPath("spec.metrics").Index(p.index).Join(name)
 }
 
-func (r *run) metrics(yield func(placed) bool) {
+func (r *run) metrics(yield func(templateMetric) bool) {
 	for i := range r.members {
 		for j, m := range r.members[i].metrics {
-			if !yield(placed{m, &r.members[i], j}) {
+			if !yield(templateMetric{m, &r.members[i], j}) {
 				return
 			}
 		}
@@ -83,7 +83,7 @@ func (r *run) metrics(yield func(placed) bool) {
 }
 
 func (r *run) checkMetrics() {
-	named := map[string]placed{}
+	named := map[string]templateMetric{}
 	var own values
 	for m := range r.metrics {
 		if first, repeated := named[m.Name]; repeated {
@@ -100,14 +100,14 @@ func (r *run) checkMetrics() {
 	}
 	if len(named) == 0 && !r.partial {
 		first := &r.members[0]
-		finding := r.blame(empty, first, "spec", "%s has no metrics, so the API server refuses the AnalysisRun and the %s cannot pass the analysis", first.key, r.kind)
-		r.relateOthers(r.late(false, finding).Fix("add a metric to it").Class(validation.ClassConflict), first)
+		finding := r.addInTemplate(analysisEmpty, first, "spec", "%s has no metrics, so the API server refuses the AnalysisRun and the %s cannot pass the analysis", first.key, r.kind)
+		r.relateOthers(r.warnIfNeverRun(false, finding).Fix("add a metric to it").Class(validation.ClassConflict), first)
 	}
 }
 
 // checkPlaceholders returns false if the metric has one that is not filled in.
 // A gate is validated template by template; other runs only once merged.
-func (r *run) checkPlaceholders(m placed, own values) bool {
+func (r *run) checkPlaceholders(m templateMetric, own values) bool {
 	declared, sound := r.args, true
 	if r.role == gate {
 		declared = own
@@ -130,7 +130,7 @@ func (r *run) checkPlaceholders(m placed, own values) bool {
 	return sound
 }
 
-func (r *run) checkEnd(m placed, own values) {
+func (r *run) checkEnd(m templateMetric, own values) {
 	switch {
 	case r.role == gate && endless(m.Metric, own):
 		fix := "set count, or move the template to the background analysis"
@@ -140,13 +140,13 @@ func (r *run) checkEnd(m placed, own values) {
 		r.add(neverEnds, m.in, m.field("interval"), true, fmt.Sprintf("%s has an interval and no count, and would never end", m)).Fix("%s", fix)
 	case r.awaited && endless(m.Metric, r.args):
 		if successes, known := r.args.count(m.ConsecutiveSuccessLimit); known && successes == 0 {
-			r.blame(neverEnds, m.in, m.field("interval"), "%s has an interval and no count, so the %s waits for it for ever", m, r.kind).
+			r.addInTemplate(neverEnds, m.in, m.field("interval"), "%s has an interval and no count, so the %s waits for it for ever", m, r.kind).
 				Fix("set count to 1 or more")
 		}
 	}
 }
 
-func (r *run) checkMetric(m placed) {
+func (r *run) checkMetric(m templateMetric) {
 	findings := specFindings(m.Metric, r.args)
 	for _, f := range findings {
 		r.add(metricInvalid, m.in, m.field(f.Field), false, fmt.Sprintf("in %s, %s %s", m, f.Field, f.Message)).Fix("%s", f.Fix)
@@ -169,23 +169,23 @@ func (r *run) checkMetric(m placed) {
 
 // measurementFails reports a fault that is met anew by each measurement. It
 // aborts the update only if the metric counts, and runs until it gives up.
-func (r *run) measurementFails(rule *validation.Rule, m placed, f validation.Finding) {
+func (r *run) measurementFails(rule *validation.Rule, m templateMetric, f validation.Finding) {
 	add := func(outcome string) *pipeline.FindingBuilder {
-		return r.blame(rule, m.in, m.field(f.Field), "in %s, %s %s, so every measurement errors and %s", m, f.Field, f.Message, outcome).Fix("%s", f.Fix)
+		return r.addInTemplate(rule, m.in, m.field(f.Field), "in %s, %s %s, so every measurement errors and %s", m, f.Field, f.Message, outcome).Fix("%s", f.Fix)
 	}
 	aborted := "the " + string(r.kind) + " is aborted"
 	switch {
 	case r.isDryRun(m):
 		add("the dry run tells nothing").Warning()
-	case r.dormant, r.partial, r.lifetime < r.patience(m.Metric):
+	case r.dormant, r.partial, r.lifetime < r.timeToGiveUp(m.Metric):
 		add(aborted + " if it lasts long enough").Warning()
 	default:
 		add(aborted)
 	}
 }
 
-// patience is how long a metric goes on while its measurements end in errors.
-func (r *run) patience(m *v1alpha1.Metric) time.Duration {
+// timeToGiveUp is how long a metric goes on while its measurements end in errors.
+func (r *run) timeToGiveUp(m *v1alpha1.Metric) time.Duration {
 	limit, known := r.args.count(m.ConsecutiveErrorLimit)
 	if m.ConsecutiveErrorLimit == nil || !known {
 		limit = defaultErrorLimit
@@ -195,7 +195,7 @@ func (r *run) patience(m *v1alpha1.Metric) time.Duration {
 }
 
 // noteInstallation lists what a provider needs of the controller's installation.
-func (r *run) noteInstallation(m placed) {
+func (r *run) noteInstallation(m templateMetric) {
 	p := &m.Provider
 	for name := range p.Plugin { // there is one, or the metric is invalid
 		r.report.NotChecked(m.in.via, "the metric plugin %s: it depends on the controller's installation", name)
@@ -219,7 +219,7 @@ func (r *run) checkDuration() {
 	if r.role != background || r.partial {
 		return
 	}
-	var longest placed
+	var longest templateMetric
 	var lasts time.Duration
 	for m := range r.metrics {
 		d, ends := span(m.Metric, r.args)
@@ -245,6 +245,6 @@ func (r *run) checkDuration() {
 	if successes, _ := r.args.count(longest.ConsecutiveSuccessLimit); successes > 0 {
 		limit = "consecutiveSuccessLimit"
 	}
-	r.blame(endsEarly, longest.in, longest.field(plan.FieldPath(limit)), "the background analysis succeeds after %s, when %s reaches its %s, and nothing watches %s", lasts, longest, limit, unwatched).
+	r.addInTemplate(endsEarly, longest.in, longest.field(plan.FieldPath(limit)), "the background analysis succeeds after %s, when %s reaches its %s, and nothing watches %s", lasts, longest, limit, unwatched).
 		Fix("give the metric an interval and no %s, so that it runs until the update ends", limit)
 }

@@ -12,9 +12,9 @@ import (
 	"github.com/preroll-dev/preroll/pkg/validation"
 )
 
-// wrong is a finding on one field of a metric, whose rule and full path follow
+// metricFinding is a finding on one field of a metric, whose rule and full path follow
 // from how the metric is used. The message reads on from the field's name.
-func wrong(field plan.FieldPath, message, fix string) validation.Finding {
+func metricFinding(field plan.FieldPath, message, fix string) validation.Finding {
 	return validation.Finding{Field: field, Message: message, Fix: fix}
 }
 
@@ -49,7 +49,7 @@ func (v values) durationFindings(name plan.FieldPath, field v1alpha1.DurationStr
 		return nil
 	}
 	if _, err := time.ParseDuration(text); err != nil {
-		return []validation.Finding{wrong(name, showText(name, string(field))+" is not a duration", "write a number with the unit s, m or h, such as 30s or 1h30m")}
+		return []validation.Finding{metricFinding(name, showText(name, string(field))+" is not a duration", "write a number with the unit s, m or h, such as 30s or 1h30m")}
 	}
 	return nil
 }
@@ -67,13 +67,13 @@ func specFindings(metric *v1alpha1.Metric, args values) []validation.Finding {
 	findings = append(findings, limitFindings(metric, args)...)
 	count, known := args.count(metric.Count)
 	if interval, intervalKnown := args.expand(string(metric.Interval)); known && count > 1 && intervalKnown && interval == "" {
-		findings = append(findings, wrong("count", fmt.Sprintf("is %d with no interval", count), "add an interval between the measurements, such as 30s"))
+		findings = append(findings, metricFinding("count", fmt.Sprintf("is %d with no interval", count), "add an interval between the measurements, such as 30s"))
 	}
 	switch n := providerCount(&metric.Provider); {
 	case n == 0:
-		findings = append(findings, wrong("provider", "is empty", "set one provider, such as prometheus, web or job"))
+		findings = append(findings, metricFinding("provider", "is empty", "set one provider, such as prometheus, web or job"))
 	case n > 1:
-		findings = append(findings, wrong("provider", fmt.Sprintf("holds %d providers", n), "give each provider a metric of its own"))
+		findings = append(findings, metricFinding("provider", fmt.Sprintf("holds %d providers", n), "give each provider a metric of its own"))
 	}
 	return findings
 }
@@ -82,7 +82,7 @@ func limitFindings(metric *v1alpha1.Metric, args values) (findings []validation.
 	atLeast := func(name plan.FieldPath, field *intstr.IntOrString, least int) (int, bool) {
 		n, known := args.count(field)
 		if known && n < least {
-			findings = append(findings, wrong(name, fmt.Sprintf("is %d", n), fmt.Sprintf("write %d or more", least)))
+			findings = append(findings, metricFinding(name, fmt.Sprintf("is %d", n), fmt.Sprintf("write %d or more", least)))
 			return n, false
 		}
 		return n, known
@@ -93,17 +93,17 @@ func limitFindings(metric *v1alpha1.Metric, args values) (findings []validation.
 	atLeast("consecutiveErrorLimit", metric.ConsecutiveErrorLimit, 0)
 
 	if failuresKnown && successesKnown && failures == -1 && successes == 0 {
-		findings = append(findings, wrong("failureLimit", "is -1 with no consecutiveSuccessLimit, so nothing could decide the result", "set consecutiveSuccessLimit, or a failureLimit of 0 or more"))
+		findings = append(findings, metricFinding("failureLimit", "is -1 with no consecutiveSuccessLimit, so nothing could decide the result", "set consecutiveSuccessLimit, or a failureLimit of 0 or more"))
 	}
 	count, known := args.count(metric.Count)
 	if !known || count <= 0 {
 		return findings
 	}
 	if need := max(failures, 0) + successes; failuresKnown && successesKnown && count < need {
-		findings = append(findings, wrong("count", fmt.Sprintf("is %d, below the %d that failureLimit and consecutiveSuccessLimit add up to", count, need), fmt.Sprintf("raise count to %d, or lower the limits", need)))
+		findings = append(findings, metricFinding("count", fmt.Sprintf("is %d, below the %d that failureLimit and consecutiveSuccessLimit add up to", count, need), fmt.Sprintf("raise count to %d, or lower the limits", need)))
 	}
 	if doubtsKnown && count < doubts {
-		findings = append(findings, wrong("count", fmt.Sprintf("is %d, below the inconclusiveLimit of %d", count, doubts), fmt.Sprintf("raise count to %d, or lower the limit", doubts)))
+		findings = append(findings, metricFinding("count", fmt.Sprintf("is %d, below the inconclusiveLimit of %d", count, doubts), fmt.Sprintf("raise count to %d, or lower the limit", doubts)))
 	}
 	return findings
 }

@@ -13,10 +13,10 @@ import (
 )
 
 var metricUnmatched = &validation.Rule{
-		ID: "analysis-metric-pattern-invalid", Severity: validation.SeverityError, Class: validation.ClassConflict,
-		Title: "Every dryRun and measurementRetention entry must be unique and match a metric",
-		Why:   "A repeated entry makes the Rollout InvalidSpec; one that matches nothing aborts the update.",
-	}
+	ID: "analysis-metric-pattern-invalid", Severity: validation.SeverityError, Class: validation.ClassConflict,
+	Title: "Every dryRun and measurementRetention entry must be unique and match a metric",
+	Why:   "A repeated entry makes the Rollout InvalidSpec; one that matches nothing aborts the update.",
+}
 
 // The lists whose entries pick metrics by a regular expression.
 const (
@@ -68,7 +68,7 @@ func (r *run) templatePatterns() (patterns []pattern) {
 	return patterns
 }
 
-func (r *run) isDryRun(m placed) bool {
+func (r *run) isDryRun(m templateMetric) bool {
 	name, _ := r.args.expand(m.Name)
 	return slices.ContainsFunc(r.patterns, func(p pattern) bool {
 		return p.list == dryRun && p.matches(name)
@@ -126,7 +126,7 @@ func (r *run) addPattern(p pattern, upFront bool, problem string) *pipeline.Find
 	if p.in != nil {
 		return r.add(metricUnmatched, p.in, p.field(), upFront, fmt.Sprintf("in %s, %s", p.in.key, problem))
 	}
-	return r.late(upFront, r.report.Add(metricUnmatched, p.field(), "%s, %s", problem, r.whenChecked(upFront)))
+	return r.warnIfNeverRun(upFront, r.report.Add(metricUnmatched, p.field(), "%s, %s", problem, r.whenChecked(upFront)))
 }
 
 func (r *run) anyMetricMatches(p pattern) bool {

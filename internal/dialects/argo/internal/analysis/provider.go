@@ -49,10 +49,10 @@ func (m *metric) prometheusFindings(args values) []validation.Finding {
 		findings = append(findings, addressFindings(at.Child("address"), p.Address, args)...)
 	}
 	if p.Timeout != nil && *p.Timeout < 0 {
-		findings = append(findings, wrong(at.Child("timeout"), "is negative", "write a number of seconds, or leave it out for 30"))
+		findings = append(findings, metricFinding(at.Child("timeout"), "is negative", "write a number of seconds, or leave it out for 30"))
 	}
 	if strings.TrimSpace(p.Query) == "" {
-		findings = append(findings, wrong(at.Child("query"), "is empty", "write a PromQL query"))
+		findings = append(findings, metricFinding(at.Child("query"), "is empty", "write a PromQL query"))
 	}
 	if p.RangeQuery == nil {
 		return findings
@@ -65,7 +65,7 @@ func (m *metric) prometheusFindings(args values) []validation.Finding {
 		}
 	}
 	if p.RangeQuery.Step == "" {
-		return append(findings, wrong(at.Child("rangeQuery.step"), "is not set", "write a duration such as 1m"))
+		return append(findings, metricFinding(at.Child("rangeQuery.step"), "is not set", "write a duration such as 1m"))
 	}
 	return append(findings, args.durationFindings(at.Child("rangeQuery.step"), p.RangeQuery.Step)...)
 }
@@ -76,14 +76,14 @@ func addressFindings(name plan.FieldPath, address string, args values) []validat
 		return nil
 	}
 	if parsed, err := url.Parse(text); err != nil || parsed.Scheme == "" || parsed.Host == "" {
-		return []validation.Finding{wrong(name, "is not a URL with a scheme and a host", "start it with http:// or https://")}
+		return []validation.Finding{metricFinding(name, "is not a URL with a scheme and a host", "start it with http:// or https://")}
 	}
 	return nil
 }
 
 func oauthFindings(at plan.FieldPath, oauth v1alpha1.OAuth2Config) []validation.Finding {
 	if oauth.TokenURL != "" && (oauth.ClientID == "" || oauth.ClientSecret == "") {
-		return []validation.Finding{wrong(at.Child("authentication.oauth2"), "has a tokenUrl without both clientId and clientSecret", "set both")}
+		return []validation.Finding{metricFinding(at.Child("authentication.oauth2"), "has a tokenUrl without both clientId and clientSecret", "set both")}
 	}
 	return nil
 }
@@ -93,13 +93,13 @@ func webFindings(web *v1alpha1.WebMetric, args values) []validation.Finding {
 	findings := append(oauthFindings(at, web.Authentication.OAuth2), addressFindings(at.Child("url"), web.URL, args)...)
 	switch {
 	case web.Body != "" && web.JSONBody != nil:
-		findings = append(findings, wrong(at.Child("body"), "is set beside jsonBody", "keep one of the two"))
+		findings = append(findings, metricFinding(at.Child("body"), "is set beside jsonBody", "keep one of the two"))
 	case (web.Body != "" || web.JSONBody != nil) && cmp.Or(web.Method, http.MethodGet) == http.MethodGet:
-		findings = append(findings, wrong(at.Child("method"), "is GET, which takes no body", "set method to POST or PUT"))
+		findings = append(findings, metricFinding(at.Child("method"), "is GET, which takes no body", "set method to POST or PUT"))
 	}
 	if path, known := args.expand(web.JSONPath); known && path != "" {
 		if err := jsonpath.New("").Parse(path); err != nil {
-			findings = append(findings, wrong(at.Child("jsonPath"), "does not parse"+cause(err, quotable("jsonPath", path, web.JSONPath)), "write a path such as {$.data.ok}"))
+			findings = append(findings, metricFinding(at.Child("jsonPath"), "does not parse"+cause(err, quotable("jsonPath", path, web.JSONPath)), "write a path such as {$.data.ok}"))
 		}
 	}
 	return findings
@@ -111,17 +111,17 @@ func datadogFindings(d *v1alpha1.DatadogMetric, args values) []validation.Findin
 	var found validation.Finding
 	switch {
 	case d.Query == "" && len(d.Queries) == 0:
-		found = wrong("query", "is not set, nor is queries", "set one of the two")
+		found = metricFinding("query", "is not set, nor is queries", "set one of the two")
 	case d.Query != "" && len(d.Queries) > 0:
-		found = wrong("queries", "is set beside query", "keep one of the two")
+		found = metricFinding("queries", "is set beside query", "keep one of the two")
 	case v1 && len(d.Queries) > 0:
-		found = wrong("queries", "is set under API version v1", "set apiVersion: v2")
+		found = metricFinding("queries", "is set under API version v1", "set apiVersion: v2")
 	case v1 && d.Aggregator != "":
-		found = wrong("aggregator", "is set under API version v1", "set apiVersion: v2, or remove aggregator")
+		found = metricFinding("aggregator", "is set under API version v1", "set apiVersion: v2, or remove aggregator")
 	case d.Formula != "" && len(d.Queries) == 0:
-		found = wrong("formula", "is set without queries", "move the query under queries, or remove formula")
+		found = metricFinding("formula", "is set without queries", "move the query under queries, or remove formula")
 	case d.Formula == "" && len(d.Queries) > 1:
-		found = wrong("queries", "holds several queries and there is no formula", "add a formula that combines them")
+		found = metricFinding("queries", "holds several queries and there is no formula", "add a formula that combines them")
 	default:
 		return args.durationFindings(at.Child("interval"), d.Interval)
 	}
@@ -143,7 +143,7 @@ func jobNameFindings(written string, args values) []validation.Finding {
 	if name != written {
 		shown = "an argument"
 	}
-	return []validation.Finding{wrong("name", fmt.Sprintf("puts %s into the name of a Job, which the API server refuses", shown),
+	return []validation.Finding{metricFinding("name", fmt.Sprintf("puts %s into the name of a Job, which the API server refuses", shown),
 		fmt.Sprintf("use at most %d lower-case letters, digits and inner hyphens", room))}
 }
 
@@ -154,7 +154,7 @@ func podFindings(job *v1alpha1.JobMetric, templated bool) []validation.Finding {
 	template := job.Spec.Template
 	var findings []validation.Finding
 	if policy := template.Spec.RestartPolicy; policy != corev1.RestartPolicyNever && policy != corev1.RestartPolicyOnFailure && !strings.Contains(string(policy), "{{") {
-		findings = append(findings, wrong(plan.FieldPath(path.Child("spec", "restartPolicy").String()), "is neither Never nor OnFailure, as a Job requires", "set restartPolicy: Never"))
+		findings = append(findings, metricFinding(plan.FieldPath(path.Child("spec", "restartPolicy").String()), "is neither Never nor OnFailure, as a Job requires", "set restartPolicy: Never"))
 	}
 	template.Spec.RestartPolicy, template.Spec.ActiveDeadlineSeconds = corev1.RestartPolicyAlways, nil
 	for _, err := range podspec.Validate(&template, path) {
@@ -163,7 +163,7 @@ func podFindings(job *v1alpha1.JobMetric, templated bool) []validation.Finding {
 			continue
 		}
 		problem, fix := podspec.Explain(err)
-		findings = append(findings, wrong(plan.FieldPath(err.Field), "makes the API server refuse the Job: "+problem, fix))
+		findings = append(findings, metricFinding(plan.FieldPath(err.Field), "makes the API server refuse the Job: "+problem, fix))
 	}
 	return findings
 }

@@ -20,27 +20,27 @@ import (
 )
 
 var (
-templateMissing = &validation.Rule{
+	templateMissing = &validation.Rule{
 		ID: "analysis-template-missing", Severity: validation.SeverityError, Class: validation.ClassMissing,
 		Title: "Every analysis template that a Rollout reaches must exist",
 		Why:   "The controller marks the Rollout InvalidSpec. If only an experiment names the template, the update is aborted at that step.",
 	}
-templateCycle = &validation.Rule{
+	templateCycle = &validation.Rule{
 		ID: "analysis-template-cycle", Severity: validation.SeverityError, Class: validation.ClassConflict,
 		Title: "Analysis templates must not include each other in a cycle",
 		Why:   "The controller recurses until its process dies, which stops every Rollout in the cluster.",
 	}
-empty = &validation.Rule{
+	analysisEmpty = &validation.Rule{
 		ID: "analysis-empty", Severity: validation.SeverityError, Class: validation.ClassSpec,
 		Title: "An analysis must have something to measure",
 		Why:   "With no template the Rollout waits for a run that never starts; with no metric the API server refuses the run.",
 	}
-neverStarts = &validation.Rule{
+	neverStarts = &validation.Rule{
 		ID: "analysis-never-starts", Severity: validation.SeverityWarning, Class: validation.ClassSpec,
 		Title: "A background analysis should name a template and a step that exists",
 		Why:   "Otherwise it is never started, and updates are promoted unwatched.",
 	}
-runMetadataInvalid = &validation.Rule{
+	runMetadataInvalid = &validation.Rule{
 		ID: "analysis-metadata-invalid", Severity: validation.SeverityError, Class: validation.ClassSpec,
 		Title: "The name, labels and annotations of an analysis run must be well formed",
 		Why:   "The API server refuses the AnalysisRun, so the update cannot pass the analysis.",
@@ -74,7 +74,7 @@ type run struct {
 	view   *stores.Snapshot
 	report *pipeline.Report
 	// spent and tree are shared by the runs of one object. tree returns its JSON.
-	spent *spent
+	spent *workDone
 	tree  func() (any, error)
 
 	members []member
@@ -102,7 +102,7 @@ func Validate(ro *v1alpha1.Rollout, view *stores.Snapshot, report *pipeline.Repo
 }
 
 func validate(uses []use, ro *v1alpha1.Rollout, kind owner, view *stores.Snapshot, report *pipeline.Report) {
-	total, tree := &spent{}, sync.OnceValues(func() (any, error) { return jsonTree(ro) })
+	total, tree := &workDone{}, sync.OnceValues(func() (any, error) { return jsonTree(ro) })
 	ofSteps := stepPatterns(uses)
 	for i := range uses {
 		r := &run{use: &uses[i], ro: ro, kind: kind, view: view, report: report, spent: total, tree: tree}
@@ -140,7 +140,7 @@ func (r *run) starts() bool {
 		r.report.Add(neverStarts, r.field, "the background analysis names no template, so updates are promoted unwatched").
 			Fix("list a template under templates, or remove the analysis")
 	case len(r.Templates) == 0:
-		r.report.Add(empty, r.field, "the analysis names no template, so the update waits for a run that is never started").
+		r.report.Add(analysisEmpty, r.field, "the analysis names no template, so the update waits for a run that is never started").
 			Fix("list a template under templates, or remove the analysis")
 	case r.dormant:
 		canary := r.ro.Spec.Strategy.Canary
@@ -239,11 +239,11 @@ func (r *run) whenChecked(upFront bool) string {
 // add reports a fault of a template, at a field of it. upFront says whether
 // the controller finds it when it validates the Rollout.
 func (r *run) add(rule *validation.Rule, m *member, at plan.FieldPath, upFront bool, problem string) *pipeline.FindingBuilder {
-	return r.late(upFront, r.blame(rule, m, at, "%s, %s", problem, r.whenChecked(upFront)))
+	return r.warnIfNeverRun(upFront, r.addInTemplate(rule, m, at, "%s, %s", problem, r.whenChecked(upFront)))
 }
 
-// blame reports a fault at a field of a template, through the field that names the template.
-func (r *run) blame(rule *validation.Rule, m *member, at plan.FieldPath, format string, args ...any) *pipeline.FindingBuilder {
+// addInTemplate reports a fault at a field of a template, through the field that names the template.
+func (r *run) addInTemplate(rule *validation.Rule, m *member, at plan.FieldPath, format string, args ...any) *pipeline.FindingBuilder {
 	if r.kind == standaloneRun {
 		return r.report.Add(rule, at, format, args...).Class(validation.ClassSpec)
 	}
@@ -252,8 +252,8 @@ func (r *run) blame(rule *validation.Rule, m *member, at plan.FieldPath, format 
 	return finding
 }
 
-// late lowers a fault that shows only in a run, if that run never starts.
-func (r *run) late(upFront bool, finding *pipeline.FindingBuilder) *pipeline.FindingBuilder {
+// warnIfNeverRun lowers a fault that shows only in a run, if that run never starts.
+func (r *run) warnIfNeverRun(upFront bool, finding *pipeline.FindingBuilder) *pipeline.FindingBuilder {
 	if r.dormant && !upFront {
 		finding.Warning()
 	}
@@ -269,14 +269,14 @@ func (r *run) checkMetadata() {
 	for _, err := range append(metavalidation.ValidateLabels(metadata.Labels, path.Child("labels")),
 		apivalidation.ValidateAnnotations(metadata.Annotations, path.Child("annotations"))...) {
 		problem, fix := podspec.Explain(err)
-		r.late(false, r.report.Add(runMetadataInvalid, plan.FieldPath(err.Field), "the API server refuses the AnalysisRun, so the %s cannot pass the analysis: %s", r.kind, problem)).Fix("%s", fix)
+		r.warnIfNeverRun(false, r.report.Add(runMetadataInvalid, plan.FieldPath(err.Field), "the API server refuses the AnalysisRun, so the %s cannot pass the analysis: %s", r.kind, problem)).Fix("%s", fix)
 	}
 }
 
 // Rules lists the rules of this package.
 func Rules() []*validation.Rule {
 	return []*validation.Rule{
-		templateMissing, templateCycle, templateUnusable, empty, argumentMissing, argumentUndeclared, argumentInvalid, metricRepeated,
+		templateMissing, templateCycle, templateUnusable, analysisEmpty, argumentMissing, argumentUndeclared, argumentInvalid, metricRepeated,
 		metricInvalid, metricUnmatched, providerInvalid, conditionInvalid, neverEnds, endsEarly, neverStarts, runMetadataInvalid,
 	}
 }

@@ -45,7 +45,7 @@ func ValidateRun(o *stores.Object, report *pipeline.Report) {
 	}
 	r := &run{
 		use: &use{RolloutAnalysis: &v1alpha1.RolloutAnalysis{}, role: trial, field: "spec", lifetime: unlimited},
-		ro:  standIn(o.Key), kind: standaloneRun, report: report, spent: &spent{},
+		ro:  standIn(o.Key), kind: standaloneRun, report: report, spent: &workDone{},
 		members: []member{{template: t, key: o.Key, via: "spec.metrics"}},
 	}
 	if r.spend(t.size, t.terms) {
@@ -76,7 +76,7 @@ func ValidateExperiment(key stores.Key, spec *v1alpha1.ExperimentSpec, view *sto
 		}
 		step.Analyses = append(step.Analyses, ref)
 	}
-	uses := trials(step, "spec")
+	uses := experimentUses(step, "spec")
 	for i := range uses {
 		uses[i].MeasurementRetention = spec.MeasurementRetention
 	}

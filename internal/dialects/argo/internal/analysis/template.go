@@ -19,10 +19,10 @@ import (
 )
 
 var templateUnusable = &validation.Rule{
-		ID: "analysis-template-unusable", Severity: validation.SeverityWarning, Class: validation.ClassSpec,
-		Title: "A proposed analysis template should hold only metrics that can be measured",
-		Why:   "It is stored without complaint, and aborts the next update of every Rollout that uses it.",
-	}
+	ID: "analysis-template-unusable", Severity: validation.SeverityWarning, Class: validation.ClassSpec,
+	Title: "A proposed analysis template should hold only metrics that can be measured",
+	Why:   "It is stored without complaint, and aborts the next update of every Rollout that uses it.",
+}
 
 const (
 	group       = "argoproj.io"
@@ -173,7 +173,7 @@ func (m *memo) get(field plan.FieldPath, text string, result shape, judge func()
 		return findings
 	}
 	if problem, fix := judge(); problem != "" {
-		findings = []validation.Finding{wrong(field, problem, fix)}
+		findings = []validation.Finding{metricFinding(field, problem, fix)}
 	}
 	if m.findings == nil || len(m.findings) >= memoSize {
 		m.findings = map[expression][]validation.Finding{}

@@ -68,7 +68,7 @@ func usesOf(ro *v1alpha1.Rollout) (uses []use) {
 		if step := &canary.Steps[i]; step.Analysis != nil {
 			addGate(step.Analysis, plan.FieldPath("spec.strategy.canary.steps").Index(i).Child("analysis"))
 		} else if step.Experiment != nil {
-			uses = append(uses, trials(step.Experiment, plan.FieldPath("spec.strategy.canary.steps").Index(i).Child("experiment"))...)
+			uses = append(uses, experimentUses(step.Experiment, plan.FieldPath("spec.strategy.canary.steps").Index(i).Child("experiment"))...)
 		}
 	}
 	if canary.Analysis != nil {
@@ -77,7 +77,7 @@ func usesOf(ro *v1alpha1.Rollout) (uses []use) {
 	return uses
 }
 
-func trials(experiment *v1alpha1.RolloutExperimentStep, field plan.FieldPath) (uses []use) {
+func experimentUses(experiment *v1alpha1.RolloutExperimentStep, field plan.FieldPath) (uses []use) {
 	lifetime, err := experiment.Duration.Duration()
 	if err != nil {
 		lifetime = unlimited
@@ -112,8 +112,8 @@ func backgroundUse(canary *v1alpha1.CanaryStrategy) use {
 	return u
 }
 
-// watched describes the steps beside which the background analysis runs.
-type watched struct {
+// backgroundSteps describes the steps beside which the background analysis runs.
+type backgroundSteps struct {
 	// paused is the sum of the timed pauses.
 	paused time.Duration
 	// manual is true if a step waits for a person, and measured if one waits for an
@@ -121,7 +121,7 @@ type watched struct {
 	manual, measured bool
 }
 
-func watchedSteps(canary *v1alpha1.CanaryStrategy) (w watched) {
+func watchedSteps(canary *v1alpha1.CanaryStrategy) (w backgroundSteps) {
 	var seconds int64
 	for i, step := range canary.Steps {
 		switch start := canary.Analysis.StartingStep; {

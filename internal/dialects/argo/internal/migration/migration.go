@@ -25,7 +25,7 @@ var (
 		Why: "Neither takes its replica count from the other, and a count that is left out is 1. " +
 			"Nothing scales a Deployment back up when its Rollout goes.",
 	}
-	gap = &validation.Rule{
+	hasGap = &validation.Rule{
 		ID: "migration-has-gap", Severity: validation.SeverityWarning, Class: validation.ClassConflict,
 		Title: "A move between a Deployment and its Rollout takes two changes",
 		Why:   "If one change empties one side and fills the other, the old pods stop before any new one is ready.",
@@ -186,10 +186,10 @@ func (m *move) judgeTakeover() {
 		m.report.Add(losesPods, replicasField, "%s, so the %s of %s give way to %s%s", cause, count(had), m.key, count(m.rollout.after), until).
 			Related(m.key, replicasField).Fix("set replicas: %d on the Rollout until it has taken over", had)
 	case m.referenced && m.old == nil && !m.change.OldUnknown && m.deployment.after == 0:
-		m.report.Add(gap, refField, "%s stops its %s at once, before any of the Rollout's is ready", m.key, count(had)).
+		m.report.Add(hasGap, refField, "%s stops its %s at once, before any of the Rollout's is ready", m.key, count(had)).
 			Related(m.key, replicasField).Fix("leave its replicas as they are and set workloadRef.scaleDown: onsuccess, or scale it to 0 in a later change")
 	case m.old == nil && !m.change.OldUnknown && m.deployment.after == 0:
-		m.report.Add(gap, "", "%s stops its %s at once, before any of the Rollout's is ready", m.key, count(had)).
+		m.report.Add(hasGap, "", "%s stops its %s at once, before any of the Rollout's is ready", m.key, count(had)).
 			Related(m.key, replicasField).Fix("keep the Deployment until the Rollout is healthy, and remove it in a later change (in Argo CD, PruneLast=true)")
 	}
 }
@@ -214,7 +214,7 @@ func (m *move) judgeWayBack(drained bool) {
 	case left == 1 && m.rollout.before > 1 && (m.kept.Replicas != nil || m.deployment.before <= 1):
 		warn("is left with 1 pod", "")
 	case left > 0 && m.deployment.before == 0 && m.referenced:
-		m.report.Add(gap, field, "%s at once, before any pod of %s is ready", going, m.key).Related(m.key, replicasField).
+		m.report.Add(hasGap, field, "%s at once, before any pod of %s is ready", going, m.key).Related(m.key, replicasField).
 			Fix("scale the Deployment up in one change, and remove the Rollout in the next")
 	}
 }
@@ -253,5 +253,5 @@ func count(pods int64) string {
 
 // Rules returns the rules that Inspect reports.
 func Rules() []*validation.Rule {
-	return []*validation.Rule{losesPods, gap, keepsPods, scaledBack}
+	return []*validation.Rule{losesPods, hasGap, keepsPods, scaledBack}
 }

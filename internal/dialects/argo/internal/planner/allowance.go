@@ -49,7 +49,7 @@ func (a Allowance) Pods(replicas int64) (pods int64, parsed bool) {
 	case a.value.Type == intstr.Int:
 		return int64(n), true
 	default:
-		return saturate(a.round(float64(n) * float64(replicas) / 100)), true
+		return clampToInt32(a.round(float64(n) * float64(replicas) / 100)), true
 	}
 }
 

@@ -50,7 +50,7 @@ func (m *machine) basicGoal() (canary, stable int64) {
 	if !m.updating() {
 		return m.replicas, 0
 	}
-	if _, weight, _ := m.goal(); m.basicFor != weight+1 {
+	if _, weight, _ := m.canaryTarget(); m.basicFor != weight+1 {
 		m.basicFor = weight + 1
 		m.basicCanary, m.basicStable = m.share(weight)
 	}
@@ -90,20 +90,20 @@ func (s *strategy) share(weight int64) (canary, stable int64) {
 	return canary, stable
 }
 
-// rhythm holds the sizes after the last two waves of pods within one step.
-type rhythm struct {
+// recentWaves holds the sizes after the last two waves of pods within one step.
+type recentWaves struct {
 	status      status
 	waves       int
 	last, prior []replicaSet
 }
 
-// shortStretch is how many waves are played one by one before looking for a rhythm.
+// shortStretch is how many waves are played one by one before looking for a regular stretch.
 const shortStretch = 4
 
-// jump skips the middle of a stretch in which every wave moves the same number of pods
+// skipRegularWaves skips the middle of a stretch in which every wave moves the same number of pods
 // between the same ReplicaSets. The totals repeat, so no peak or trough is lost.
-func (m *machine) jump(r *rhythm) {
-	if m.canary == nil || m.routed || m.plod {
+func (m *machine) skipRegularWaves(r *recentWaves) {
+	if m.canary == nil || m.routed || m.playEveryWave {
 		return
 	}
 	if r.status != m.status {
@@ -128,7 +128,7 @@ func (m *machine) jump(r *rhythm) {
 }
 
 // regularWaves is how many more waves will be just like the last two.
-func (m *machine) regularWaves(r *rhythm) int64 {
+func (m *machine) regularWaves(r *recentWaves) int64 {
 	const margin = 2 // the waves next to a turning point are played, not jumped
 	waves, net := int64(math.MaxInt64), int64(0)
 	for i, rs := range m.sets {

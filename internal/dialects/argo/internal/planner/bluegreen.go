@@ -17,13 +17,13 @@ func (m *machine) blueGreenPass() {
 	// The pass decides on what it saw when it began, whatever it resizes meanwhile.
 	next, want := m.sets[m.next], m.previewSize()
 	m.resizeBlueGreen()
-	stillWarm := next.delay != noDelay
+	stillRunning := next.delay != noDelay
 	approved := m.previewDone || m.previewApproved()
 
 	full := next.size == want && want == m.replicas && next.ready == want
 	if full && !m.paused && !m.aborted && m.active != m.next {
-		if stillWarm || m.promoteFull || m.active == noSet {
-			m.trace.hurried = m.trace.hurried || stillWarm
+		if stillRunning || m.promoteFull || m.active == noSet {
+			m.trace.skippedPreview = m.trace.skippedPreview || stillRunning
 			m.active = m.next
 		} else if approved {
 			m.notePreview()
@@ -42,7 +42,7 @@ func (m *machine) blueGreenPass() {
 		m.promote()
 	case m.aborted:
 	case m.active == m.next:
-		if m.verified || stillWarm || !m.analyses(m.blueGreen.PostPromotionAnalysis != nil) {
+		if m.verified || stillRunning || !m.analyses(m.blueGreen.PostPromotionAnalysis != nil) {
 			m.promote()
 		}
 	case m.blueGreen.PreviewReplicaCount != nil && approved && next.ready == count(m.blueGreen.PreviewReplicaCount, 0):
@@ -53,11 +53,11 @@ func (m *machine) blueGreenPass() {
 	}
 }
 
-// analyses reports whether a configured analysis runs; a hurried update skips it.
+// analyses reports whether a configured analysis runs; an update that skips its preview skips that too.
 func (m *machine) analyses(configured bool) bool { return configured && !m.promoteFull && !m.inWindow }
 
 func (m *machine) previewApproved() bool {
-	return (m.analysed || m.blueGreen.PrePromotionAnalysis == nil) && (m.passed || !m.pausesAtPreview())
+	return (m.analysed || m.blueGreen.PrePromotionAnalysis == nil) && (m.gateOpened || !m.pausesAtPreview())
 }
 
 func (s *strategy) pausesAtPreview() bool {
@@ -125,7 +125,7 @@ func (m *machine) blueGreenPauseEnds() bool {
 		m.promoteFull = true
 		return true
 	}
-	opened := !m.passed
-	m.passed = true
+	opened := !m.gateOpened
+	m.gateOpened = true
 	return opened
 }

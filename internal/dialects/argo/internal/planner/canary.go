@@ -52,21 +52,21 @@ func (m *machine) canaryPass() {
 	}
 
 	// The pass decides on what it saw when it began, whatever it resizes meanwhile.
-	arrived, next, recorded := m.arrived(), m.sets[m.next], m.traffic
+	arrived, next, recorded := m.podsAtStepSize(), m.sets[m.next], m.traffic
 	m.pointServices()
 	if m.steered && !m.shiftTraffic(arrived) {
 		return
 	}
 	m.resizeCanary(recorded)
-	if !m.holding {
+	if !m.staysOnStep {
 		m.advance(arrived, next)
 	}
 }
 
-// arrived reports whether the pods are where the current step wants them.
-func (m *machine) arrived() bool {
+// podsAtStepSize reports whether the pods are where the current step wants them.
+func (m *machine) podsAtStepSize() bool {
 	canary, stable := m.sizes(split{})
-	if !m.enough(m.sets[m.next], canary) || !m.dynamic && m.set(m.stable).size != stable {
+	if !m.enoughReady(m.sets[m.next], canary) || !m.dynamic && m.set(m.stable).size != stable {
 		return false
 	}
 	if m.routed {
@@ -135,22 +135,22 @@ func (m *machine) drainLeftovers(recorded split) {
 
 // advance promotes the update, or moves it to its next step.
 func (m *machine) advance(arrived bool, next replicaSet) {
-	hurried := m.promoteFull || m.inWindow
-	if hurried {
+	skipsSteps := m.promoteFull || m.inWindow
+	if skipsSteps {
 		m.aborted = false
 	}
-	full := next.ready >= m.replicas || m.enough(next, m.replicas)
+	full := next.ready >= m.replicas || m.enoughReady(next, m.replicas)
 	switch {
-	case m.stable == noSet, !m.aborted && full && (hurried || !m.onStep()):
+	case m.stable == noSet, !m.aborted && full && (skipsSteps || !m.onStep()):
 		m.promote()
-	case hurried:
+	case skipsSteps:
 		m.index = len(m.stages)
 	case m.aborted && m.updating():
 		m.index = 0
 	case m.onStep() && !m.paused && m.stepDone(arrived):
 		m.noteStep()
 		m.index++
-		m.passed = false
+		m.gateOpened = false
 	}
 }
 
@@ -161,21 +161,21 @@ func (m *machine) stepDone(arrived bool) bool {
 	case stepHeaderRoute, stepMirrorRoute:
 		return true
 	default:
-		return m.passed
+		return m.gateOpened
 	}
 }
 
 // openGate lets the update past the current step if that is of the given kind.
 func (m *machine) openGate(kind stepKind) bool {
-	if m.passed || m.paused || m.aborted || !m.onStep() || kindOf(&m.canary.Steps[m.index]) != kind {
+	if m.gateOpened || m.paused || m.aborted || !m.onStep() || kindOf(&m.canary.Steps[m.index]) != kind {
 		return false
 	}
-	m.passed = true
+	m.gateOpened = true
 	return true
 }
 
-// goal is the canary's intended size: a number of pods if exact, else a weight.
-func (m *machine) goal() (pods, weight int64, exact bool) {
+// canaryTarget is the canary's intended size: a number of pods if exact, else a weight.
+func (m *machine) canaryTarget() (pods, weight int64, exact bool) {
 	if m.promoteFull || m.stable == noSet || m.promoted() {
 		return 0, m.maxWeight, false
 	}

@@ -39,7 +39,7 @@ type status struct {
 	stepsChanged    bool
 	aborted         bool
 	promoteFull     bool
-	passed          bool // the gate of the current step has opened
+	gateOpened      bool // the gate of the current step has opened
 
 	traffic                      split
 	stableService, canaryService setID
@@ -63,10 +63,10 @@ type machine struct {
 	next     setID        // the one with the proposed template
 	inWindow bool         // next is older than stable, and within rollbackWindow
 
-	resized bool
-	fuel    int  // passes left; see run
-	holding bool // a look ahead: stay on this step
-	plod    bool // never jump over a regular stretch
+	resized       bool
+	passesLeft    int  // see run
+	staysOnStep   bool // a look ahead: stay on this step
+	playEveryWave bool // never jump over a regular stretch
 
 	basicFor                 int64 // the weight whose resting counts are cached below, plus one
 	basicCanary, basicStable int64
@@ -77,19 +77,19 @@ type machine struct {
 // Each step takes a handful of passes and each regular stretch is jumped, so these
 // bounds are only met by a spec on which the controller itself never comes to rest.
 const (
-	baseFuel    = 4096
-	fuelPerStep = 64
+	basePasses    = 4096
+	passesPerStep = 64
 )
 
 // run plays the update until nothing more would happen.
 func (m *machine) run() {
-	m.fuel += baseFuel + fuelPerStep*(len(m.stages)+len(m.sets))
+	m.passesLeft += basePasses + passesPerStep*(len(m.stages)+len(m.sets))
 	m.beginTrace()
-	var rhythm rhythm
-	for m.fuel > 0 {
+	var recent recentWaves
+	for m.passesLeft > 0 {
 		m.settle()
 		if m.podsBecomeReady() {
-			m.jump(&rhythm)
+			m.skipRegularWaves(&recent)
 		} else if !m.analysisSucceeds() && !m.delaysEnd() && !m.pauseEnds() {
 			break
 		}
@@ -99,8 +99,8 @@ func (m *machine) run() {
 
 // settle lets the controller work until it has to wait for something.
 func (m *machine) settle() {
-	for m.fuel > 0 {
-		m.fuel--
+	for m.passesLeft > 0 {
+		m.passesLeft--
 		before := m.status
 		m.resized = false
 		m.pass()
@@ -134,8 +134,8 @@ func (m *machine) outdated(id setID) bool {
 func (m *machine) lookAhead(scratch []replicaSet) machine {
 	ahead := *m
 	ahead.sets = append(scratch[:0], m.sets...)
-	ahead.holding = true
-	for ahead.settle(); ahead.fuel > 0 && ahead.podsBecomeReady(); {
+	ahead.staysOnStep = true
+	for ahead.settle(); ahead.passesLeft > 0 && ahead.podsBecomeReady(); {
 		ahead.settle()
 	}
 	return ahead
@@ -241,7 +241,7 @@ func (m *machine) updating() bool { return m.stable != noSet && m.stable != m.ne
 func (m *machine) startOver() {
 	m.current = m.next
 	m.index = 0
-	m.stepsChanged, m.aborted, m.promoteFull, m.passed = false, false, false, false
+	m.stepsChanged, m.aborted, m.promoteFull, m.gateOpened = false, false, false, false
 	m.analysed, m.previewDone, m.verified = false, false, false
 }
 

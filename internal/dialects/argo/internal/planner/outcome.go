@@ -53,7 +53,7 @@ func (o *outcome) trigger() plan.Trigger {
 	switch {
 	case o.before.stable == noSet:
 		return plan.TriggerInitial
-	case newTemplate && (o.next == o.before.stable || o.wasWindow || o.trace.hurried):
+	case newTemplate && (o.next == o.before.stable || o.wasWindow || o.trace.skippedPreview):
 		return plan.TriggerRollback
 	case newTemplate, o.startsOver():
 		return plan.TriggerUpdate
@@ -75,7 +75,7 @@ func (o *outcome) resumes() bool {
 }
 
 // stalls reports whether the controller stops short of promotion with nothing holding it.
-func (o *outcome) stalls() bool { return o.fuel <= 0 || o.updating() && !o.aborted && !o.paused }
+func (o *outcome) stalls() bool { return o.passesLeft <= 0 || o.updating() && !o.aborted && !o.paused }
 
 func (o *outcome) addNotes() {
 	note := func(format string, args ...any) { o.plan.Notes = append(o.plan.Notes, fmt.Sprintf(format, args...)) }
@@ -88,7 +88,7 @@ func (o *outcome) addNotes() {
 		note("This is the stable revision's template, so the steps are skipped.")
 	case o.wasWindow && !o.trace.stuckInWindow:
 		note("This revision is inside rollbackWindow, so the steps are skipped.")
-	case o.trace.hurried:
+	case o.trace.skippedPreview:
 		note("This revision's pods are still running, so the preview is skipped.")
 	case o.aborted:
 		note("The update stays aborted until the template changes or it is retried.")

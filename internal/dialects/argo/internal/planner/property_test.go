@@ -136,11 +136,11 @@ func TestJumpingEqualsPlayingEveryWave(t *testing.T) {
 		}
 		s, _ := newStrategy(ro, rapid.Int64Range(100, 700).Draw(t, "replicas"))
 		jumping := midUpdate(t, s, s.replicas)
-		plodding := *jumping
-		plodding.sets = append([]replicaSet(nil), jumping.sets...)
-		plodding.plod, plodding.fuel = true, math.MaxInt32
+		waveByWave := *jumping
+		waveByWave.sets = append([]replicaSet(nil), jumping.sets...)
+		waveByWave.playEveryWave, waveByWave.passesLeft = true, math.MaxInt32
 
-		require.Equal(t, play(ro, &plodding).plan, play(ro, jumping).plan)
+		require.Equal(t, play(ro, &waveByWave).plan, play(ro, jumping).plan)
 	})
 }
 

@@ -4,7 +4,7 @@ package planner
 // and stable stays at full size unless dynamicStableScale is set.
 
 func (m *machine) routedSizes(traffic split) (canary, stable int64) {
-	canary, weight, exact := m.goal()
+	canary, weight, exact := m.canaryTarget()
 	if !exact {
 		canary = m.atLeastMinPods(m.podsFor(weight))
 	}
@@ -48,7 +48,7 @@ func (m *machine) shiftTraffic(arrived bool) bool {
 	}
 	stable := m.set(m.stable)
 	needs := shifted.stable * m.replicas / m.maxWeight
-	if m.stable == noSet || stable.ready < needs && !m.enough(stable, needs) {
+	if m.stable == noSet || stable.ready < needs && !m.enoughReady(stable, needs) {
 		return true // the old weight stays until stable can take its share
 	}
 	if m.subsets {
@@ -107,7 +107,7 @@ func (m *machine) abortWeight() int64 {
 // retreatWeight is the next weight down for an abort under dynamicStableScale, which
 // walks the steps backwards.
 func (m *machine) retreatWeight() int64 {
-	m.fuel -= len(m.stages) / fuelPerStep // or a spec with very many steps costs their square
+	m.passesLeft -= len(m.stages) / passesPerStep // or a spec with very many steps costs their square
 	carrying := max(m.replicas-m.set(m.stable).ready, m.sets[m.next].ready)
 	for i := len(m.stages) - 1; i >= 0; i-- {
 		if weight := m.stages[i].weight; m.canary.Steps[i].SetWeight != nil && m.podsFor(weight) < carrying {

@@ -15,8 +15,8 @@ type start struct {
 	waited        int64 // seconds spent in the current pause
 }
 
-// blank is a Rollout that has never had a ReplicaSet; sets[0] is the one to be made.
-func blank(s strategy) *start {
+// firstDeploy is a Rollout that has never had a ReplicaSet; sets[0] is the one to be made.
+func firstDeploy(s strategy) *start {
 	from := &start{machine: machine{strategy: s, sets: make([]replicaSet, 1, 4)}}
 	from.sets[0].sizedFor = s.replicas
 	from.status = status{
@@ -30,7 +30,7 @@ func (s *strategy) restingSize() int64 { return s.atLeastMinPods(s.replicas) }
 
 // healthy is a Rollout at rest with that many pods.
 func healthy(s strategy, pods int64, sameTemplate bool) *start {
-	from := blank(s)
+	from := firstDeploy(s)
 	if sameTemplate {
 		from.sets = from.sets[:0]
 	}
@@ -49,7 +49,7 @@ func healthy(s strategy, pods int64, sameTemplate bool) *start {
 // start sets the machine up as the cluster is now, under the proposed strategy.
 func (h *history) start(s strategy) *start {
 	if h.old == nil {
-		return blank(s)
+		return firstDeploy(s)
 	}
 	var from *start
 	if h.status == nil {
@@ -68,7 +68,7 @@ func (h *history) start(s strategy) *start {
 
 // resume picks up where the status and the ReplicaSets say the controller is.
 func (h *history) resume(s strategy) *start {
-	from, status := blank(s), h.status
+	from, status := firstDeploy(s), h.status
 	ids := make(map[string]setID, 4)
 	for i, r := range h.revisions {
 		switch {
@@ -92,7 +92,7 @@ func (h *history) resume(s strategy) *start {
 	from.retried = h.old.Status.Abort && !status.Abort
 	from.abortedBefore = h.old.Status.Abort
 	from.promoteFull = status.PromoteFull
-	from.passed = status.ControllerPause && len(status.PauseConditions) == 0
+	from.gateOpened = status.ControllerPause && len(status.PauseConditions) == 0
 	if s.canary != nil {
 		h.resumeCanary(from, idOf)
 	} else {

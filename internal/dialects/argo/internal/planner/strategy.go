@@ -136,12 +136,12 @@ func (s *strategy) readLimits(canary *v1alpha1.CanaryStrategy) {
 	s.floor = s.replicas - min(unavailable, s.replicas)
 }
 
-// saturate keeps a count within what a ReplicaSet can be given.
-func saturate(pods float64) int64 { return int64(max(math.MinInt32, min(pods, math.MaxInt32))) }
+// clampToInt32 keeps a count within what a ReplicaSet can be given.
+func clampToInt32(pods float64) int64 { return int64(max(math.MinInt32, min(pods, math.MaxInt32))) }
 
 // podsFor is how many pods a routed ReplicaSet needs to serve a weight.
 func (s *strategy) podsFor(weight int64) int64 {
-	return saturate(math.Ceil(float64(weight) * float64(s.replicas) / float64(s.maxWeight)))
+	return clampToInt32(math.Ceil(float64(weight) * float64(s.replicas) / float64(s.maxWeight)))
 }
 
 // atLeastMinPods applies minPodsPerReplicaSet, which leaves an empty ReplicaSet empty.
@@ -152,8 +152,8 @@ func (s *strategy) atLeastMinPods(pods int64) int64 {
 	return max(pods, s.minPods)
 }
 
-// enough reports whether a ReplicaSet that should have want pods lets the update go on.
-func (s *strategy) enough(rs replicaSet, want int64) bool {
+// enoughReady reports whether a ReplicaSet that should have want pods lets the update go on.
+func (s *strategy) enoughReady(rs replicaSet, want int64) bool {
 	threshold := s.canary.ReplicaProgressThreshold
 	switch {
 	case threshold == nil || threshold.Value < 0:

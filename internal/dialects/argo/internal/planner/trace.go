@@ -33,10 +33,10 @@ type trace struct {
 	span    span
 	moments []moment
 
-	hurried       bool // blue-green skipped its preview for pods that were still running
-	verified      bool // post-promotion analysis ran
-	stuckInWindow bool
-	retiring      bool // atEnd is recorded, and only a delay remains
+	skippedPreview bool // blue-green skipped its preview for pods that were still running
+	verified       bool // post-promotion analysis ran
+	stuckInWindow  bool
+	retiring       bool // atEnd is recorded, and only a delay remains
 }
 
 func (m *machine) beginTrace() {
@@ -82,7 +82,7 @@ func (m *machine) note(kind momentKind, rest *machine) {
 func (m *machine) noteStep() {
 	size, ready := m.totals()
 	atRest := !m.resized && !m.dynamic && ready == size && size == m.set(m.stable).size+m.sets[m.next].size
-	if m.passed || !m.routed || atRest {
+	if m.gateOpened || !m.routed || atRest {
 		m.note(atStep, m)
 		return
 	}

@@ -15,8 +15,8 @@ var canaryWithoutPods = &validation.Rule{
 	Why:   "With no canary pod the controller holds the weight at 0 and removes its header and mirror routes, and it does not put them back.",
 }
 
-// moment is the state of routing once a step has been applied.
-type moment struct {
+// stepState is the state of routing once a step has been applied.
+type stepState struct {
 	index int
 	step  *v1alpha1.CanaryStep
 	// weight is that of the latest setWeight.
@@ -32,11 +32,11 @@ type managedRoute struct {
 	mirror bool
 }
 
-// course goes through the steps of a full update. A moment is valid only until
+// stepStates goes through the steps of a full update. A moment is valid only until
 // the next.
-func (r *rollout) course() iter.Seq[*moment] {
-	return func(yield func(*moment) bool) {
-		var m moment
+func (r *rollout) stepStates() iter.Seq[*stepState] {
+	return func(yield func(*stepState) bool) {
+		var m stepState
 		var scale *v1alpha1.SetCanaryScale
 		for i := range r.canary.Steps {
 			m.index, m.step = i, &r.canary.Steps[i]
@@ -63,7 +63,7 @@ func (r *rollout) course() iter.Seq[*moment] {
 	}
 }
 
-func (m *moment) set(route managedRoute, present bool) {
+func (m *stepState) set(route managedRoute, present bool) {
 	m.routes = slices.DeleteFunc(m.routes, func(other managedRoute) bool { return other.name == route.name })
 	if present {
 		m.routes = append(m.routes, route)
@@ -84,7 +84,7 @@ func hasPods(scale *v1alpha1.SetCanaryScale, weight int32) bool {
 
 // checkCanaryHasPods finds the steps that point traffic at a canary of no pods.
 func (c *checker) checkCanaryHasPods() {
-	for m := range c.course() {
+	for m := range c.stepStates() {
 		if m.hasPods {
 			continue
 		}
@@ -100,14 +100,14 @@ func (c *checker) checkCanaryHasPods() {
 	}
 }
 
-func (m *moment) scalingField() string {
+func (m *stepState) scalingField() string {
 	if m.step.SetWeight != nil {
 		return "setWeight"
 	}
 	return "setCanaryScale"
 }
 
-func (m *moment) whyNoPods() (cause, fix string) {
+func (m *stepState) whyNoPods() (cause, fix string) {
 	switch scale := m.step.SetCanaryScale; {
 	case scale != nil && scale.MatchTrafficWeight:
 		return "matchTrafficWeight at weight 0 scales the canary to no pods", "put a setWeight above 0 before this step"

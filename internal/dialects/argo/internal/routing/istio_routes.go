@@ -109,9 +109,9 @@ func (c *istioChecker) checkHTTP() {
 	}
 }
 
-// concerning returns, in order, the positions of the HTTP routes that have a part in this
+// relevantRoutes returns, in order, the positions of the HTTP routes that have a part in this
 // Rollout: the managed ones, those that it names, and the others to the same Services.
-func (c *istioChecker) concerning() []int {
+func (c *istioChecker) relevantRoutes() []int {
 	managed := c.spec.ByName.Of(c.withManagedNames()...)
 	positions := c.spec.ByName.Of(c.ref.Routes...)
 	stable, canary := c.istioHosts()
@@ -134,7 +134,7 @@ func (c *istioChecker) concerning() []int {
 // the managed ones out, which come and go.
 func (c *istioChecker) ownRoutes() []listedRoute {
 	var own []listedRoute
-	for seen, i := range c.concerning() {
+	for seen, i := range c.relevantRoutes() {
 		route, managedBefore := &c.spec.HTTP[i], seen-len(own)
 		if !c.manages(route.Name) {
 			own = append(own, listedRoute{route, plan.FieldPath("spec.http").Index(i - managedBefore)})
@@ -179,7 +179,7 @@ func (c *istioChecker) checkNamedRoutes(own []listedRoute) {
 // Beside a managed route, the controller finds the user's only if it has no
 // name, and beside a mirror not even then.
 func (c *istioChecker) checkImplicitRoute(own listedRoute) {
-	for m := range c.course() {
+	for m := range c.stepStates() {
 		mirror := m.step.SetMirrorRoute
 		hidden := len(m.routes) > 0 && (own.Name != "" || slices.ContainsFunc(m.routes, func(r managedRoute) bool { return r.mirror }))
 		switch {
