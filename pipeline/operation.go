@@ -22,8 +22,8 @@ const (
 	OperationRollback
 	OperationRestart
 	OperationScale
-	// OperationFinalizers is set by the pipeline, not by a dialect.
-	OperationFinalizers
+	// operationFinalizers is set by the pipeline, not by a dialect.
+	operationFinalizers
 )
 
 // Has reports whether o includes any of moves.
@@ -51,7 +51,7 @@ func operation(change *Change) Operation {
 	case !change.Subject:
 		return moves & OperationRollback
 	case moves == OperationEdit && !change.edited() && !slices.Equal(change.Old.Finalizers, change.New.Finalizers):
-		return OperationFinalizers
+		return operationFinalizers
 	}
 	return moves
 }

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"time"
 
 	"github.com/preroll-dev/preroll/internal/base/decode"
 	"github.com/preroll-dev/preroll/internal/base/finding"
@@ -20,8 +19,6 @@ type Config struct {
 	// Severity returns the configured severity of a rule, or "" to leave it.
 	// It may change its answers, and is optional.
 	Severity func(rule string) validation.Severity
-	// Now is the clock. The default is time.Now.
-	Now func() time.Time
 }
 
 // Pipeline renders and validates Rollouts. It is safe for concurrent use.
@@ -39,9 +36,6 @@ type Pipeline struct {
 func New(config Config) (*Pipeline, error) {
 	if config.Severity == nil {
 		config.Severity = func(string) validation.Severity { return "" }
-	}
-	if config.Now == nil {
-		config.Now = time.Now
 	}
 	p := &Pipeline{config: config, dialects: map[*stores.Kind]Dialect{}, standalone: map[*stores.Kind]Standalone{}, rules: map[string]*validation.Rule{}}
 	var kinds []*stores.Kind
@@ -79,9 +73,6 @@ func New(config Config) (*Pipeline, error) {
 
 // Catalog returns the kinds that the pipeline reads.
 func (p *Pipeline) Catalog() *stores.Catalog { return p.catalog }
-
-// HasRule reports whether Rules lists that id.
-func (p *Pipeline) HasRule(id string) bool { return p.rules[id] != nil }
 
 // Rules returns every rule, ordered by id, with the class that its findings have.
 func (p *Pipeline) Rules() []validation.Rule {

@@ -92,7 +92,7 @@ type FileDiff struct {
 // Run renders and validates every object that the request affects. An error
 // means that it could not finish.
 func (p *Pipeline) Run(ctx context.Context, request Request) (*Evaluation, error) {
-	j := &judge{pipeline: p, request: request, now: p.config.Now(), changed: make(map[stores.Key]bool, len(request.Changes))}
+	j := &judge{pipeline: p, request: request, now: time.Now(), changed: make(map[stores.Key]bool, len(request.Changes))}
 	for _, change := range request.Changes {
 		j.changed[change.Key] = true
 	}

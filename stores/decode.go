@@ -62,7 +62,7 @@ func (c *Catalog) Decode(document []byte, options DecodeOptions) (*Object, error
 		return stored, nil
 	}
 	o := newObject(kind, key, head, document)
-	o.Origin = options.Origin
+	o.origin = options.Origin
 	if !exact {
 		o.APIVersion = kind.apiVersion(kind.Versions[0])
 		findings = append(findings, wrongKind(head, o))
@@ -211,7 +211,7 @@ func (o *Object) hideUnknownFields() {
 			unknown = append(unknown, p.Field.String())
 		}
 	}
-	if origin, ok := o.Origin.(*manifest.Origin); ok && origin != nil && len(unknown) > 0 {
-		o.Origin = origin.WithUnknown(unknown)
+	if origin, ok := o.origin.(*manifest.Origin); ok && origin != nil && len(unknown) > 0 {
+		o.origin = origin.WithUnknown(unknown)
 	}
 }

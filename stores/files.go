@@ -26,8 +26,6 @@ type FileConfig struct {
 	Store *Store
 	// Paths are files and folders. Of two documents for one object, the later counts.
 	Paths []string
-	// Namespace is for objects that name none. The default is "default".
-	Namespace string
 	// Logger is optional.
 	Logger *slog.Logger
 }
@@ -90,13 +88,13 @@ func (p *FileProvider) reload(ctx context.Context) error {
 	if err != nil {
 		if ctx.Err() == nil {
 			cause, _, _ := strings.Cut(err.Error(), "\n")
-			p.config.Store.Update(func(tx *Txn) { tx.SetStale("the state files cannot be read: " + cause) })
+			p.config.Store.Update(func(tx *Txn) { tx.setStale("the state files cannot be read: " + cause) })
 		}
 		return err
 	}
 	p.config.Store.Update(func(tx *Txn) {
 		tx.Know(Scope{})
-		tx.SetStale(whyDoubtful(set))
+		tx.setStale(whyDoubtful(set))
 		p.coverEncrypted(tx, set.Documents)
 		for key := range p.current {
 			if current[key] == nil {
@@ -162,7 +160,7 @@ func (p *FileProvider) coverEncrypted(tx *Txn, documents []manifest.Document) {
 			continue
 		}
 		if kind := p.config.Catalog.Kind(schema.FromAPIVersionAndKind(doc.APIVersion, doc.Kind).GroupKind()); kind != nil {
-			key := kind.Key(cmp.Or(doc.Namespace, p.config.Namespace, metav1.NamespaceDefault), doc.Name)
+			key := kind.Key(cmp.Or(doc.Namespace, metav1.NamespaceDefault), doc.Name)
 			scope := Scope{Kind: kind.GroupKind(), Namespace: key.Namespace}
 			tx.Cover(scope, "SOPS has encrypted a "+kind.Kind+" in the state files")
 			p.encrypted = append(p.encrypted, scope)
@@ -183,7 +181,7 @@ func (p *FileProvider) decode(ctx context.Context, documents []manifest.Document
 		o, known := p.decoded[revisions[i]]
 		if !known && !doc.Encrypted {
 			var err error
-			if o, err = p.config.Catalog.Decode(doc.JSON, DecodeOptions{Namespace: p.config.Namespace}); err != nil {
+			if o, err = p.config.Catalog.Decode(doc.JSON, DecodeOptions{}); err != nil {
 				return fmt.Errorf("%s: %w", doc.Origin.File(), err)
 			}
 			if o != nil { // An edited dump keeps its resourceVersion.

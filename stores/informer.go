@@ -45,8 +45,8 @@ type Informer struct {
 // KindStatus is how an Informer stands with one kind.
 type KindStatus struct {
 	Kind schema.GroupKind
-	// Served is false if the cluster does not have the kind.
-	Served bool
+	// served is false if the cluster does not have the kind.
+	served bool
 	// Known is false if some of its objects cannot be read, or are not read yet.
 	Known bool
 	// StaleFor is how long changes have not been arriving; 0 if they are.
@@ -112,7 +112,7 @@ func (i *Informer) Run(ctx context.Context) error {
 		select {
 		case <-ticker.C:
 			if reason := i.whyStale(); reason != i.config.Store.Snapshot().Stale() {
-				i.config.Store.Update(func(tx *Txn) { tx.SetStale(reason) })
+				i.config.Store.Update(func(tx *Txn) { tx.setStale(reason) })
 			}
 		case <-ctx.Done():
 			return nil
@@ -129,7 +129,7 @@ func (i *Informer) Status() []KindStatus {
 	for _, f := range i.feeds {
 		status := f.status()
 		if n := len(all) - 1; n >= 0 && all[n].Kind == status.Kind { // another namespace
-			all[n].Served = all[n].Served || status.Served
+			all[n].served = all[n].served || status.served
 			all[n].Known = all[n].Known && status.Known
 			all[n].StaleFor = max(all[n].StaleFor, status.StaleFor)
 		} else {
@@ -181,7 +181,7 @@ func (p fresh) Fetch(ctx context.Context, key Key) (*Object, error) {
 		switch {
 		case err == nil:
 			return f.decode(from, document), nil
-		case apierrors.IsForbidden(err) && !f.status().Served:
+		case apierrors.IsForbidden(err) && !f.status().served:
 			// Nobody grants rights on a kind that does not exist.
 		case !apierrors.IsNotFound(err):
 			return nil, fmt.Errorf("reading %s: %w", key, err)

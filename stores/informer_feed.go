@@ -84,7 +84,7 @@ func (f *feed) run(ctx context.Context) {
 // server that was ready before it was asked.
 func (f *feed) follow(ctx context.Context) error {
 	var doubt error
-	if status := f.status(); status.Served && status.Known {
+	if status := f.status(); status.served && status.Known {
 		doubt = f.client.Unready(ctx)
 	}
 	version, err := f.client.ServedVersion(ctx, f.collection("").GroupResource(), f.kind.Versions)
@@ -211,7 +211,7 @@ func (f *feed) currentLocked() bool {
 func (f *feed) status() KindStatus {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	status := KindStatus{Kind: f.kind.GroupKind(), Served: f.state != feedNotServed, Known: f.state == feedWatching || f.state == feedNotServed}
+	status := KindStatus{Kind: f.kind.GroupKind(), served: f.state != feedNotServed, Known: f.state == feedWatching || f.state == feedNotServed}
 	if down := time.Since(f.interrupted); f.state == feedWatching && !f.currentLocked() && down > staleAfter {
 		status.StaleFor = down
 	}

@@ -105,8 +105,8 @@ type Object struct {
 	Uses []Key
 	// Affects are the keys that a change of this object concerns.
 	Affects []Key
-	// Origin is nil for an object read from a cluster.
-	Origin Origin
+	// origin is nil for an object read from a cluster.
+	origin Origin
 }
 
 // ValueOf returns the object's value, or nil if there is no object or it holds
@@ -126,8 +126,8 @@ func (o *Object) Ref() plan.ObjectRef {
 
 // Locate finds a field in the object's file, if it has one.
 func (o *Object) Locate(field plan.FieldPath) validation.Location {
-	if o == nil || o.Origin == nil {
+	if o == nil || o.origin == nil {
 		return validation.Location{}
 	}
-	return o.Origin.Location(field)
+	return o.origin.Location(field)
 }

@@ -136,8 +136,8 @@ func (tx *Txn) Cover(scope Scope, whyUnknown string) {
 	}
 }
 
-// SetStale says why the store may be out of date; "" says that it is not.
-func (tx *Txn) SetStale(reason string) {
+// setStale says why the store may be out of date; "" says that it is not.
+func (tx *Txn) setStale(reason string) {
 	if tx.coverage.stale != reason {
 		tx.coverage = tx.coverage.clone()
 		tx.coverage.stale = reason
