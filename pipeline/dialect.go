@@ -68,9 +68,9 @@ type Change struct {
 	// Prediction is set for checks.
 	Prediction Prediction
 
-	old *oldRenders
-	pipeline  *Pipeline
-	shared    *shared
+	old      *oldRenders
+	pipeline *Pipeline
+	shared   *shared
 }
 
 // Previous returns the rendering of Old in Before. It is worked out once, on

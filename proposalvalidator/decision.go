@@ -41,9 +41,9 @@ func (s *Service) newDecision(base *stores.Snapshot, overlays map[string]*stores
 // attempt is the proposal judged on one state.
 type attempt struct {
 	base, after *stores.Snapshot
-	evaluation *pipeline.Evaluation
-	findings            []validation.Finding
-	gaps                []validation.Gap
+	evaluation  *pipeline.Evaluation
+	findings    []validation.Finding
+	gaps        []validation.Gap
 }
 
 func (a *attempt) valid() bool { return !slices.ContainsFunc(a.findings, validation.Finding.IsError) }

@@ -15,26 +15,26 @@ import (
 )
 
 var (
-selectorInvalid = &validation.Rule{
-ID: "selector-invalid", Severity: validation.SeverityError, Class: validation.ClassSpec,
-Title: "A Rollout needs a well-formed selector that is not empty",
-Why: "Without one the controller cannot find its ReplicaSets, and creates none.",
-}
-selectorMismatch = &validation.Rule{
-ID: "selector-mismatch", Severity: validation.SeverityError, Class: validation.ClassSpec,
-Title: "The selector must match the labels of the pod template",
-Why: "The controller marks the Rollout InvalidSpec.",
-}
-podInvalid = &validation.Rule{
-ID: "pod-template-invalid", Severity: validation.SeverityError, Class: validation.ClassSpec,
-Title: "The pod template must be one that the controller and the API server accept",
-Why: "The Rollout is stored, and is then marked InvalidSpec or never gets its pods.",
-}
-podMetadataInvalid = &validation.Rule{
-ID: "ephemeral-metadata-invalid", Severity: validation.SeverityError, Class: validation.ClassSpec,
-Title: "Canary, stable, preview and active metadata must be well formed and leave the selector matching",
-Why: "The controller writes it into ReplicaSets unchecked, and fails for ever when the API server refuses them.",
-}
+	selectorInvalid = &validation.Rule{
+		ID: "selector-invalid", Severity: validation.SeverityError, Class: validation.ClassSpec,
+		Title: "A Rollout needs a well-formed selector that is not empty",
+		Why:   "Without one the controller cannot find its ReplicaSets, and creates none.",
+	}
+	selectorMismatch = &validation.Rule{
+		ID: "selector-mismatch", Severity: validation.SeverityError, Class: validation.ClassSpec,
+		Title: "The selector must match the labels of the pod template",
+		Why:   "The controller marks the Rollout InvalidSpec.",
+	}
+	podInvalid = &validation.Rule{
+		ID: "pod-template-invalid", Severity: validation.SeverityError, Class: validation.ClassSpec,
+		Title: "The pod template must be one that the controller and the API server accept",
+		Why:   "The Rollout is stored, and is then marked InvalidSpec or never gets its pods.",
+	}
+	podMetadataInvalid = &validation.Rule{
+		ID: "ephemeral-metadata-invalid", Severity: validation.SeverityError, Class: validation.ClassSpec,
+		Title: "Canary, stable, preview and active metadata must be well formed and leave the selector matching",
+		Why:   "The controller writes it into ReplicaSets unchecked, and fails for ever when the API server refuses them.",
+	}
 )
 
 // checkPods judges the selector, the pod template, and what the strategy adds to it.

@@ -40,7 +40,6 @@ func TestEqual(t *testing.T) {
 	assert.False(t, podspec.Equal(base, nil))
 }
 
-
 func TestLabelErrorsHaveTheirYAMLPathAndAFixedOrder(t *testing.T) {
 	subject := template(t, "", "")
 	subject.Labels = map[string]string{"a": "x y", "b": "y z", "c": "z z"}

@@ -33,7 +33,6 @@ func Refusal(template *corev1.PodTemplateSpec, path *field.Path) (Stage, field.E
 	return Accepted, nil
 }
 
-
 // ControllerCheck describes a controller that validates a template itself, with
 // Kubernetes' own code, before the API server sees it. In the zero value every
 // optional feature is off.

@@ -39,8 +39,6 @@ func refusedPods(template *corev1.PodTemplateSpec, path *field.Path) field.Error
 	return validatePod(pod, path)
 }
 
-
-
 func validateTemplate(template *core.PodTemplateSpec, path *field.Path, options corevalidation.PodValidationOptions) field.ErrorList {
 	return tidy(appsvalidation.ValidatePodTemplateSpecForReplicaSet(template, labels.Everything(), 1, path, options), path)
 }
