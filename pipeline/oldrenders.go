@@ -1,7 +1,6 @@
 package pipeline
 
 import (
-	"slices"
 	"sync"
 
 	"github.com/preroll-dev/preroll/stores"
@@ -15,7 +14,13 @@ type oldRenders struct {
 	view     *stores.Snapshot
 	// earlier is that of the decision's previous attempt, or nil.
 	earlier *oldRenders
-	renders sync.Map // from *stores.Object to func() rendered
+	renders sync.Map // from *stores.Object to func() oldRender
+}
+
+// oldRender is a render, with what it read.
+type oldRender struct {
+	rendered
+	inputs *stores.Recording
 }
 
 func (r *oldRenders) of(o *stores.Object) rendered {
@@ -24,47 +29,21 @@ func (r *oldRenders) of(o *stores.Object) rendered {
 	}
 	render, found := r.renders.Load(o)
 	if !found {
-		render, _ = r.renders.LoadOrStore(o, sync.OnceValue(func() rendered {
-			for e := r.earlier; e != nil; e = e.earlier {
-				if _, done := e.renders.Load(o); done && sameInputs(o.Key, e.view, r.view) {
-					return e.of(o)
-				}
-			}
-			return r.pipeline.render(r.view, o)
-		}))
+		render, _ = r.renders.LoadOrStore(o, sync.OnceValue(func() oldRender { return r.reuseOrRender(o) }))
 	}
-	return render.(func() rendered)()
+	return render.(func() oldRender)().rendered
 }
 
-// sameInputs reports whether two views hold the same of all that a render of root
-// may read. It follows the links of Affected, in the other direction.
-func sameInputs(root stores.Key, a, b *stores.Snapshot) bool {
-	seen := map[stores.Key]bool{}
-	for queue := []stores.Key{root}; len(queue) > 0; queue = queue[1:] {
-		key := queue[0]
-		if seen[key] {
-			continue
-		}
-		seen[key] = true
-		o, presence := a.Get(key)
-		if other, otherPresence := b.Get(key); o != other || presence != otherPresence {
-			return false
-		}
-		if o != nil && o.Kind.Rollout && key != root {
-			continue // A Rollout passes no change on.
-		}
-		affecting := a.Affecting(key)
-		if !slices.Equal(affecting, b.Affecting(key)) {
-			return false
-		}
-		for _, source := range affecting {
-			queue = append(queue, source.Key)
-		}
-		if o != nil {
-			queue = append(queue, o.Uses...)
+func (r *oldRenders) reuseOrRender(o *stores.Object) oldRender {
+	for e := r.earlier; e != nil; e = e.earlier {
+		if render, found := e.renders.Load(o); found {
+			if done := render.(func() oldRender)(); done.inputs.HoldsIn(r.view) {
+				return done
+			}
 		}
 	}
-	return true
+	view, inputs := r.view.Record()
+	return oldRender{r.pipeline.render(view, o), inputs}
 }
 
 // OldFile returns the file that the object at key had before the change, or "" if

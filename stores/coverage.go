@@ -32,6 +32,7 @@ func (c *coverage) clone() *coverage {
 // WhyUnknown says why the snapshot may lack objects of a kind in a namespace,
 // or returns "" if it has them all.
 func (s *Snapshot) WhyUnknown(kind schema.GroupKind, namespace string) string {
+	s.recording.whyUnknown(kind, namespace)
 	if s.hides(namespace) {
 		return WhyHidden
 	}

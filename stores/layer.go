@@ -22,7 +22,9 @@ func (s *Snapshot) With(objects map[Key]*Object) *Snapshot {
 	if len(objects) == 0 {
 		return s
 	}
-	return &Snapshot{index: s.index, coverage: s.coverage, layer: s.layer.with(objects), reads: s.reads}
+	view := *s
+	view.layer = s.layer.with(objects)
+	return &view
 }
 
 func (l *layer) with(objects map[Key]*Object) layer {

@@ -38,6 +38,8 @@ type Snapshot struct {
 	layer layer
 	// reads is nil unless the snapshot is Metered.
 	reads *atomic.Int64
+	// recording is nil unless the snapshot comes from Record.
+	recording *Recording
 }
 
 // Snapshot returns s, which makes a snapshot a StoreProvider.
@@ -62,6 +64,7 @@ func (e *unknownError) Error() string { return e.key.String() + " is unknown: " 
 // Get returns the object at key, which is nil unless it is Present.
 func (s *Snapshot) Get(key Key) (*Object, Presence) {
 	s.countRead()
+	s.recording.get(key)
 	if o, found := s.layer.get(key); found {
 		if o == nil {
 			return nil, Absent
@@ -146,6 +149,7 @@ func (s *Snapshot) linkedTo(q query) iter.Seq[*Object] {
 
 // eachFiled visits what the index and the layer hold under the hash of q, in key order.
 func (s *Snapshot) eachFiled(q query, visit func(*Object) bool) {
+	s.recording.eachFiled(q)
 	hash, goOn := q.hash(), true
 	layered := s.layer.under(hash)
 	s.index.each(hash, func(o *Object) bool {
@@ -167,6 +171,7 @@ func (s *Snapshot) eachFiled(q query, visit func(*Object) bool) {
 
 // holds reports whether so many entries or more are filed under q, hidden ones included.
 func (s *Snapshot) holds(q query, entries int) bool {
+	s.recording.holds(q, entries)
 	hash := q.hash()
 	if entries -= len(s.layer.under(hash)); entries > 0 {
 		s.index.each(hash, func(*Object) bool {
