@@ -82,6 +82,10 @@ func (p *findingList) add(field plan.FieldPath, message, fix string) {
 // maxRules bounds what one proposed document can make preroll compile.
 const maxRules = 100
 
+// maxExpressionBytes bounds a policy's expressions together. Compiling cannot be
+// interrupted and takes about 8 ms a kilobyte, which makes this about a second.
+const maxExpressionBytes = 128 << 10
+
 func decodePolicy(raw stores.Raw) (any, []validation.Finding) {
 	// No API server checks a policy for us, so it is always read strictly.
 	doc, found := decode.Into[document](raw.JSON, true)
@@ -97,6 +101,14 @@ func decodePolicy(raw stores.Raw) (any, []validation.Finding) {
 	}
 	if count := len(doc.Spec.Rules); count == 0 || count > maxRules {
 		findings.add("spec.rules", fmt.Sprintf("a policy has 1 to %d rules, and this has %d", maxRules, count), "add a rule, or split the policy")
+		return compiled, findings
+	}
+	size := 0
+	for _, source := range doc.Spec.Rules {
+		size += len(source.Expression)
+	}
+	if size > maxExpressionBytes {
+		findings.add("spec.rules", fmt.Sprintf("the expressions come to more than the limit of %d KiB together", maxExpressionBytes>>10), "shorten them, or split the policy")
 		return compiled, findings
 	}
 	seen := map[string]bool{}

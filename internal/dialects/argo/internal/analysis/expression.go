@@ -2,14 +2,12 @@ package analysis
 
 import (
 	"fmt"
-	"regexp"
-	"regexp/syntax"
-	"strings"
-	"unicode"
 
 	"github.com/expr-lang/expr/ast"
 	"github.com/expr-lang/expr/builtin"
 	"github.com/expr-lang/expr/parser"
+
+	patterns "github.com/preroll-dev/preroll/internal/base/pattern"
 )
 
 // The longest conditions in Argo's documentation and examples have under 200
@@ -19,12 +17,8 @@ const (
 	maxTerms            = 2000
 )
 
-// A pattern picks metrics by name, so it needs no more room than a name. Go
-// compiles a repetition by writing it out, and allows a count of 1000.
-const (
-	maxPatternLength = 256
-	maxPatternTerms  = 2000
-)
+// A pattern picks metrics by name, so it needs no more room than a name.
+const maxPatternLength = 256
 
 // language is what a field's text is parsed as.
 type language int
@@ -40,7 +34,7 @@ const (
 func (l language) terms(text string) (terms int, excess string) {
 	name, longest, most := "expression", maxExpressionLength, maxTerms
 	if l == regexpLanguage {
-		name, longest, most = "regular expression", maxPatternLength, maxPatternTerms
+		name, longest, most = "regular expression", maxPatternLength, patterns.MaxTerms
 	}
 	if len(text) > longest {
 		return 0, fmt.Sprintf("the %s is longer than the limit of %d bytes", name, longest)
@@ -49,7 +43,7 @@ func (l language) terms(text string) (terms int, excess string) {
 	case exprLanguage:
 		terms = exprTerms(text)
 	case regexpLanguage:
-		terms = regexpTerms(text)
+		terms = patterns.Terms(text)
 	case jsonPathLanguage:
 		terms = min(len(text), most) // its parser is linear
 	}
@@ -93,7 +87,7 @@ func (termFolder) Visit(node *ast.Node) {
 	case *ast.BinaryNode:
 		if right, ok := n.Right.(*ast.ConstantNode); ok && n.Operator == "matches" {
 			folded, _ := right.Value.(foldedNode)
-			terms += regexpTerms(folded.literal)
+			terms += patterns.Terms(folded.literal)
 		}
 	}
 	folded := foldedNode{terms: min(terms+1, maxTerms+1)}
@@ -116,37 +110,6 @@ func (s *termSum) Visit(node *ast.Node) {
 		folded, _ := constant.Value.(foldedNode)
 		*s += termSum(folded.terms)
 	}
-}
-
-var classIgnoringCase = regexp.MustCompile(`(?s)\(\?[msU]*i.*\[`)
-
-// regexpTerms counts the parts of a regular expression with its repetitions written out.
-func regexpTerms(text string) int {
-	// Ignoring case, the parser goes through a range one character at a time, and a
-	// range can span all of Unicode.
-	wide := strings.Contains(text, `\x{`) || strings.ContainsFunc(text, func(r rune) bool { return r > unicode.MaxASCII })
-	if wide && classIgnoringCase.MatchString(text) {
-		return maxPatternTerms + 1
-	}
-	parsed, err := syntax.Parse(text, syntax.Perl)
-	if err != nil {
-		return len(text)
-	}
-	return writtenOut(parsed)
-}
-
-func writtenOut(re *syntax.Regexp) int {
-	terms := 1 + len(re.Rune)
-	if re.Op == syntax.OpCharClass {
-		terms = 1 + len(re.Rune)/50 // its ranges are only copied
-	}
-	for _, sub := range re.Sub {
-		terms += writtenOut(sub)
-	}
-	if re.Op == syntax.OpRepeat {
-		terms *= max(re.Min, re.Max, 1)
-	}
-	return min(terms, maxPatternTerms+1)
 }
 
 // source is a field of a metric whose text is compiled.
