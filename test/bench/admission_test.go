@@ -10,23 +10,21 @@ import (
 	"net/http/httptest"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	admissionv1 "k8s.io/api/admission/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/preroll-dev/preroll/internal/app/config"
 	"github.com/preroll-dev/preroll/internal/app/live"
 	"github.com/preroll-dev/preroll/internal/input/manifest"
 	"github.com/preroll-dev/preroll/internal/serve/webhook"
 	"github.com/preroll-dev/preroll/internal/testing/fleet"
-	"github.com/preroll-dev/preroll/pipeline"
-	"github.com/preroll-dev/preroll/pkg/validation"
+	"github.com/preroll-dev/preroll/internal/testing/testserve"
+	"github.com/preroll-dev/preroll/pkg/events"
 	"github.com/preroll-dev/preroll/stores"
 )
 
@@ -45,9 +43,8 @@ func versioned(manifests string) string {
 type admitter struct {
 	*live.Validator
 	handler http.Handler
-
-	mu        sync.Mutex
-	decisions samples
+	// judged counts the writes that the handler did not exempt.
+	judged atomic.Int64
 }
 
 func newAdmitter(b *testing.B, state fleet.Fleet) *admitter {
@@ -69,27 +66,43 @@ func newAdmitter(b *testing.B, state fleet.Fleet) *admitter {
 	<-v.Baseline.Ready()
 	a, settings := &admitter{Validator: v}, config.Default()
 	a.handler = webhook.New(webhook.Config{
-		Catalog: v.Pipeline.Catalog(), Validator: a, State: v.Store, Publish: v.Bus.Publish,
+		Catalog: v.Pipeline.Catalog(), Validator: v.Admissions, State: v.Store,
+		Publish: func(event events.Event) {
+			a.judged.Add(1)
+			v.Bus.Publish(event)
+		},
 		Settings: func() *config.Config { return settings },
 	})
 	v.Bus.Start()
 	return a
 }
 
-// ValidateSyncWithAdmissionSubject times the decision inside the handler.
-func (a *admitter) ValidateSyncWithAdmissionSubject(ctx context.Context, overlays map[string]*stores.StoreOverlay, aliases []string, namespace, name string) (*pipeline.PipelineResult, *validation.ValidationResult) {
+// decide returns how long the decision on an allowed update takes, in seconds. It
+// is the handler's call, without decoding the review and wording the answer.
+func (a *admitter) decide(b *testing.B, body []byte) float64 {
+	var review admissionv1.AdmissionReview
+	require.NoError(b, json.Unmarshal(body, &review))
+	old, err := a.Pipeline.Catalog().Decode(review.Request.OldObject.Raw, stores.DecodeOptions{Stored: a.Store.Snapshot()})
+	require.NoError(b, err)
+	updated, err := a.Pipeline.Catalog().Decode(review.Request.Object.Raw, stores.DecodeOptions{})
+	require.NoError(b, err)
+	aliases, overlays := updated.Kind.Aliases(), map[string]*stores.StoreOverlay{}
+	overlay := &stores.StoreOverlay{Merged: true, Previous: []*stores.Object{old}, Modifications: []*stores.Object{updated}}
+	for _, alias := range aliases {
+		overlays[alias] = overlay
+	}
+
 	start := time.Now()
-	output, result := a.Admissions.ValidateSyncWithAdmissionSubject(ctx, overlays, aliases, namespace, name)
+	output, result := a.Admissions.ValidateSyncWithAdmissionSubject(b.Context(), overlays, aliases, updated.Key.Namespace, updated.Key.Name)
 	took := time.Since(start)
-	a.mu.Lock()
-	defer a.mu.Unlock()
-	a.decisions = append(a.decisions, took.Seconds())
-	return output, result
+	require.NoError(b, result.Error)
+	require.Len(b, output.Plans, 1)
+	return took.Seconds()
 }
 
 // admit returns how long the handler took, in seconds.
 func (a *admitter) admit(b *testing.B, review []byte, allowed bool) float64 {
-	request, recorder := httptest.NewRequest(http.MethodPost, "/validate?timeout=30s", bytes.NewReader(review)), httptest.NewRecorder()
+	request, recorder := httptest.NewRequest(http.MethodPost, testserve.ValidatePath, bytes.NewReader(review)), httptest.NewRecorder()
 	start := time.Now()
 	a.handler.ServeHTTP(recorder, request)
 	took := time.Since(start)
@@ -102,19 +115,7 @@ func (a *admitter) admit(b *testing.B, review []byte, allowed bool) float64 {
 
 // review is the AdmissionReview of an update from one manifest to another.
 func review(b *testing.B, old, updated string) []byte {
-	documents, err := manifest.Parse("review.yaml", []byte(versioned(old+"---\n"+updated)))
-	require.NoError(b, err)
-	subject := documents[1]
-	body, err := json.Marshal(admissionv1.AdmissionReview{
-		TypeMeta: metav1.TypeMeta{APIVersion: "admission.k8s.io/v1", Kind: "AdmissionReview"},
-		Request: &admissionv1.AdmissionRequest{
-			UID: "1", Operation: admissionv1.Update, Namespace: subject.Namespace, Name: subject.Name,
-			Kind:      metav1.GroupVersionKind(schema.FromAPIVersionAndKind(subject.APIVersion, subject.Kind)),
-			OldObject: runtime.RawExtension{Raw: documents[0].JSON}, Object: runtime.RawExtension{Raw: subject.JSON},
-		},
-	})
-	require.NoError(b, err)
-	return body
+	return []byte(testserve.Review{Old: versioned(old), Object: versioned(updated)}.JSON(b))
 }
 
 // newImages returns the n-th review of an endless series, which goes round 100
@@ -133,18 +134,21 @@ func newImages(b *testing.B, f fleet.Fleet) func(n int) []byte {
 func BenchmarkAdmission(b *testing.B) {
 	few, many := newAdmitter(b, running(100)), newAdmitter(b, running(10_000))
 	toFew, toMany := newImages(b, running(100)), newImages(b, running(10_000))
-	var fewHandled, manyHandled samples
+	var fewHandled, manyHandled, fewDecided, manyDecided samples
 	for b.Loop() {
 		for range 5000 {
-			fewHandled = append(fewHandled, few.admit(b, toFew(len(fewHandled)), true))
-			manyHandled = append(manyHandled, many.admit(b, toMany(len(manyHandled)), true))
+			n := 2 * len(fewHandled)
+			fewHandled = append(fewHandled, few.admit(b, toFew(n), true))
+			manyHandled = append(manyHandled, many.admit(b, toMany(n), true))
+			fewDecided = append(fewDecided, few.decide(b, toFew(n+1)))
+			manyDecided = append(manyDecided, many.decide(b, toMany(n+1)))
 		}
 	}
-	require.Len(b, many.decisions, len(manyHandled), "some writes were exempt")
+	require.EqualValues(b, len(manyHandled), many.judged.Load(), "some writes were exempt")
 	figures{
-		"100-decision-µs": few.decisions.median() * micro, "100-handler-µs": fewHandled.median() * micro,
-		"10000-decision-µs": many.decisions.median() * micro, "10000-handler-µs": manyHandled.median() * micro,
-		"decision-10000/100": many.decisions.median() / few.decisions.median(), "handler-10000/100": manyHandled.median() / fewHandled.median(),
+		"100-decision-µs": fewDecided.median() * micro, "100-handler-µs": fewHandled.median() * micro,
+		"10000-decision-µs": manyDecided.median() * micro, "10000-handler-µs": manyHandled.median() * micro,
+		"decision-10000/100": manyDecided.median() / fewDecided.median(), "handler-10000/100": manyHandled.median() / fewHandled.median(),
 	}.report(b)
 }
 

@@ -52,14 +52,14 @@ func (p *program) run(b *testing.B) {
 func check(b *testing.B, name, state, change string) *program {
 	dir := b.TempDir()
 	return &program{name: name, args: []string{
-		testbinary.Path(b), "check", "--state", writeFile(b, dir, "state.yaml", state), "-f", writeFile(b, dir, "change.yaml", change),
+		testbinary.Path(b), "check", "--state", testbinary.WriteFile(b, dir, "state.yaml", state), "-f", testbinary.WriteFile(b, dir, "change.yaml", change),
 	}}
 }
 
 // references returns the other tools that are installed, set to read change.
 // kubeconform is given local schemas, so that it downloads none.
 func references(b *testing.B, change string) (found []*program) {
-	file := writeFile(b, b.TempDir(), "change.yaml", change)
+	file := testbinary.WriteFile(b, b.TempDir(), "change.yaml", change)
 	if path, err := exec.LookPath("kubectl-argo-rollouts"); err == nil {
 		found = append(found, &program{name: "lint", args: []string{path, "lint", "-f", file}})
 	}

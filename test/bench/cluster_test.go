@@ -1,15 +1,10 @@
 package bench
 
 import (
-	"bufio"
 	"fmt"
-	"net/http"
-	"os/exec"
-	"strings"
 	"sync"
 	"testing"
 
-	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -22,7 +17,6 @@ import (
 	"github.com/preroll-dev/preroll/internal/base/parallel"
 	"github.com/preroll-dev/preroll/internal/input/manifest"
 	"github.com/preroll-dev/preroll/internal/testing/fleet"
-	"github.com/preroll-dev/preroll/internal/testing/testbinary"
 	"github.com/preroll-dev/preroll/internal/testing/testcluster"
 	"github.com/preroll-dev/preroll/internal/testing/testserve"
 )
@@ -102,38 +96,9 @@ func (c *cluster) setImage(b *testing.B, i int, image string) error {
 	return c.replace(b, i, "/spec/template/spec/containers/0/image", image)
 }
 
-// replica is a running `preroll serve`.
-type replica struct {
-	*testserve.Process
-	api, webhook string // URLs
-	authority    []byte
-}
-
 // serve returns once the replica is ready, and stops it when b ends.
-func serve(b *testing.B, kubeconfig string, args ...string) *replica {
-	dir := b.TempDir()
-	authority := testserve.WriteCertificate(b, dir)
-	p := testserve.Start(b, exec.Command(testbinary.Path(b), append([]string{
-		"serve", "--kubeconfig", kubeconfig, "--listen", "127.0.0.1:0", "--webhook-listen", "127.0.0.1:0", "--tls-dir", dir,
-	}, args...)...))
-	p.DrainAtEnd(b)
-	r := &replica{Process: p, api: p.URL(b, "api"), webhook: p.URL(b, "webhook"), authority: authority}
-	testcluster.Eventually(b, func(t *assert.CollectT) { require.NotZero(t, r.metric(t, "preroll_ready")) })
-	return r
-}
-
-// metric adds up the series whose name and labels start with prefix.
-func (r *replica) metric(t require.TestingT, prefix string) (sum float64) {
-	response, err := http.Get(r.api + "/metrics")
-	require.NoError(t, err)
-	defer response.Body.Close()
-	for lines := bufio.NewScanner(response.Body); lines.Scan(); {
-		if line := lines.Text(); strings.HasPrefix(line, prefix) {
-			var value float64
-			_, err := fmt.Sscan(line[strings.LastIndexByte(line, ' '):], &value)
-			require.NoError(t, err)
-			sum += value
-		}
-	}
-	return sum
+func serve(b *testing.B, kubeconfig string, args ...string) *testserve.Server {
+	server := testserve.Start(b, testserve.WithWebhook(b, append(args, "--kubeconfig", kubeconfig)...)...)
+	server.DrainAtEnd(b)
+	return server
 }

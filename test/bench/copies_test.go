@@ -18,6 +18,7 @@ import (
 	"k8s.io/client-go/rest"
 
 	"github.com/preroll-dev/preroll/internal/testing/fleet"
+	"github.com/preroll-dev/preroll/internal/testing/testbinary"
 )
 
 // copier stands before an API server, and shows the fleet's first namespace
@@ -48,7 +49,7 @@ func (c *cluster) copied(b *testing.B, rollouts int) string {
 		},
 	})
 	b.Cleanup(server.Close)
-	return writeFile(b, b.TempDir(), "kubeconfig", fmt.Sprintf(
+	return testbinary.WriteFile(b, b.TempDir(), "kubeconfig", fmt.Sprintf(
 		"{apiVersion: v1, kind: Config, current-context: c, contexts: [{name: c, context: {cluster: c}}], clusters: [{name: c, cluster: {server: %q}}]}", server.URL))
 }
 

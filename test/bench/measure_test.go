@@ -3,13 +3,10 @@ package bench
 import (
 	"fmt"
 	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
 	"time"
-
-	"github.com/stretchr/testify/require"
 )
 
 // samples are measurements of one thing.
@@ -52,10 +49,4 @@ func mebibytes(pid int, field string) float64 {
 	var kibibytes float64
 	_, _ = fmt.Sscan(rest, &kibibytes)
 	return kibibytes / 1024
-}
-
-func writeFile(b *testing.B, dir, name, content string) string {
-	path := filepath.Join(dir, name)
-	require.NoError(b, os.WriteFile(path, []byte(content), 0o600))
-	return path
 }

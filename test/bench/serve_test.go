@@ -10,6 +10,7 @@ import (
 
 	"github.com/preroll-dev/preroll/internal/testing/fleet"
 	"github.com/preroll-dev/preroll/internal/testing/testcluster"
+	"github.com/preroll-dev/preroll/internal/testing/testserve"
 )
 
 var stored = flag.Int("rollouts", 10_000, "how many Rollouts BenchmarkServe holds; a multiple of 50")
@@ -28,23 +29,24 @@ func BenchmarkServe(b *testing.B) {
 func (c *cluster) follow(b *testing.B) {
 	const renders, cpu, updates = "preroll_baseline_renders_total", "process_cpu_seconds_total", 2
 	kubeconfig, copies := c.copied(b, *stored), float64(*stored/fleet.PerNamespace)
+	testserve.Authority(b) // Making the keys is no part of a start.
 	for b.Loop() {
 		var start samples
-		var r *replica
+		var r *testserve.Server
 		start.time(func() { r = serve(b, kubeconfig) })
-		require.InDelta(b, *stored, r.metric(b, "preroll_baseline_files"), 0)
-		require.Zero(b, r.metric(b, "preroll_baseline_invalid"))
-		f := figures{"start-s": start[0], "start-cpu-s": r.metric(b, cpu), "ready-MiB": mebibytes(r.Pid, residentNow)}
+		require.InDelta(b, *stored, r.Metric(b, "preroll_baseline_files"), 0)
+		require.Zero(b, r.Metric(b, "preroll_baseline_invalid"))
+		f := figures{"start-s": start[0], "start-cpu-s": r.Metric(b, cpu), "ready-MiB": mebibytes(r.Pid, residentNow)}
 
-		mark, expected := strconv.Itoa(r.Pid), r.metric(b, renders)+copies
+		mark, expected := strconv.Itoa(r.Pid), r.Metric(b, renders)+copies
 		for i := range updates * fleet.PerNamespace {
 			require.NoError(b, c.replace(b, i%fleet.PerNamespace, "/status/message", mark+strconv.Itoa(i), "status"))
 		}
 		// Events come in order, so once this edit is rendered the others have been seen.
 		require.NoError(b, c.setImage(b, 0, "app:"+mark))
-		testcluster.Eventually(b, func(t *assert.CollectT) { assert.GreaterOrEqual(t, r.metric(t, renders), expected) })
-		f["status-renders"] = r.metric(b, renders) - expected
-		f["status-event-cpu-µs"] = (r.metric(b, cpu) - f["start-cpu-s"]) / float64(updates**stored) * micro
+		testcluster.Eventually(b, func(t *assert.CollectT) { assert.GreaterOrEqual(t, r.Metric(t, renders), expected) })
+		f["status-renders"] = r.Metric(b, renders) - expected
+		f["status-event-cpu-µs"] = (r.Metric(b, cpu) - f["start-cpu-s"]) / float64(updates**stored) * micro
 		f["peak-MiB"] = mebibytes(r.Pid, residentPeak)
 		f.report(b)
 	}

@@ -17,7 +17,9 @@ import (
 	admissionv1 "k8s.io/api/admission/v1"
 
 	"github.com/preroll-dev/preroll/internal/testing/fleet"
+	"github.com/preroll-dev/preroll/internal/testing/testbinary"
 	"github.com/preroll-dev/preroll/internal/testing/testcluster"
+	"github.com/preroll-dev/preroll/internal/testing/testserve"
 )
 
 // Each client has a Rollout of its own.
@@ -37,13 +39,13 @@ func BenchmarkWrite(b *testing.B) {
 	c.load(b, state, false)
 	c.load(b, state, true)
 	settings := fmt.Sprintf("{apiVersion: preroll.dev/v1, kind: Config, namespaces: [%s]}", fleet.Namespace(0))
-	r := serve(b, c.Kubeconfig, "--config", writeFile(b, b.TempDir(), "config.yaml", settings))
-	c.register(b, fleet.Namespace(0), r.webhook+"/validate", r.authority)
+	r := serve(b, c.Kubeconfig, "--config", testbinary.WriteFile(b, b.TempDir(), "config.yaml", settings))
+	c.register(b, fleet.Namespace(0), r.Webhook(b).URL+"/validate", testserve.Authority(b))
 	allowed := c.allowEverything(b, fleet.Namespace(clients))
 
 	var images atomic.Int64
 	write := func(i int) error { return c.setImage(b, i, "app:"+strconv.FormatInt(images.Add(1), 10)) }
-	decisions := func(t require.TestingT) float64 { return r.metric(t, "preroll_decisions_total") }
+	decisions := func(t require.TestingT) float64 { return r.Metric(t, "preroll_decisions_total") }
 	testcluster.Eventually(b, func(t *assert.CollectT) {
 		require.NoError(t, write(0))
 		require.NoError(t, write(clients))

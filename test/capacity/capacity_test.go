@@ -3,9 +3,7 @@
 package capacity
 
 import (
-	"encoding/json"
 	"fmt"
-	"os/exec"
 	"slices"
 	"strings"
 	"testing"
@@ -19,7 +17,6 @@ import (
 	"github.com/preroll-dev/preroll/internal/testing/testbinary"
 	"github.com/preroll-dev/preroll/internal/testing/testcluster"
 	"github.com/preroll-dev/preroll/internal/testing/testmanifest"
-	"github.com/preroll-dev/preroll/pkg/validation"
 )
 
 // scenario is a blue-green update from two pods of 1 CPU to two of the new spec.
@@ -76,7 +73,7 @@ func TestPredictionsAgreeWithKubernetes(t *testing.T) {
 	for _, s := range scenarios() {
 		t.Run(s.name, func(t *testing.T) {
 			namespace := s.prepare(t, cluster)
-			verdict := check(t, cluster, namespace, rollout(s.pod))
+			verdict := testbinary.Runner{Stdin: rollout(s.pod)}.Check(t, "--kubeconfig", cluster.Kubeconfig, "-n", namespace, "-f", "-")
 			var raised string
 			if !verdict.Allowed {
 				raised = verdict.Findings[0].Rule
@@ -111,15 +108,6 @@ func (s scenario) prepare(t *testing.T, cluster *testcluster.Cluster) string {
 func rollout(pod string) string {
 	return ruletest.Object("argoproj.io/v1alpha1", "Rollout", "web", "spec: {replicas: 2, selector: {matchLabels: {app: web}}, "+
 		"strategy: {blueGreen: {activeService: live}}, template: {metadata: {labels: {app: web}}, spec: {"+pod+"}}}")
-}
-
-func check(t *testing.T, cluster *testcluster.Cluster, namespace, manifests string) *validation.Verdict {
-	command := exec.CommandContext(t.Context(), testbinary.Path(t), "check", "-o", "json", "--kubeconfig", cluster.Kubeconfig, "-n", namespace, "-f", "-")
-	command.Stdin = strings.NewReader(manifests)
-	output, err := command.Output()
-	verdict := &validation.Verdict{}
-	require.NoError(t, json.Unmarshal(output, verdict), "%v", err)
-	return verdict
 }
 
 // create makes a ReplicaSet, as the rollout controller would, and returns why

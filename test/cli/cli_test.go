@@ -6,7 +6,6 @@ package cli_test
 import (
 	"os"
 	"path/filepath"
-	"strings"
 	"testing"
 
 	"github.com/rogpeppe/go-internal/testscript"
@@ -25,20 +24,8 @@ func TestMain(m *testing.M) {
 
 // environment has the programs that a user would have, and no cluster.
 func environment(t *testing.T) []string {
-	path := []string{
-		filepath.Dir(testbinary.Path(t)),
-		filepath.Dir(testcluster.Binary(t, testcluster.Helm)),
-		filepath.Dir(testcluster.Binary(t, testcluster.Kubectl)),
-		os.Getenv("PATH"),
-	}
-	return []string{
-		"PATH=" + strings.Join(path, string(os.PathListSeparator)),
-		"PREROLL=" + testbinary.Path(t),
-		"HOME=" + t.TempDir(),
-		"GIT_CONFIG_NOSYSTEM=1",
-		"GIT_AUTHOR_NAME=test", "GIT_AUTHOR_EMAIL=test@example.com",
-		"GIT_COMMITTER_NAME=test", "GIT_COMMITTER_EMAIL=test@example.com",
-	}
+	vars := testbinary.Environment(t, testcluster.Binary(t, testcluster.Helm), testcluster.Binary(t, testcluster.Kubectl))
+	return append(vars, "PREROLL="+testbinary.Path(t))
 }
 
 // scriptTest is the key of a script's own test.

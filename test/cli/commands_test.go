@@ -1,17 +1,19 @@
 package cli_test
 
 import (
-	"bufio"
 	"errors"
-	"io"
 	"net"
 	"os"
 	"os/exec"
 	"strconv"
 	"strings"
+	"testing"
 
 	"github.com/rogpeppe/go-internal/testscript"
 	"golang.org/x/text/encoding/unicode"
+
+	"github.com/preroll-dev/preroll/internal/testing/testbinary"
+	"github.com/preroll-dev/preroll/internal/testing/testserve"
 )
 
 // exits CODE PROGRAM ARGS... is exec with an exact exit code.
@@ -69,22 +71,10 @@ func listen(ts *testscript.TestScript, _ bool, _ []string) {
 
 // serve ARGS... runs preroll serve until the script ends, and sets $SERVER.
 func serve(ts *testscript.TestScript, _ bool, args []string) {
-	server := exec.Command(ts.Getenv("PREROLL"), append([]string{"serve", "--listen", "127.0.0.1:0"}, args...)...)
-	server.Dir, server.Env = ts.MkAbs("."), []string{}
-	log, err := server.StderrPipe()
-	ts.Check(err)
-	ts.Check(server.Start())
-	ts.Defer(func() {
-		_ = server.Process.Kill() // It may have ended by itself.
-		_ = server.Wait()
-	})
-	for lines := bufio.NewScanner(log); lines.Scan(); {
-		ts.Logf("%s", lines.Text())
-		if _, url, found := strings.Cut(lines.Text(), "listener=api url="); found {
-			ts.Setenv("SERVER", url)
-			go func() { _, _ = io.Copy(io.Discard, log) }()
-			return
-		}
-	}
-	ts.Fatalf("the server did not start")
+	t := ts.Value(scriptTest{}).(testing.TB)
+	command := exec.Command(testbinary.Path(t), testserve.Args(args...)...)
+	command.Dir = ts.MkAbs(".")
+	server := testserve.StartCommand(t, command)
+	ts.Defer(server.Kill) // before the script's folder is removed
+	ts.Setenv("SERVER", server.URL)
 }

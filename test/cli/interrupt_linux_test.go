@@ -6,7 +6,6 @@ import (
 	"io"
 	"net"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"strings"
 	"syscall"
@@ -36,15 +35,14 @@ func TestFirstSignalEndsEveryPhase(t *testing.T) {
 			require.NoError(t, err)
 			defer listener.Close()
 			dir, scratch := t.TempDir(), t.TempDir()
-			env := append(environment(t), "TMPDIR="+scratch)
-			prepare := exec.Command("sh", "-ec", "mkfifo stuck; "+strings.ReplaceAll(test.prepare, "ADDRESS", listener.Addr().String()))
-			prepare.Dir, prepare.Env = dir, env
-			output, err := prepare.CombinedOutput()
-			require.NoError(t, err, string(output))
+			// Both commands have the same home, where git keeps its settings.
+			runner := testbinary.Runner{Dir: dir, Env: []string{"HOME=" + t.TempDir(), "TMPDIR=" + scratch}}
+			prepared := runner.Shell(t, "mkfifo stuck; "+strings.ReplaceAll(test.prepare, "ADDRESS", listener.Addr().String()))
+			require.Zero(t, prepared.Exit, prepared.Output())
 
 			var stderr bytes.Buffer
-			command := exec.CommandContext(t.Context(), testbinary.Path(t), strings.Fields(test.args)...)
-			command.Dir, command.Env, command.Stderr = dir, env, &stderr
+			command := runner.Command(t, strings.Fields(test.args)...)
+			command.Stderr = &stderr
 			require.NoError(t, command.Start())
 			var held io.ReadCloser
 			if strings.Contains(test.prepare, ">stuck") {
@@ -72,8 +70,7 @@ func TestSignalEndsAWaitForInput(t *testing.T) {
 	for _, args := range []string{"check --offline -f pipe", "check --offline -f - --config pipe", "snapshot --kubeconfig pipe"} {
 		dir := t.TempDir()
 		require.NoError(t, syscall.Mkfifo(filepath.Join(dir, "pipe"), 0o600))
-		command := exec.CommandContext(t.Context(), testbinary.Path(t), strings.Fields(args)...)
-		command.Dir = dir
+		command := testbinary.Runner{Dir: dir}.Command(t, strings.Fields(args)...)
 		require.NoError(t, command.Start())
 		pipe, err := os.OpenFile(filepath.Join(dir, "pipe"), os.O_WRONLY, 0)
 		require.NoError(t, err)

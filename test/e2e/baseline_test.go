@@ -60,7 +60,7 @@ func TestBaseline(t *testing.T) {
 			require.NotEmpty(t, events.Items)
 		})
 		assert.Regexp(t, `Warning +InvalidRollout .* preroll +\[service-missing\]`, c.mustRun(t, testcluster.Kubectl, "", "describe", "rollout", "cart", "-n", ns))
-		assert.Regexp(t, `(?m)^preroll_baseline_invalid [1-9]`, r.get(t, "/metrics"))
+		assert.Regexp(t, `(?m)^preroll_baseline_invalid [1-9]`, r.MustGet(t, "/metrics"))
 		events, err := c.Client.CoreV1().Events(ns).List(t.Context(), metav1.ListOptions{})
 		require.NoError(t, err)
 		assert.Len(t, events.Items, 1)

@@ -42,7 +42,7 @@ func TestCertificatesFromFilesRotateUnderLoad(t *testing.T) {
 		require.NoError(t, os.Symlink(filepath.Join("..data", name), filepath.Join(dir, name)))
 	}
 	r := c.start(t, "--tls-dir", dir)
-	c.register(t, r, slices.Concat(chains...))
+	c.register(t, r.Webhook(t).URL, slices.Concat(chains...))
 
 	load := c.load(t, r)
 	for i := 1; i < len(generations); i++ {
@@ -59,7 +59,7 @@ func TestSelfManagedCertificatesRotateUnderLoad(t *testing.T) {
 	// The first replica holds the Lease. The one that is called only follows it.
 	c.start(t, flags...)
 	r := c.start(t, flags...)
-	c.register(t, r, nil)
+	c.register(t, r.Webhook(t).URL, nil)
 	discard := func(key string) {
 		_, err := c.Client.CoreV1().Secrets("preroll").Patch(t.Context(), "preroll-tls", types.MergePatchType, []byte(`{"data":{"`+key+`":null}}`), metav1.PatchOptions{})
 		require.NoError(t, err)
@@ -79,12 +79,12 @@ func TestSelfManagedCertificatesRotateUnderLoad(t *testing.T) {
 // that it does not trust, so new ones are opened beside them.
 type load struct {
 	cluster   *cluster
-	replica   *replica
+	webhook   string // its address
 	completed atomic.Int64
 }
 
 func (c *cluster) load(t *testing.T, r *replica) *load {
-	l := &load{cluster: c, replica: r}
+	l := &load{cluster: c, webhook: strings.TrimPrefix(r.Webhook(t).URL, "https://")}
 	var clients sync.WaitGroup
 	repeat := func(step func() bool) {
 		clients.Go(func() {
@@ -123,7 +123,7 @@ func (l *load) handshake() (*x509.Certificate, error) {
 	if err != nil {
 		return nil, err
 	}
-	connection, err := tls.Dial("tcp", strings.TrimPrefix(l.replica.webhook, "https://"), &tls.Config{RootCAs: roots})
+	connection, err := tls.Dial("tcp", l.webhook, &tls.Config{RootCAs: roots})
 	if err != nil {
 		return nil, err
 	}

@@ -1,10 +1,8 @@
 package e2e
 
 import (
-	"crypto/tls"
 	"encoding/base64"
 	"fmt"
-	"io"
 	"net/http"
 	"net/url"
 	"os"
@@ -24,6 +22,7 @@ import (
 	"github.com/preroll-dev/preroll/internal/testing/testbinary"
 	"github.com/preroll-dev/preroll/internal/testing/testcluster"
 	. "github.com/preroll-dev/preroll/internal/testing/testmanifest"
+	"github.com/preroll-dev/preroll/internal/testing/testserve"
 )
 
 // release is an installation of the chart, in a namespace of the same name.
@@ -71,7 +70,7 @@ func (r *release) patchRegistration(t *testing.T, manager, operations string) {
 // server is heard there. The path and the certificate's name stay the Service's.
 func (r *release) route(t *testing.T, to *replica) {
 	t.Helper()
-	address, err := url.Parse(to.webhook)
+	address, err := url.Parse(to.Webhook(t).URL)
 	require.NoError(t, err)
 	_, err = r.Client.CoreV1().Services(r.name).Patch(t.Context(), r.name, types.MergePatchType,
 		[]byte(`{"spec": {"type": "ExternalName", "externalName": "localhost"}}`), metav1.PatchOptions{})
@@ -81,24 +80,6 @@ func (r *release) route(t *testing.T, to *replica) {
 		err := r.probe()
 		assert.True(c, apierrors.IsForbidden(err), "got %v", err)
 	})
-}
-
-// call sends what the API server would, as any pod could.
-func call(t *testing.T, method, address string) (int, string) {
-	t.Helper()
-	rollout, err := testcluster.Parse(Rollout{Name: "guess", Service: "does-it-exist"}.YAML())
-	require.NoError(t, err)
-	request, err := http.NewRequestWithContext(t.Context(), method, address, strings.NewReader(`{
-		"apiVersion": "admission.k8s.io/v1", "kind": "AdmissionReview", "request": {"uid": "u", "operation": "CREATE", "namespace": "default",
-		"kind": {"group": "argoproj.io", "version": "v1alpha1", "kind": "Rollout"}, "name": "guess", "object": `+toJSON(t, rollout[0])+`}}`))
-	require.NoError(t, err)
-	client := &http.Client{Transport: &http.Transport{DisableKeepAlives: true, TLSClientConfig: &tls.Config{InsecureSkipVerify: true}}}
-	response, err := client.Do(request)
-	require.NoError(t, err)
-	defer response.Body.Close()
-	body, err := io.ReadAll(response.Body)
-	require.NoError(t, err)
-	return response.StatusCode, string(body)
 }
 
 func TestOnlyTheAPIServerIsAnswered(t *testing.T) {
@@ -114,17 +95,20 @@ func TestOnlyTheAPIServerIsAnswered(t *testing.T) {
 			r.route(t, pod)
 
 			path := *r.registered(t).Webhooks[0].ClientConfig.Service.Path
-			status, answer := call(t, http.MethodPost, pod.webhook+path)
+			// These send what the API server would, as any pod could.
+			webhook, api := pod.Webhook(t).TrustingAnyone(), pod.TrustingAnyone()
+			review := testserve.Review{Object: Rollout{Name: "guess", Service: "does-it-exist"}.YAML(), Namespace: "default"}.JSON(t)
+			status, answer := webhook.Post(path, review)
 			require.Equal(t, http.StatusOK, status)
 			require.Contains(t, answer, "does-it-exist")
 			for _, guess := range []string{"/", "/validate", "/validate/", path[:len(path)-1] + "0", "/validate/1700000000-" + strings.Repeat("a", 26)} {
-				status, answer = call(t, http.MethodPost, pod.webhook+guess)
+				status, answer = webhook.Post(guess, review)
 				assert.Equal(t, http.StatusForbidden, status, guess)
 				assert.NotContains(t, answer, "does-it-exist")
 			}
 			open := pod.Log()
 			for _, route := range []string{"/metrics", "/readyz", "/healthz"} {
-				status, answer = call(t, http.MethodGet, pod.api+route)
+				status, answer = api.Send(http.MethodGet, route, nil)
 				assert.Equal(t, http.StatusOK, status)
 				assert.NotRegexp(t, `guess|does-it-exist|probe|"default"`, answer, "%s names an object or a namespace", route)
 				open += answer
@@ -170,7 +154,7 @@ func TestUpgradeAfterAKSEditedTheSelector(t *testing.T) {
 	// A chart that does not keep the edit.
 	r.chart = t.TempDir()
 	require.NoError(t, os.CopyFS(r.chart, os.DirFS(chart)))
-	writeFile(t, r.chart, "templates/_aks.tpl", `{{ define "preroll.aksExemptions" }}[]{{ end }}`)
+	testbinary.WriteFile(t, r.chart, "templates/_aks.tpl", `{{ define "preroll.aksExemptions" }}[]{{ end }}`)
 	r.mustApply(t)
 	r.patchRegistration(t, "admissionsenforcer", `[
 		{"op": "add", "path": "/webhooks/0/namespaceSelector/matchExpressions/-", "value": {"key": "control-plane", "operator": "NotIn", "values": ["true"]}},
@@ -189,7 +173,7 @@ func TestUpgradeAfterAKSEditedTheSelector(t *testing.T) {
 func TestAnUpgradeThatServeWouldRefuseFails(t *testing.T) {
 	r := newRelease(t)
 	upgrade := func(expression string) (printed string, err error) {
-		policy := writeFile(t, t.TempDir(), "careful.yaml",
+		policy := testbinary.WriteFile(t, t.TempDir(), "careful.yaml",
 			"{apiVersion: preroll.dev/v1, kind: Policy, metadata: {name: careful}, spec: {rules: [{name: peak, expression: '"+expression+"'}]}}")
 		done := make(chan error, 1)
 		go func() {

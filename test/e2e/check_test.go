@@ -1,10 +1,8 @@
 package e2e
 
 import (
-	"bytes"
 	"encoding/json"
 	"fmt"
-	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -20,35 +18,11 @@ import (
 	"github.com/preroll-dev/preroll/pkg/validation"
 )
 
-func preroll(t *testing.T, args ...string) (exitCode int, stdout, stderr string) {
-	t.Helper()
-	var out, errOut bytes.Buffer
-	cmd := exec.Command(testbinary.Path(t), args...)
-	cmd.Stdout, cmd.Stderr = &out, &errOut
-	require.NoError(t, cmd.Start())
-	_ = cmd.Wait() // the exit code says it
-	return cmd.ProcessState.ExitCode(), out.String(), errOut.String()
-}
-
 // verdictOf runs a check, and leaves out the places in state files, which a
 // cluster cannot have.
-func verdictOf(t *testing.T, wantExit int, args ...string) (verdict validation.Verdict) {
+func verdictOf(t *testing.T, args ...string) *validation.Verdict {
 	t.Helper()
-	exitCode, stdout, stderr := preroll(t, append([]string{"check", "-o", "json"}, args...)...)
-	require.Equal(t, wantExit, exitCode, stdout+stderr)
-	require.NoError(t, json.Unmarshal([]byte(stdout), &verdict))
-	forget := func(location *validation.Location) {
-		if filepath.Base(location.File) == "state.yaml" {
-			*location = validation.Location{}
-		}
-	}
-	for i := range verdict.Findings {
-		forget(&verdict.Findings[i].Location)
-		for j := range verdict.Findings[i].Related {
-			forget(&verdict.Findings[i].Related[j].Location)
-		}
-	}
-	return verdict
+	return testbinary.WithoutPlacesIn("state.yaml", testbinary.Runner{}.Check(t, args...))
 }
 
 // dump is `kubectl get -o yaml` of every kind that preroll reads and the cluster has.
@@ -60,7 +34,7 @@ func (c *cluster) dump(t *testing.T, namespace string) string {
 			resources = append(resources, name)
 		}
 	}
-	return writeFile(t, t.TempDir(), "state.yaml", c.mustRun(t, testcluster.Kubectl, "", "get", strings.Join(resources, ","), "-n", namespace, "-o", "yaml", "--show-managed-fields"))
+	return testbinary.WriteFile(t, t.TempDir(), "state.yaml", c.mustRun(t, testcluster.Kubectl, "", "get", strings.Join(resources, ","), "-n", namespace, "-o", "yaml", "--show-managed-fields"))
 }
 
 func TestCheckGivesTheSameVerdictOnAClusterAndOnItsDump(t *testing.T) {
@@ -77,35 +51,36 @@ func TestCheckGivesTheSameVerdictOnAClusterAndOnItsDump(t *testing.T) {
   roleRef: {kind: ClusterRole, name: preroll-reader}, subjects: [{kind: ServiceAccount, name: ci, namespace: %[1]s}]}`, ns))
 	kubeconfig, dump := c.KubeconfigFor(t, ns, "ci"), c.dump(t, ns)
 	snapshot := filepath.Join(t.TempDir(), "state.yaml")
-	exitCode, _, stderr := preroll(t, "snapshot", "--kubeconfig", kubeconfig, "-n", ns, "-o", snapshot)
-	require.Zero(t, exitCode, stderr)
+	result := testbinary.Runner{}.Run(t, "snapshot", "--kubeconfig", kubeconfig, "-n", ns, "-o", snapshot)
+	require.Zero(t, result.Exit, result.Stderr)
 
 	cart.Image = "web:2"
 	for _, change := range []struct {
 		name, flag, yaml string
-		exitCode         int
+		allowed          bool
 		shows            string
 	}{
-		{"a new image", "-f", cart.YAML(), 0, `"trigger":"update"`},
-		{"a broken template", "-f", Template("errors", "soon"), 1, "analysis-metric-invalid"},
-		{"a deleted Service", "--delete", Service("cart", "cart"), 1, "service-missing"},
-		{"an edit beside an old error", "-f", Service("old, labels: {team: shop}", "old"), 0, `"preexisting":true`},
+		{"a new image", "-f", cart.YAML(), true, `"trigger":"update"`},
+		{"a broken template", "-f", Template("errors", "soon"), false, "analysis-metric-invalid"},
+		{"a deleted Service", "--delete", Service("cart", "cart"), false, "service-missing"},
+		{"an edit beside an old error", "-f", Service("old, labels: {team: shop}", "old"), true, `"preexisting":true`},
 	} {
 		t.Run(change.name, func(t *testing.T) {
-			args := []string{"-n", ns, change.flag, writeFile(t, t.TempDir(), "change.yaml", change.yaml)}
-			live := verdictOf(t, change.exitCode, append(args, "--kubeconfig", kubeconfig)...)
+			args := []string{"-n", ns, change.flag, testbinary.WriteFile(t, t.TempDir(), "change.yaml", change.yaml)}
+			live := verdictOf(t, append(args, "--kubeconfig", kubeconfig)...)
+			require.Equal(t, change.allowed, live.Allowed, "%v", live.Findings)
 			document, err := json.Marshal(live)
 			require.NoError(t, err)
 			assert.Contains(t, string(document), change.shows)
 			assert.Empty(t, live.NotChecked)
-			assert.Equal(t, live, verdictOf(t, change.exitCode, append(args, "--state", dump)...), "kubectl's dump")
-			assert.Equal(t, live, verdictOf(t, change.exitCode, append(args, "--state", snapshot)...), "preroll's snapshot")
+			assert.Equal(t, live, verdictOf(t, append(args, "--state", dump)...), "kubectl's dump")
+			assert.Equal(t, live, verdictOf(t, append(args, "--state", snapshot)...), "preroll's snapshot")
 		})
 	}
 
 	t.Run("without rights it cannot decide", func(t *testing.T) {
-		exitCode, _, stderr := preroll(t, "check", "-f", writeFile(t, t.TempDir(), "cart.yaml", cart.YAML()), "--kubeconfig", c.KubeconfigFor(t, ns, "nobody"))
-		assert.Equal(t, 2, exitCode)
-		assert.Contains(t, stderr, "you may not list rollouts.argoproj.io in namespace "+ns)
+		result := testbinary.Runner{}.Run(t, "check", "-f", testbinary.WriteFile(t, t.TempDir(), "cart.yaml", cart.YAML()), "--kubeconfig", c.KubeconfigFor(t, ns, "nobody"))
+		assert.Equal(t, 2, result.Exit)
+		assert.Contains(t, result.Stderr, "you may not list rollouts.argoproj.io in namespace "+ns)
 	})
 }

@@ -79,7 +79,7 @@ func (r *replica) awaitListed(t *testing.T, list func(baseline) []entry, kind, n
 	t.Helper()
 	testcluster.Eventually(t, func(t *assert.CollectT) {
 		var b baseline
-		require.NoError(t, json.Unmarshal([]byte(r.get(t, "/baseline?namespace="+namespace)), &b))
+		require.NoError(t, json.Unmarshal([]byte(r.MustGet(t, "/baseline?namespace="+namespace)), &b))
 		var listed []string
 		for _, entry := range list(b) {
 			listed = append(listed, entry.Object.Kind+" "+entry.Object.Name)

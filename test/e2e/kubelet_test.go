@@ -18,9 +18,9 @@ import (
 	"github.com/preroll-dev/preroll/internal/testing/testserve"
 )
 
-// command stands in for a kubelet: it lays the pod's volumes out in a folder,
-// and returns the built binary with the container's arguments, pointed there.
-func (r *release) command(t *testing.T, pod corev1.PodSpec) *exec.Cmd {
+// mount stands in for a kubelet: it lays the pod's volumes out in a folder,
+// and returns the container's arguments, pointed there.
+func (r *release) mount(t *testing.T, pod corev1.PodSpec) (args []string) {
 	t.Helper()
 	root, container := t.TempDir(), pod.Containers[0]
 	for _, mount := range container.VolumeMounts {
@@ -30,21 +30,20 @@ func (r *release) command(t *testing.T, pod corev1.PodSpec) *exec.Cmd {
 			configMap, err := r.Client.CoreV1().ConfigMaps(r.name).Get(t.Context(), volume.ConfigMap.Name, metav1.GetOptions{})
 			require.NoError(t, err)
 			for name, content := range configMap.Data {
-				writeFile(t, dir, name, content)
+				testbinary.WriteFile(t, dir, name, content)
 			}
 		case volume.Secret != nil:
 			secret, err := r.Client.CoreV1().Secrets(r.name).Get(t.Context(), volume.Secret.SecretName, metav1.GetOptions{})
 			require.NoError(t, err)
 			for name, content := range secret.Data {
-				writeFile(t, dir, name, string(content))
+				testbinary.WriteFile(t, dir, name, string(content))
 			}
 		}
 	}
-	command := exec.Command(testbinary.Path(t))
 	for _, arg := range container.Args {
-		command.Args = append(command.Args, strings.Replace(arg, "=/", "="+root+"/", 1))
+		args = append(args, strings.Replace(arg, "=/", "="+root+"/", 1))
 	}
-	return command
+	return args
 }
 
 // startPod runs one pod of the release's Deployment, on loopback.
@@ -53,12 +52,11 @@ func (r *release) startPod(t *testing.T) *replica {
 	deployment, err := r.Client.AppsV1().Deployments(r.name).Get(t.Context(), r.name, metav1.GetOptions{})
 	require.NoError(t, err)
 	pod := deployment.Spec.Template.Spec
-	command := r.command(t, pod)
-	command.Args = append(command.Args, "--listen=127.0.0.1:0", "--webhook-listen=127.0.0.1:0", "--drain-delay=0s", "--log-level=debug",
+	args := append(r.mount(t, pod), "--listen=127.0.0.1:0", "--webhook-listen=127.0.0.1:0", "--drain-delay=0s", "--log-level=debug",
 		"--kubeconfig="+r.KubeconfigFor(t, r.name, pod.ServiceAccountName))
-	p := testserve.Start(t, command)
-	p.DrainAtEnd(t)
-	return &replica{Process: p, api: p.URL(t, "api"), webhook: p.URL(t, "webhook")}
+	server := testserve.StartCommand(t, exec.Command(testbinary.Path(t), args...))
+	server.DrainAtEnd(t)
+	return &replica{server}
 }
 
 // runCheck waits for the chart's hook, runs it, and ends the Job as its
@@ -73,18 +71,18 @@ func (r *release) runCheck(t *testing.T) string {
 		require.NoError(c, err)
 		assert.Nil(c, job.Status.StartTime, "this is the Job of the upgrade before")
 	})
-	output, err := r.command(t, job.Spec.Template.Spec).CombinedOutput()
+	result := testbinary.Runner{}.Run(t, r.mount(t, job.Spec.Template.Spec)...)
 	now := metav1.Now()
 	job.Status = batchv1.JobStatus{StartTime: &now, CompletionTime: &now, Succeeded: 1}
 	conditions := []batchv1.JobConditionType{batchv1.JobSuccessCriteriaMet, batchv1.JobComplete}
-	if err != nil {
+	if result.Exit != 0 {
 		job.Status = batchv1.JobStatus{StartTime: &now, Failed: 1}
 		conditions = []batchv1.JobConditionType{batchv1.JobFailureTarget, batchv1.JobFailed}
 	}
 	for _, condition := range conditions {
 		job.Status.Conditions = append(job.Status.Conditions, batchv1.JobCondition{Type: condition, Status: corev1.ConditionTrue})
 	}
-	_, err = jobs.UpdateStatus(t.Context(), job, metav1.UpdateOptions{})
+	_, err := jobs.UpdateStatus(t.Context(), job, metav1.UpdateOptions{})
 	require.NoError(t, err)
-	return string(output)
+	return result.Output()
 }

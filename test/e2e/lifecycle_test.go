@@ -9,6 +9,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/preroll-dev/preroll/internal/testing/testbinary"
 	"github.com/preroll-dev/preroll/internal/testing/testcluster"
 	. "github.com/preroll-dev/preroll/internal/testing/testmanifest"
 )
@@ -63,8 +64,8 @@ func TestLifecycle(t *testing.T) {
 	helm := func(a app) func(*testing.T, string) {
 		return func(t *testing.T, ns string) {
 			chart := t.TempDir()
-			writeFile(t, chart, "Chart.yaml", "{apiVersion: v2, name: cart, version: 1.0.0}")
-			writeFile(t, chart, "templates/app.yaml", a.rollout+a.service+a.template)
+			testbinary.WriteFile(t, chart, "Chart.yaml", "{apiVersion: v2, name: cart, version: 1.0.0}")
+			testbinary.WriteFile(t, chart, "templates/app.yaml", a.rollout+a.service+a.template)
 			c.mustRun(t, testcluster.Helm, "", "upgrade", "--install", "cart", chart, "-n", ns)
 		}
 	}

@@ -73,11 +73,3 @@ func toJSON(t *testing.T, object *unstructured.Unstructured) string {
 	require.NoError(t, err)
 	return string(document)
 }
-
-func writeFile(t *testing.T, dir, name, content string) string {
-	t.Helper()
-	path := filepath.Join(dir, name)
-	require.NoError(t, os.MkdirAll(filepath.Dir(path), 0o755))
-	require.NoError(t, os.WriteFile(path, []byte(content), 0o600))
-	return path
-}

@@ -14,6 +14,7 @@ import (
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/util/cert"
 
+	"github.com/preroll-dev/preroll/internal/testing/testbinary"
 	"github.com/preroll-dev/preroll/internal/testing/testcluster"
 	. "github.com/preroll-dev/preroll/internal/testing/testmanifest"
 )
@@ -33,7 +34,7 @@ spec:
 
 func TestModes(t *testing.T) {
 	c := install(t)
-	r := c.serve(t, "--policy", writeFile(t, t.TempDir(), "policy.yaml", smallPeak))
+	r := c.serve(t, "--policy", testbinary.WriteFile(t, t.TempDir(), "policy.yaml", smallPeak))
 	cart := Rollout{Name: "cart", Service: "cart"}.YAML() + Service("cart", "cart")
 	toMissing := Rollout{Name: "cart", Service: "gone"}.YAML()
 
@@ -134,11 +135,11 @@ func (c *cluster) proxy(t *testing.T, hangs func(*http.Request) bool) []string {
 	authority, err := cert.EncodeCertificates(server.Certificate())
 	require.NoError(t, err)
 	dir := t.TempDir()
-	return []string{"--kubeconfig", writeFile(t, dir, "kubeconfig", fmt.Sprintf(`{apiVersion: v1, kind: Config, current-context: proxy,
+	return []string{"--kubeconfig", testbinary.WriteFile(t, dir, "kubeconfig", fmt.Sprintf(`{apiVersion: v1, kind: Config, current-context: proxy,
   clusters: [{name: proxy, cluster: {server: %q, certificate-authority: %q}}],
   users: [{name: preroll, user: {token: %q}}],
   contexts: [{name: proxy, context: {cluster: proxy, user: preroll}}]}`,
-		server.URL, writeFile(t, dir, "ca.crt", string(authority)), c.Token(t, "preroll", "preroll")))}
+		server.URL, testbinary.WriteFile(t, dir, "ca.crt", string(authority)), c.Token(t, "preroll", "preroll")))}
 }
 
 func TestUndecided(t *testing.T) {

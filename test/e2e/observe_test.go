@@ -1,11 +1,7 @@
 package e2e
 
 import (
-	"encoding/json"
-	"net/http"
-	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -19,42 +15,21 @@ import (
 	"github.com/preroll-dev/preroll/pkg/validation"
 )
 
-// propose returns the verdict of POST /proposals, or an empty one after failing t.
-func (r *replica) propose(t assert.TestingT, namespace, manifests string) (verdict validation.Verdict) {
-	client := http.Client{Timeout: testcluster.Patience}
-	response, err := client.Post(r.api+"/proposals?namespace="+namespace, "application/yaml", strings.NewReader(manifests))
-	if assert.NoError(t, err) {
-		defer response.Body.Close()
-		assert.Contains(t, []int{http.StatusOK, http.StatusUnprocessableEntity}, response.StatusCode)
-		assert.NoError(t, json.NewDecoder(response.Body).Decode(&verdict))
-	}
-	return verdict
-}
-
 const staleReason = "the cluster state may be out of date"
 
 func saysStale(verdict validation.Verdict) bool {
 	return slices.ContainsFunc(verdict.NotChecked, func(gap validation.Gap) bool { return strings.HasPrefix(gap.Reason, staleReason) })
 }
 
-// metric returns the value of one series, named as /metrics prints it.
-func (r *replica) metric(t require.TestingT, series string) float64 {
-	found := regexp.MustCompile(`\n` + regexp.QuoteMeta(series) + ` (\S+)\n`).FindStringSubmatch(r.get(t, "/metrics"))
-	require.NotNil(t, found, "there is no %s", series)
-	value, err := strconv.ParseFloat(found[1], 64)
-	require.NoError(t, err)
-	return value
-}
-
 func (r *replica) awaitStale(t *testing.T, stale bool) {
 	t.Helper()
-	testcluster.Eventually(t, func(t *assert.CollectT) { assert.Equal(t, stale, r.metric(t, "preroll_store_stale") == 1) })
+	testcluster.Eventually(t, func(t *assert.CollectT) { assert.Equal(t, stale, r.Metric(t, "preroll_store_stale") == 1) })
 }
 
 // awaitGoroutines allows for those of a few open connections.
 func (r *replica) awaitGoroutines(t *testing.T, before float64) {
 	t.Helper()
-	testcluster.Eventually(t, func(t *assert.CollectT) { assert.LessOrEqual(t, r.metric(t, "go_goroutines"), before+10) })
+	testcluster.Eventually(t, func(t *assert.CollectT) { assert.LessOrEqual(t, r.Metric(t, "go_goroutines"), before+10) })
 }
 
 // crowd is clients that repeat a step until they are stopped, or the test fails or ends.

@@ -23,19 +23,19 @@ func TestAPIServerRestarts(t *testing.T) {
 	ns := c.namespaceIn(t, "strict")
 	c.Apply(t, ns, Service("cart", "cart")+Template("errors", "1m")+Rollout{Name: "cart", Service: "cart", Template: "errors"}.YAML())
 	r := c.serve(t)
-	goroutines, renders := r.metric(t, "go_goroutines"), r.metric(t, "preroll_baseline_renders_total")
+	goroutines, renders := r.Metric(t, "go_goroutines"), r.Metric(t, "preroll_baseline_renders_total")
 
 	// The cluster does not change, so neither may a verdict, whatever an API
 	// server that is half up or half down answers.
 	good, bad := Rollout{Name: "cart", Image: "web:2", Service: "cart", Template: "errors"}.YAML(), Rollout{Name: "cart", Service: "gone"}.YAML()
-	allowed, refused := r.propose(t, ns, good), r.propose(t, ns, bad)
+	allowed, refused := r.Verdict(t, ns, good), r.Verdict(t, ns, bad)
 	require.True(t, allowed.Allowed)
 	require.False(t, refused.Allowed)
 	clients := newCrowd(t, 2, func() {
-		got := r.propose(t, ns, good)
+		got := r.Verdict(t, ns, good)
 		assert.True(t, got.Allowed, "%+v", got)
 		assert.Equal(t, allowed.Plans, got.Plans, "%+v", got.NotChecked)
-		got = r.propose(t, ns, bad)
+		got = r.Verdict(t, ns, bad)
 		assert.Equal(t, refused.Findings, got.Findings, "%+v", got.NotChecked)
 	})
 
@@ -44,15 +44,15 @@ func TestAPIServerRestarts(t *testing.T) {
 		defer c.StartAPIServer(t) // the other tests need it
 		r.awaitStale(t, true)
 		testcluster.Eventually(t, func(t *assert.CollectT) {
-			assert.Positive(t, r.metric(t, `preroll_store_stale_seconds{kind="Service"}`))
+			assert.Positive(t, r.Metric(t, `preroll_store_stale_seconds{kind="Service"}`))
 		})
-		assert.True(t, saysStale(r.propose(t, ns, good)))
-		r.get(t, "/readyz")
+		assert.True(t, saysStale(r.Verdict(t, ns, good)))
+		r.MustGet(t, "/readyz")
 	}()
 	r.awaitStale(t, false)
 	clients.await(t, 10)
 	clients.stop()
-	assert.Equal(t, renders, r.metric(t, "preroll_baseline_renders_total"), "nothing was forgotten and read again")
+	assert.Equal(t, renders, r.Metric(t, "preroll_baseline_renders_total"), "nothing was forgotten and read again")
 
 	c.store(t, ns, Rollout{Name: "pay", Service: "gone"}.YAML())
 	r.awaitListed(t, invalid, "Rollout", ns, "pay")
@@ -63,7 +63,7 @@ func TestAPIServerRestarts(t *testing.T) {
 func TestWatchesAreCut(t *testing.T) {
 	c := install(t)
 	r, network := c.serveBehindRelay(t)
-	goroutines := r.metric(t, "go_goroutines")
+	goroutines := r.Metric(t, "go_goroutines")
 
 	// outage replaces a Service behind preroll's back.
 	outage := func(t *testing.T, meanwhile func(ns, version string)) {
@@ -73,7 +73,7 @@ func TestWatchesAreCut(t *testing.T) {
 		r.awaitListed(t, published, "Rollout", ns, "cart")
 		update := Rollout{Name: "cart", Service: "old", Image: "web:2"}.YAML()
 		testcluster.Eventually(t, func(t *assert.CollectT) {
-			assert.NotContains(t, r.get(t, "/baseline?namespace="+ns), "service-missing")
+			assert.NotContains(t, r.MustGet(t, "/baseline?namespace="+ns), "service-missing")
 		})
 		services, err := c.Client.CoreV1().Services(ns).List(t.Context(), metav1.ListOptions{})
 		require.NoError(t, err)
@@ -82,14 +82,14 @@ func TestWatchesAreCut(t *testing.T) {
 		r.awaitStale(t, true)
 		c.Apply(t, ns, Service("new", "cart"))
 		c.Delete(t, ns, Service("old", "cart"))
-		assert.Contains(t, r.get(t, "/baseline?namespace="+ns), `"stale"`)
+		assert.Contains(t, r.MustGet(t, "/baseline?namespace="+ns), `"stale"`)
 		got := c.send(ns, write{apply: update}, true)
 		assert.Equal(t, warned, got.outcome)
 		assert.Contains(t, got.text, staleReason)
 		meanwhile(ns, services.ResourceVersion)
 
 		clients := newCrowd(t, 1, func() {
-			got := r.propose(t, ns, update)
+			got := r.Verdict(t, ns, update)
 			assert.True(t, !got.Allowed || saysStale(got), "allowed on the old state, without a word")
 		})
 		clients.await(t, 1)

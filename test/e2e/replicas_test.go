@@ -48,13 +48,12 @@ func TestOneOfTwoReplicasGoesUnderLoad(t *testing.T) {
 // ended. Every other answer must be the one that this replica gave.
 func loseReplica(t *testing.T, signal syscall.Signal) (lost int64, exit error) {
 	c := install(t)
-	ns, tls := c.namespaceIn(t, "enforce"), t.TempDir()
+	ns, tls := c.namespaceIn(t, "enforce"), testserve.TLSDir(t)
 	c.Apply(t, ns, Service("cart", "cart")+Template("errors", "1m")+Rollout{Name: "cart", Service: "cart", Template: "errors"}.YAML())
-	authority := testserve.WriteCertificate(t, tls)
 	victim, survivor := c.start(t, "--tls-dir", tls, "--drain-delay", "3s"), c.start(t, "--tls-dir", tls)
-	service := newRelay(t, victim.webhook)
+	service := newRelay(t, victim.Webhook(t).URL)
 	c.failClosed()
-	c.register(t, &replica{webhook: service.url}, authority)
+	c.register(t, service.url, testserve.Authority(t))
 
 	questions := []question{
 		{write: write{apply: Rollout{Name: "cart", Service: "cart", Template: "errors", Image: "web:2"}.YAML()}, want: admitted},
@@ -64,7 +63,7 @@ func loseReplica(t *testing.T, signal syscall.Signal) (lost int64, exit error) {
 	}
 	for i := range questions {
 		q := &questions[i]
-		q.answer, q.verdict = c.send(ns, q.write, true), victim.propose(t, ns, q.apply)
+		q.answer, q.verdict = c.send(ns, q.write, true), victim.Verdict(t, ns, q.apply)
 		require.Equal(t, q.want, q.answer.outcome, q.answer.text)
 	}
 	var asked, failed atomic.Int64
@@ -75,14 +74,14 @@ func loseReplica(t *testing.T, signal syscall.Signal) (lost int64, exit error) {
 		} else {
 			assert.Equal(t, q.answer, got)
 		}
-		assert.Equal(t, q.verdict, survivor.propose(t, ns, q.apply))
+		assert.Equal(t, q.verdict, survivor.Verdict(t, ns, q.apply))
 	})
 	clients.await(t, 50)
 	require.Zero(t, failed.Load())
 
 	// As in a cluster, the Service changes only where new connections go.
 	require.NoError(t, victim.Signal(signal))
-	service.point(t, survivor.webhook)
+	service.point(t, survivor.Webhook(t).URL)
 	exit = victim.Wait()
 	clients.await(t, 50)
 	clients.stop()
@@ -90,7 +89,7 @@ func loseReplica(t *testing.T, signal syscall.Signal) (lost int64, exit error) {
 		assert.Equal(t, q.answer, c.send(ns, q.write, true))
 	}
 	testcluster.Eventually(t, func(t *assert.CollectT) {
-		assert.Positive(t, survivor.metric(t, `preroll_decision_duration_seconds_count{path="admission"}`))
+		assert.Positive(t, survivor.Metric(t, `preroll_decision_duration_seconds_count{path="admission"}`))
 	})
 	t.Logf("%d admissions, and as many proposals", asked.Load())
 	return failed.Load(), exit

@@ -2,65 +2,40 @@ package e2e
 
 import (
 	"encoding/base64"
-	"io"
-	"net/http"
-	"os/exec"
-	"slices"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
-	"github.com/stretchr/testify/require"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
-	"github.com/preroll-dev/preroll/internal/testing/testbinary"
 	"github.com/preroll-dev/preroll/internal/testing/testcluster"
 	. "github.com/preroll-dev/preroll/internal/testing/testmanifest"
 	"github.com/preroll-dev/preroll/internal/testing/testserve"
 )
 
 // replica is a running `preroll serve`.
-type replica struct {
-	*testserve.Process
-	api, webhook string // URLs
-}
+type replica struct{ *testserve.Server }
 
 // serve runs a replica with a certificate from files, and registers it.
 func (c *cluster) serve(t *testing.T, args ...string) *replica {
 	t.Helper()
-	dir := t.TempDir()
-	authority := testserve.WriteCertificate(t, dir)
-	r := c.start(t, append(args, "--tls-dir", dir)...)
-	c.register(t, r, authority)
+	r := c.start(t, append(args, "--tls-dir", testserve.TLSDir(t))...)
+	c.register(t, r.Webhook(t).URL, testserve.Authority(t))
 	return r
 }
 
 // start runs a replica as the shipped ServiceAccount until the test ends.
 func (c *cluster) start(t *testing.T, args ...string) *replica {
 	t.Helper()
-	args = slices.Concat([]string{"serve", "--listen", "127.0.0.1:0", "--webhook-listen", "127.0.0.1:0",
-		"--kubeconfig", c.KubeconfigFor(t, "preroll", "preroll")}, args)
-	p := testserve.Start(t, exec.Command(testbinary.Path(t), args...))
-	p.DrainAtEnd(t)
-	r := &replica{Process: p, api: p.URL(t, "api"), webhook: p.URL(t, "webhook")}
-	testcluster.Eventually(t, func(t *assert.CollectT) { r.get(t, "/readyz") })
+	r := &replica{testserve.Start(t, append([]string{"--webhook-listen", "127.0.0.1:0", "--kubeconfig", c.KubeconfigFor(t, "preroll", "preroll")}, args...)...)}
+	r.DrainAtEnd(t)
 	return r
 }
 
-func (r *replica) get(t require.TestingT, path string) string {
-	response, err := http.Get(r.api + path)
-	require.NoError(t, err)
-	defer response.Body.Close()
-	body, err := io.ReadAll(response.Body)
-	require.NoError(t, err)
-	require.Equal(t, http.StatusOK, response.StatusCode, string(body))
-	return string(body)
-}
-
-// register applies the shipped registration with the replica's URL in place of
+// register applies the shipped registration with a URL in place of
 // the Service, and waits until the API server acts on it.
-func (c *cluster) register(t *testing.T, r *replica, caBundle []byte) {
+func (c *cluster) register(t *testing.T, webhookURL string, caBundle []byte) {
 	t.Helper()
-	clientConfig := map[string]any{"url": r.webhook + "/validate"}
+	clientConfig := map[string]any{"url": webhookURL + "/validate"}
 	if caBundle != nil {
 		clientConfig["caBundle"] = base64.StdEncoding.EncodeToString(caBundle)
 	}

@@ -35,7 +35,7 @@ func TestSoak(t *testing.T) {
 	}
 	c.failClosed()
 	r, network := c.serveBehindRelay(t, "--source", "apps="+changingSource(t), "--refresh", "500ms", "--data-dir", t.TempDir())
-	goroutines, files := r.metric(t, "go_goroutines"), r.metric(t, "preroll_baseline_files")
+	goroutines, files := r.Metric(t, "go_goroutines"), r.Metric(t, "preroll_baseline_files")
 
 	var lives atomic.Int64
 	clients := newCrowd(t, 4, func() { c.live(t, r, ns, fmt.Sprint("app-", lives.Add(1))) })
@@ -54,13 +54,13 @@ func TestSoak(t *testing.T) {
 
 	r.awaitStale(t, false)
 	testcluster.Eventually(t, func(t *assert.CollectT) {
-		assert.Equal(t, files, r.metric(t, "preroll_baseline_files"))
-		assert.NotContains(t, r.get(t, "/baseline?namespace="+ns), "app-")
+		assert.Equal(t, files, r.Metric(t, "preroll_baseline_files"))
+		assert.NotContains(t, r.MustGet(t, "/baseline?namespace="+ns), "app-")
 	})
 	r.awaitGoroutines(t, goroutines)
-	t.Logf("goroutines at rest: %.0f before, %.0f after", goroutines, r.metric(t, "go_goroutines"))
+	t.Logf("goroutines at rest: %.0f before, %.0f after", goroutines, r.Metric(t, "go_goroutines"))
 	for _, path := range []string{"admission", "proposal", "background"} {
-		t.Logf("%s: %.0f decisions", path, r.metric(t, `preroll_decision_duration_seconds_count{path="`+path+`"}`))
+		t.Logf("%s: %.0f decisions", path, r.Metric(t, `preroll_decision_duration_seconds_count{path="`+path+`"}`))
 	}
 	// The first minute fills caches and pools.
 	warm, last := minutes[1], minutes[soakMinutes-1]
@@ -84,8 +84,8 @@ func (c *cluster) live(t *testing.T, r *replica, ns, name string) {
 	bad.Weight = 200
 
 	try(write{apply: soakApp(name)}, admitted, warned)
-	assert.NotEmpty(t, r.propose(t, ns, good.YAML()+Service(name, name)+Template(name, "2m")).Plans)
-	assert.False(t, r.propose(t, ns, bad.YAML()).Allowed)
+	assert.NotEmpty(t, r.Verdict(t, ns, good.YAML()+Service(name, name)+Template(name, "2m")).Plans)
+	assert.False(t, r.Verdict(t, ns, bad.YAML()).Allowed)
 	try(write{apply: good.YAML(), manager: flux}, admitted, warned)
 	try(write{apply: bad.YAML()}, denied)
 	_, err := c.TryApply(testcluster.Write{Namespace: ns, Status: true},
@@ -120,7 +120,7 @@ func (r *replica) medianUsage(t *testing.T, until time.Time) usage {
 	samples := make([][]float64, 3)
 	for ; len(samples[0]) == 0 || time.Now().Before(until); time.Sleep(time.Second) {
 		for i, series := range []string{"go_memstats_next_gc_bytes", "process_resident_memory_bytes", "go_goroutines"} {
-			samples[i] = append(samples[i], r.metric(t, series))
+			samples[i] = append(samples[i], r.Metric(t, series))
 		}
 	}
 	median := func(values []float64) float64 { return slices.Sorted(slices.Values(values))[len(values)/2] }

@@ -7,7 +7,7 @@ import (
 	"io"
 	"net/http"
 	"net/http/httptest"
-	"os/exec"
+	"strings"
 	"sync/atomic"
 	"testing"
 
@@ -25,10 +25,10 @@ import (
 // sharingReplica starts a replica as the chart does: with an empty data folder,
 // and the shipped Secret and rights. It does not wait for it to be ready.
 func (c *cluster) sharingReplica(t *testing.T, configFile string) *replica {
-	p := testserve.Start(t, exec.Command(testbinary.Path(t), "serve", "--listen", "127.0.0.1:0", "--kubeconfig", c.KubeconfigFor(t, "preroll", "preroll"),
-		"--config", configFile, "--refresh", "200ms", "--data-dir", t.TempDir(), "--data-secret", "preroll/preroll-sources"))
-	p.DrainAtEnd(t)
-	return &replica{Process: p, api: p.URL(t, "api")}
+	server := testserve.StartUnready(t, "--kubeconfig", c.KubeconfigFor(t, "preroll", "preroll"),
+		"--config", configFile, "--refresh", "200ms", "--data-dir", t.TempDir(), "--data-secret", "preroll/preroll-sources")
+	server.DrainAtEnd(t)
+	return &replica{server}
 }
 
 // awaitAnswer waits for a status code and a part of the body. With a body, it posts.
@@ -39,15 +39,9 @@ func (r *replica) awaitAnswer(t *testing.T, path, body string, code int, part st
 		if body != "" {
 			method = http.MethodPost
 		}
-		request, err := http.NewRequestWithContext(t.Context(), method, r.api+path, bytes.NewBufferString(body))
-		require.NoError(c, err)
-		response, err := http.DefaultClient.Do(request)
-		require.NoError(c, err)
-		defer response.Body.Close()
-		answer, err := io.ReadAll(response.Body)
-		require.NoError(c, err)
-		assert.Equal(c, code, response.StatusCode)
-		assert.Contains(c, string(answer), part)
+		status, answer := r.Send(method, path, strings.NewReader(body))
+		assert.Equal(c, code, status)
+		assert.Contains(c, answer, part)
 	})
 }
 
@@ -77,7 +71,7 @@ func TestReplicasShareTheirSourcesPolicies(t *testing.T) {
 {apiVersion: v1, kind: Secret, metadata: {name: db}, stringData: {password: hunter2}}`, name)))
 	}
 	settings := func(dir, sources string) string {
-		return writeFile(t, dir, "config.yaml", "{apiVersion: preroll.dev/v1, kind: Config, sources: ["+sources+"]}")
+		return testbinary.WriteFile(t, dir, "config.yaml", "{apiVersion: preroll.dev/v1, kind: Config, sources: ["+sources+"]}")
 	}
 	platform := func(path string) string { return "{name: platform, timeout: 1h, url: '" + origin.URL + path + "'}" }
 	large := Rollout{Name: "large", Replicas: 40}.YAML()

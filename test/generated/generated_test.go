@@ -3,11 +3,9 @@
 package generated_test
 
 import (
-	"bytes"
 	"encoding/json"
 	"flag"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -47,14 +45,9 @@ func onTerminal(t *testing.T, args string) string {
 }
 
 func preroll(t *testing.T, args string) string {
-	command := exec.CommandContext(t.Context(), testbinary.Path(t), strings.Fields(args)...)
-	var stderr bytes.Buffer
-	command.Dir, command.Stderr = testbinary.Root(t), &stderr
-	stdout, err := command.Output()
-	if denied := command.ProcessState.ExitCode() == 1; !denied {
-		require.NoError(t, err, stderr.String())
-	}
-	return string(stdout)
+	result := testbinary.Runner{Dir: testbinary.Root(t)}.Run(t, strings.Fields(args)...)
+	require.Contains(t, []int{0, 1}, result.Exit, result.Stderr)
+	return result.Stdout
 }
 
 func requireCurrent(t *testing.T, file, want string) {

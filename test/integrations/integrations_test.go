@@ -3,9 +3,7 @@
 package integrations_test
 
 import (
-	"errors"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -39,15 +37,8 @@ func (r repository) propose(example string) {
 
 // shell runs a script with preroll on PATH, and with no kubeconfig.
 func (r repository) shell(script string, env ...string) (output string, status int) {
-	command := exec.CommandContext(r.t.Context(), "bash", "-ec", script)
-	command.Dir = r.dir
-	command.Env = append(env, "GIT_AUTHOR_NAME=test", "GIT_AUTHOR_EMAIL=test@example.com", "GIT_COMMITTER_NAME=test", "GIT_COMMITTER_EMAIL=test@example.com",
-		"HOME="+r.t.TempDir(), "PATH="+filepath.Dir(testbinary.Path(r.t))+string(os.PathListSeparator)+os.Getenv("PATH"))
-	combined, err := command.CombinedOutput()
-	if exit := new(exec.ExitError); !errors.As(err, &exit) {
-		require.NoError(r.t, err)
-	}
-	return string(combined), command.ProcessState.ExitCode()
+	result := testbinary.Runner{Dir: r.dir, Env: env}.Shell(r.t, script)
+	return result.Output(), result.Exit
 }
 
 // must runs a script that has to succeed, and returns its output.

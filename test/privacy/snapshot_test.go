@@ -2,7 +2,6 @@ package privacy
 
 import (
 	"os"
-	"path/filepath"
 	"strings"
 	"testing"
 	"time"
@@ -14,6 +13,7 @@ import (
 	"github.com/preroll-dev/preroll/internal/input/manifest"
 	"github.com/preroll-dev/preroll/internal/state/statefile"
 	"github.com/preroll-dev/preroll/internal/testing/ruletest"
+	"github.com/preroll-dev/preroll/internal/testing/testbinary"
 	"github.com/preroll-dev/preroll/pkg/plan"
 	"github.com/preroll-dev/preroll/pkg/validation"
 	"github.com/preroll-dev/preroll/stores"
@@ -33,9 +33,7 @@ func take(t *testing.T, manifests string) string {
 }
 
 func write(t *testing.T, content string) string {
-	path := filepath.Join(t.TempDir(), "manifests.yaml")
-	require.NoError(t, os.WriteFile(path, []byte(content), 0o600))
-	return path
+	return testbinary.WriteFile(t, t.TempDir(), "manifests.yaml", content)
 }
 
 // outcome is what a verdict decides, without its places and wording.

@@ -3,35 +3,37 @@ package serve
 import (
 	"net/http"
 	"path/filepath"
-	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
 
+	"github.com/preroll-dev/preroll/internal/testing/testbinary"
 	"github.com/preroll-dev/preroll/internal/testing/testcluster"
 	"github.com/preroll-dev/preroll/internal/testing/testmanifest"
+	"github.com/preroll-dev/preroll/internal/testing/testserve"
 )
 
 func TestTokenFileOverTLS(t *testing.T) {
 	t.Parallel()
 	dir := t.TempDir()
-	tokens := write(t, dir, "tokens", "hunter2 default\n")
-	p := start(t, withWebhook(t, "--state", t.TempDir(), "--token-file", tokens, "--api-tls")...)
-	write(t, dir, "cart.yaml", rollout(4))
-	args := []string{"-f", "cart.yaml", "--server", p.url, "--server-ca-file", filepath.Join(tlsDir(t), "tls.crt")}
+	tokens := testbinary.WriteFile(t, dir, "tokens", "hunter2 default\n")
+	p := start(t, testserve.WithWebhook(t, "--state", t.TempDir(), "--token-file", tokens, "--api-tls")...)
+	testbinary.WriteFile(t, dir, "cart.yaml", rollout(4))
+	runner := testbinary.Runner{Dir: dir}
+	args := []string{"check", "-f", "cart.yaml", "--server", p.URL, "--server-ca-file", filepath.Join(testserve.TLSDir(t), "tls.crt")}
 
-	output, code := check(t, dir, args...)
-	assert.Equal(t, 2, code)
-	assert.Contains(t, output, "401")
-	args = append(args, "--server-token-file", write(t, dir, "token", "hunter2\n"))
-	output, code = check(t, dir, args...)
-	assert.Zero(t, code, output)
-	output, code = check(t, dir, append(args, "-n", "bank")...)
-	assert.Equal(t, 2, code)
-	assert.Contains(t, output, "the namespace bank")
+	result := runner.Run(t, args...)
+	assert.Equal(t, 2, result.Exit)
+	assert.Contains(t, result.Output(), "401")
+	args = append(args, "--server-token-file", testbinary.WriteFile(t, dir, "token", "hunter2\n"))
+	result = runner.Run(t, args...)
+	assert.Zero(t, result.Exit, result.Output())
+	result = runner.Run(t, append(args, "-n", "bank")...)
+	assert.Equal(t, 2, result.Exit)
+	assert.Contains(t, result.Output(), "the namespace bank")
 
-	write(t, dir, "tokens", "# revoked\n")
-	p.as("hunter2").awaitProposal(rollout(4), http.StatusUnauthorized)
+	testbinary.WriteFile(t, dir, "tokens", "# revoked\n")
+	p.As("hunter2").AwaitProposal(t, rollout(4), http.StatusUnauthorized)
 	assert.NotContains(t, p.Log(), "hunter2")
 }
 
@@ -53,15 +55,15 @@ subjects: [{kind: ServiceAccount, name: ci, namespace: `+shop+`}]
 	p := start(t, "--kubeconfig", cluster.Kubeconfig, "--config", configFile(t, "api: {authenticateLoopback: true}"))
 	token := cluster.Token(t, shop, "ci", "preroll")
 	propose := func(token, namespace, manifests string) int {
-		status, _ := p.as(token).send(http.MethodPost, "/proposals?namespace="+namespace, strings.NewReader(manifests))
+		status, _ := p.As(token).Post("/proposals?namespace="+namespace, manifests)
 		return status
 	}
 
 	testcluster.Eventually(t, func(t *assert.CollectT) { assert.Equal(t, http.StatusOK, propose(token, shop, needing("stable"))) })
 	assert.Equal(t, http.StatusUnprocessableEntity, propose(token, shop, needing("missing")))
 	assert.Equal(t, http.StatusForbidden, propose(token, bank, rollout(4)))
-	assert.Contains(t, p.as(token).get("/baseline"), "the whole cluster")
-	assert.Contains(t, p.as(token).get("/baseline?namespace="+shop), `"files"`)
+	assert.Contains(t, p.As(token).Get("/baseline"), "the whole cluster")
+	assert.Contains(t, p.As(token).Get("/baseline?namespace="+shop), `"files"`)
 	for name, other := range map[string]string{"none": "", "made up": "hunter2", "for the API server": cluster.Token(t, shop, "ci")} {
 		assert.Equal(t, http.StatusUnauthorized, propose(other, shop, rollout(4)), name)
 	}
@@ -69,5 +71,5 @@ subjects: [{kind: ServiceAccount, name: ci, namespace: `+shop+`}]
 
 	cluster.StopAPIServer(t)
 	assert.Equal(t, http.StatusServiceUnavailable, propose("never-seen", shop, rollout(4)))
-	p.await("/metrics", "preroll_store_stale 1")
+	p.Await(t, "/metrics", "preroll_store_stale 1")
 }

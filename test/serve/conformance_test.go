@@ -1,7 +1,6 @@
 package serve
 
 import (
-	"encoding/json"
 	"os"
 	"path/filepath"
 	"strings"
@@ -12,7 +11,6 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/preroll-dev/preroll/internal/testing/testbinary"
-	"github.com/preroll-dev/preroll/pkg/validation"
 )
 
 // TestServerGivesTheLocalVerdict takes every eighth conformance case, or all of
@@ -40,30 +38,11 @@ func TestServerGivesTheLocalVerdict(t *testing.T) {
 					change = append(change, "--delete", f.Name)
 				}
 			}
-			local, localCode := check(t, dir, append([]string{"--state", state}, change...)...)
-			remote, remoteCode := check(t, dir, append([]string{"--server", start(t, "--state", state).url}, change...)...)
-			assert.Equal(t, localCode, remoteCode)
-			assert.Equal(t, decode(t, local, state), decode(t, remote, ""))
+			runner := testbinary.Runner{Dir: dir}
+			local := runner.Check(t, append([]string{"--state", state}, change...)...)
+			remote := runner.Check(t, append([]string{"--server", start(t, "--state", state).URL}, change...)...)
+			// To a server's callers, its state is a cluster.
+			assert.Equal(t, testbinary.WithoutPlacesIn(filepath.Base(state), local), remote)
 		})
 	}
-}
-
-// decode forgets places in the state file: to a server's callers, its state is
-// a cluster and has no lines.
-func decode(t *testing.T, output, stateFile string) validation.Verdict {
-	var verdict validation.Verdict
-	require.NoError(t, json.Unmarshal([]byte(output), &verdict), output)
-	forget := func(at *validation.Location) {
-		if at.File == stateFile {
-			*at = validation.Location{}
-		}
-	}
-	for i := range verdict.Findings {
-		f := &verdict.Findings[i]
-		forget(&f.Location)
-		for j := range f.Related {
-			forget(&f.Related[j].Location)
-		}
-	}
-	return verdict
 }

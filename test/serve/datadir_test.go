@@ -5,6 +5,7 @@ import (
 	"io"
 	"net/http"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"strings"
 	"sync/atomic"
@@ -17,6 +18,7 @@ import (
 	"github.com/preroll-dev/preroll/internal/serve/source"
 	"github.com/preroll-dev/preroll/internal/testing/testbinary"
 	"github.com/preroll-dev/preroll/internal/testing/testcluster"
+	"github.com/preroll-dev/preroll/internal/testing/testserve"
 )
 
 // numbered is content that takes a moment to write, and names its version at both ends.
@@ -39,13 +41,13 @@ func TestKillDuringPromotion(t *testing.T) {
 	o, dataDir := newOrigin(t, ""), t.TempDir()
 	args := []string{"--state", t.TempDir(), "--source", "team=" + o.url, "--data-dir", dataDir}
 	var latest atomic.Int64
-	p, interrupted := startUnready(t, args...), 0
+	p, interrupted := testserve.StartUnready(t, eager(args...)...), 0
 	// A kill may come just too late, so it is repeated until some have hit a write.
 	for round := 0; interrupted < 3 && round < 25; round++ {
 		o.handle(func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, numbered(int(latest.Add(1)))) })
 		var served int
 		testcluster.Eventually(t, func(t *assert.CollectT) {
-			served = version(p.get("/sources/team/content"))
+			served = version(p.Get("/sources/team/content"))
 			assert.Positive(t, served)
 		})
 		for deadline := time.Now().Add(2 * time.Second); halfWritten(dataDir) == nil && time.Now().Before(deadline); {
@@ -56,8 +58,8 @@ func TestKillDuringPromotion(t *testing.T) {
 
 		o.handle(http.NotFound)
 		p = start(t, args...)
-		assert.Equal(t, http.StatusUnprocessableEntity, p.propose(rollout(40)), "the policy is in force once the server is ready")
-		restored := p.get("/sources/team/content")
+		assert.Equal(t, http.StatusUnprocessableEntity, p.Propose(rollout(40)), "the policy is in force once the server is ready")
+		restored := p.Get("/sources/team/content")
 		require.GreaterOrEqual(t, version(restored), served)
 		require.True(t, restored == numbered(version(restored)), "the content is whole")
 		assert.Empty(t, halfWritten(dataDir))
@@ -69,18 +71,19 @@ func TestFailedWriteKeepsTheOldContent(t *testing.T) {
 	t.Parallel()
 	o, dataDir := newOrigin(t, rollout(4)), t.TempDir()
 	args := []string{"--state", t.TempDir(), "--source", "team=" + o.url, "--data-dir", dataDir}
-	underLimit := append([]string{"-c", `ulimit -f 16 && exec "$@"`, "sh", testbinary.Path(t)}, serveArgs(args...)...)
-	p := launch(t, command(t, "sh", underLimit...))
-	p.awaitContent("team", rollout(4))
+	underLimit := append([]string{"-c", `ulimit -f 16 && exec "$@"`, "sh", testbinary.Path(t)}, testserve.Args(eager(args...)...)...)
+	p := testserve.StartCommand(t, exec.Command("sh", underLimit...))
+	p.Await(t, "/readyz", "ok")
+	awaitContent(t, p, "team", rollout(4))
 
 	o.serve(numbered(1))
-	p.awaitSource("team", source.StatePending, "file too large")
-	assert.Equal(t, rollout(4), p.get("/sources/team/content"))
-	assert.Equal(t, http.StatusOK, p.propose(rollout(40)), "the policy that could not be stored is not in force")
+	awaitSource(t, p, "team", source.StatePending, "file too large")
+	assert.Equal(t, rollout(4), p.Get("/sources/team/content"))
+	assert.Equal(t, http.StatusOK, p.Propose(rollout(40)), "the policy that could not be stored is not in force")
 	p.Kill()
 
 	o.handle(http.NotFound)
-	assert.Equal(t, rollout(4), start(t, args...).get("/sources/team/content"))
+	assert.Equal(t, rollout(4), start(t, args...).Get("/sources/team/content"))
 }
 
 func TestDamagedDataFolderIsReportedAndHeals(t *testing.T) {
@@ -89,7 +92,7 @@ func TestDamagedDataFolderIsReportedAndHeals(t *testing.T) {
 	args := []string{"--state", t.TempDir(), "--source", "team=" + o.url, "--data-dir", dataDir}
 	path := filepath.Join(dataDir, "sources", "team.accepted")
 	p := start(t, args...)
-	p.awaitContent("team", rollout(4))
+	awaitContent(t, p, "team", rollout(4))
 	for name, damage := range map[string]func(string) string{
 		"emptied":   func(string) string { return "" },
 		"truncated": func(s string) string { return s[:len(s)-10] },
@@ -101,15 +104,15 @@ func TestDamagedDataFolderIsReportedAndHeals(t *testing.T) {
 		require.NoError(t, os.WriteFile(path, []byte(damage(string(data))), 0o600))
 
 		o.handle(http.NotFound)
-		p = startUnready(t, args...)
-		status := p.awaitSource("team", source.StateUnreachable, "404")
+		p = testserve.StartUnready(t, eager(args...)...)
+		status := awaitSource(t, p, "team", source.StateUnreachable, "404")
 		assert.Nil(t, status.Accepted, name)
-		assert.Contains(t, p.get("/readyz"), "may be missing", name)
+		assert.Contains(t, p.Get("/readyz"), "may be missing", name)
 		assert.Contains(t, status.StorageError, path+" is truncated or corrupted", name)
 		assert.Contains(t, p.Log(), status.StorageError, name)
-		p.await("/metrics", `preroll_source_storage_failed{source="team"} 1`)
+		p.Await(t, "/metrics", `preroll_source_storage_failed{source="team"} 1`)
 
 		o.serve(rollout(4))
-		assert.Empty(t, p.awaitSource("team", source.StateAccepted, "").StorageError, name)
+		assert.Empty(t, awaitSource(t, p, "team", source.StateAccepted, "").StorageError, name)
 	}
 }

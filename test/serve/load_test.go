@@ -8,8 +8,6 @@ import (
 	"net"
 	"net/http"
 	"os"
-	"regexp"
-	"strconv"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -22,23 +20,16 @@ import (
 
 	"github.com/preroll-dev/preroll/internal/testing/testcluster"
 	"github.com/preroll-dev/preroll/internal/testing/testmanifest"
+	"github.com/preroll-dev/preroll/internal/testing/testserve"
 )
-
-func (c client) goroutines(t require.TestingT) int {
-	found := regexp.MustCompile(`\ngo_goroutines (\d+)\n`).FindStringSubmatch(c.get("/metrics"))
-	require.NotNil(t, found)
-	n, err := strconv.Atoi(found[1])
-	require.NoError(t, err)
-	return n
-}
 
 func TestFloodGets429AndTheWebhookGoesOn(t *testing.T) {
 	var large strings.Builder
 	for i := range 1000 {
 		large.WriteString(testmanifest.Rollout{Name: fmt.Sprint("app-", i)}.YAML())
 	}
-	p := start(t, withWebhook(t, "--state", t.TempDir(), "--config", configFile(t, "api: {maxConcurrent: 2, timeout: 2m, clientTimeout: 2m}"))...)
-	webhook, idle := newClient(t, p.URL(t, "webhook")), p.goroutines(t)
+	p := start(t, testserve.WithWebhook(t, "--state", t.TempDir(), "--config", configFile(t, "api: {maxConcurrent: 2, timeout: 2m, clientTimeout: 2m}"))...)
+	webhook, idle := p.Webhook(t), p.Metric(t, "go_goroutines")
 
 	ctx, stop := context.WithTimeout(t.Context(), testcluster.Patience)
 	var flood sync.WaitGroup
@@ -48,7 +39,7 @@ func TestFloodGets429AndTheWebhookGoesOn(t *testing.T) {
 	for range 8 {
 		flood.Go(func() {
 			for ; ctx.Err() == nil; time.Sleep(20 * time.Millisecond) {
-				if status := p.propose(large.String()); status == http.StatusOK {
+				if status := p.Propose(large.String()); status == http.StatusOK {
 					judged.Add(1)
 				} else if assert.Equal(t, http.StatusTooManyRequests, status) {
 					refused.Add(1)
@@ -60,7 +51,7 @@ func TestFloodGets429AndTheWebhookGoesOn(t *testing.T) {
 	var slowest time.Duration
 	for ; (admissions < 30 || judged.Load() < 3 || refused.Load() == 0) && ctx.Err() == nil; admissions++ {
 		started, valid := time.Now(), admissions%2 == 0
-		require.Equal(t, valid, webhook.admit(testmanifest.Rollout{Name: "cart", Weight: map[bool]int{true: 50, false: 150}[valid]}.YAML()).Allowed)
+		require.Equal(t, valid, webhook.Admit(t, testmanifest.Rollout{Name: "cart", Weight: map[bool]int{true: 50, false: 150}[valid]}.YAML()).Allowed)
 		slowest = max(slowest, time.Since(started))
 	}
 	require.NoError(t, ctx.Err())
@@ -68,15 +59,15 @@ func TestFloodGets429AndTheWebhookGoesOn(t *testing.T) {
 	flood.Wait()
 	t.Logf("%d proposals judged, %d refused; the slowest of %d admissions took %s", judged.Load(), refused.Load(), admissions, slowest)
 
-	p.await("/metrics", fmt.Sprintf(`preroll_decision_duration_seconds_count{path="admission"} %d`, admissions))
-	p.await("/metrics", fmt.Sprintf(`preroll_decisions_total{allowed="true",path="proposal",result="valid"} %d`, judged.Load()))
+	p.Await(t, "/metrics", fmt.Sprintf(`preroll_decision_duration_seconds_count{path="admission"} %d`, admissions))
+	p.Await(t, "/metrics", fmt.Sprintf(`preroll_decisions_total{allowed="true",path="proposal",result="valid"} %d`, judged.Load()))
 	// The scrape's own goroutines come and go.
-	testcluster.Eventually(t, func(t *assert.CollectT) { assert.LessOrEqual(t, p.goroutines(t), idle+5) })
+	testcluster.Eventually(t, func(t *assert.CollectT) { assert.LessOrEqual(t, p.Metric(t, "go_goroutines"), idle+5) })
 }
 
 func TestSlowClientsAreCutOff(t *testing.T) {
 	t.Parallel()
-	p := start(t, withWebhook(t, "--state", t.TempDir(), "--config", configFile(t, "api: {maxConcurrent: 1, clientTimeout: 1s}"))...)
+	p := start(t, testserve.WithWebhook(t, "--state", t.TempDir(), "--config", configFile(t, "api: {maxConcurrent: 1, clientTimeout: 1s}"))...)
 	var clients sync.WaitGroup
 	// Only a body for the webhook may be left to the listeners' last resort, of 30 s.
 	const sooner, halfABody = 25 * time.Second, " HTTP/1.1\r\nHost: preroll\r\nContent-Length: 1000\r\n\r\nkind:"
@@ -84,18 +75,16 @@ func TestSlowClientsAreCutOff(t *testing.T) {
 		url, sends, gets string
 		within           time.Duration
 	}{
-		{p.url, "POST /proposals HTTP/1.1\r\nHost: preroll\r\n", "", sooner},
-		{p.url, "POST /proposals" + halfABody, "408 Request Timeout", sooner},
-		{p.URL(t, "webhook"), "", "", sooner},
-		{p.URL(t, "webhook"), "POST /validate" + halfABody, "", testcluster.Patience},
+		{p.URL, "POST /proposals HTTP/1.1\r\nHost: preroll\r\n", "", sooner},
+		{p.URL, "POST /proposals" + halfABody, "408 Request Timeout", sooner},
+		{p.Webhook(t).URL, "", "", sooner},
+		{p.Webhook(t).URL, "POST /validate" + halfABody, "", testcluster.Patience},
 	} {
 		scheme, address, _ := strings.Cut(c.url, "://")
 		connection, err := net.Dial("tcp", address)
 		require.NoError(t, err)
 		if scheme == "https" && c.sends != "" {
-			config := trusting(t)
-			config.ServerName = "127.0.0.1"
-			connection = tls.Client(connection, config)
+			connection = tls.Client(connection, testserve.TLSConfig(t))
 		}
 		require.NoError(t, connection.SetDeadline(time.Now().Add(c.within)))
 		_, err = io.WriteString(connection, c.sends)
@@ -108,17 +97,17 @@ func TestSlowClientsAreCutOff(t *testing.T) {
 		})
 	}
 	clients.Wait()
-	p.awaitProposal(rollout(4), http.StatusOK)
+	p.AwaitProposal(t, rollout(4), http.StatusOK)
 }
 
 func TestDrainingServesButIsNotReady(t *testing.T) {
 	t.Parallel()
-	p := start(t, withWebhook(t, "--state", t.TempDir(), "--drain-delay", "1h")...)
+	p := start(t, testserve.WithWebhook(t, "--state", t.TempDir(), "--drain-delay", "1h")...)
 	require.NoError(t, p.Signal(syscall.SIGTERM))
-	p.await("/metrics", "preroll_ready 0")
-	assert.Contains(t, p.get("/readyz"), "shutting down")
-	assert.Equal(t, http.StatusOK, p.propose(rollout(4)))
-	assert.True(t, newClient(t, p.URL(t, "webhook")).admit(rollout(4)).Allowed)
+	p.Await(t, "/metrics", "preroll_ready 0")
+	assert.Contains(t, p.Get("/readyz"), "shutting down")
+	assert.Equal(t, http.StatusOK, p.Propose(rollout(4)))
+	assert.True(t, p.Webhook(t).Admit(t, rollout(4)).Allowed)
 }
 
 func TestRequestInFlightOutlivesSIGTERM(t *testing.T) {
@@ -127,7 +116,7 @@ func TestRequestInFlightOutlivesSIGTERM(t *testing.T) {
 	body, upload := io.Pipe()
 	answered := make(chan int, 1)
 	go func() {
-		status, _ := p.send(http.MethodPost, "/proposals", body)
+		status, _ := p.Send(http.MethodPost, "/proposals", body)
 		answered <- status
 	}()
 	// The client takes the body only once the handler has asked for it.

@@ -18,30 +18,23 @@ import (
 	"github.com/preroll-dev/preroll/internal/testing/testserve"
 )
 
-// startUnready is start for a server that may never be ready.
-func startUnready(t *testing.T, args ...string) *process {
-	p := &process{Process: testserve.Start(t, command(t, testbinary.Path(t), serveArgs(args...)...))}
-	p.client = newClient(t, p.URL(t, "api"))
-	return p
-}
-
 func TestAServerWithoutASourcesPoliciesSaysSo(t *testing.T) {
 	t.Parallel()
 	o := newOrigin(t, "")
 	o.handle(http.NotFound)
-	p := startUnready(t, withWebhook(t, "--state", state(t, testmanifest.Service("spare", "other")), "--source", "platform="+o.url, "--config", configFile(t, "rules: {careful/cup: warning}"))...)
-	webhook := newClient(t, p.URL(t, "webhook"))
-	p.awaitSource("platform", source.StateUnreachable, "404")
-	assert.Contains(t, p.get("/readyz"), "the policies of the source platform may be missing: it is unreachable")
-	assert.Equal(t, http.StatusServiceUnavailable, p.propose(rollout(40)))
-	assert.Contains(t, strings.Join(webhook.admit(rollout(40)).Warnings, "\n"), "not checked: the policies of the source platform")
-	assert.False(t, webhook.admit(testmanifest.Rollout{Weight: 150}.YAML()).Allowed, "the other rules hold")
+	p := testserve.StartUnready(t, eager(testserve.WithWebhook(t, "--state", state(t, testmanifest.Service("spare", "other")), "--source", "platform="+o.url, "--config", configFile(t, "rules: {careful/cup: warning}"))...)...)
+	webhook := p.Webhook(t)
+	awaitSource(t, p, "platform", source.StateUnreachable, "404")
+	assert.Contains(t, p.Get("/readyz"), "the policies of the source platform may be missing: it is unreachable")
+	assert.Equal(t, http.StatusServiceUnavailable, p.Propose(rollout(40)))
+	assert.Contains(t, strings.Join(webhook.Admit(t, rollout(40)).Warnings, "\n"), "not checked: the policies of the source platform")
+	assert.False(t, webhook.Admit(t, testmanifest.Rollout{Weight: 150}.YAML()).Allowed, "the other rules hold")
 
 	o.serve(capPolicy(20, true) + rollout(4))
-	p.await("/readyz", "ok")
-	assert.Empty(t, p.awaitSource("platform", source.StateAccepted, "").LastVerdict.Verdict.NotChecked)
-	assert.False(t, webhook.admit(rollout(40)).Allowed)
-	assert.Empty(t, webhook.admit(rollout(4)).Warnings)
+	p.Await(t, "/readyz", "ok")
+	assert.Empty(t, awaitSource(t, p, "platform", source.StateAccepted, "").LastVerdict.Verdict.NotChecked)
+	assert.False(t, webhook.Admit(t, rollout(40)).Allowed)
+	assert.Empty(t, webhook.Admit(t, rollout(4)).Warnings)
 	testcluster.Eventually(t, func(t *assert.CollectT) { assert.Contains(t, p.Log(), "sets a severity for careful/cup") })
 
 	o.handle(func(w http.ResponseWriter, _ *http.Request) {
@@ -50,7 +43,7 @@ func TestAServerWithoutASourcesPoliciesSaysSo(t *testing.T) {
 			_ = connection.Close()
 		}
 	})
-	p.awaitSource("platform", source.StateUnreachable, "may be cut")
+	awaitSource(t, p, "platform", source.StateUnreachable, "may be cut")
 }
 
 func TestASourcesSecretsReachNoTokenAndNoDisk(t *testing.T) {
@@ -59,15 +52,15 @@ func TestASourcesSecretsReachNoTokenAndNoDisk(t *testing.T) {
 	content := testmanifest.Rollout{Container: "env: [{name: A, value: hunter2}]"}.YAML() +
 		"---\n{apiVersion: v1, kind: Secret, metadata: {name: db}, stringData: {password: hunter2}}\n"
 	p := start(t, "--state", t.TempDir(), "--source", "team="+newOrigin(t, content).url+"?sig=hunter2", "--data-dir", dataDir,
-		"--token-file", write(t, t.TempDir(), "tokens", token+" default\n"))
-	caller := p.as(token)
-	code, refusal := caller.send(http.MethodGet, "/sources/team/content", nil)
+		"--token-file", testbinary.WriteFile(t, t.TempDir(), "tokens", token+" default\n"))
+	caller := p.As(token)
+	code, refusal := caller.Send(http.MethodGet, "/sources/team/content", nil)
 	assert.Equal(t, http.StatusForbidden, code)
-	masked := caller.get("/sources/team/content?masked=true")
+	masked := caller.Get("/sources/team/content?masked=true")
 	assert.Contains(t, masked, `"password":"***"`)
 	stored, err := os.ReadFile(filepath.Join(dataDir, "sources", "team.accepted"))
 	require.NoError(t, err)
-	assert.NotContains(t, refusal+masked+string(stored)+caller.get("/sources")+p.Log(), "hunter2")
+	assert.NotContains(t, refusal+masked+string(stored)+caller.Get("/sources")+p.Log(), "hunter2")
 }
 
 func TestANeighbourCannotHoldASourceBack(t *testing.T) {
@@ -78,19 +71,19 @@ func TestANeighbourCannotHoldASourceBack(t *testing.T) {
 	o := newOrigin(t, inShop("main"))
 	p := start(t, "--state", state(t, inShop("main")+testmanifest.Routed("cart", "edge.shop")), "--source", "shop="+o.url)
 	o.serve(inShop("renamed"))
-	p.awaitContent("shop", inShop("renamed"))
-	assert.Contains(t, p.get("/sources"), "the source has no manifest in this namespace")
+	awaitContent(t, p, "shop", inShop("renamed"))
+	assert.Contains(t, p.Get("/sources"), "the source has no manifest in this namespace")
 }
 
 func TestAnEmptiedPolicyFileDropsNothingButARemovedOneDoes(t *testing.T) {
 	t.Parallel()
 	dir := t.TempDir()
-	path := write(t, dir, "policy.yaml", capPolicy(20, true))
+	path := testbinary.WriteFile(t, dir, "policy.yaml", capPolicy(20, true))
 	p := start(t, "--state", t.TempDir(), "--policy", dir)
 	require.NoError(t, os.Truncate(path, 0))
-	p.await("/metrics", `preroll_reload_failed{input="policy"} 1`)
-	assert.Equal(t, http.StatusUnprocessableEntity, p.propose(rollout(40)))
+	p.Await(t, "/metrics", `preroll_reload_failed{input="policy"} 1`)
+	assert.Equal(t, http.StatusUnprocessableEntity, p.Propose(rollout(40)))
 
 	require.NoError(t, os.Remove(path))
-	p.awaitProposal(rollout(40), http.StatusOK)
+	p.AwaitProposal(t, rollout(40), http.StatusOK)
 }

@@ -1,21 +1,18 @@
 package serve
 
 import (
-	"encoding/json"
 	"fmt"
-	"net/http"
 	"slices"
 	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
-	"github.com/stretchr/testify/require"
-	admissionv1 "k8s.io/api/admission/v1"
 
-	"github.com/preroll-dev/preroll/internal/input/manifest"
 	"github.com/preroll-dev/preroll/internal/serve/source"
+	"github.com/preroll-dev/preroll/internal/testing/testbinary"
 	"github.com/preroll-dev/preroll/internal/testing/testcluster"
 	"github.com/preroll-dev/preroll/internal/testing/testmanifest"
+	"github.com/preroll-dev/preroll/internal/testing/testserve"
 	"github.com/preroll-dev/preroll/pkg/validation"
 )
 
@@ -132,12 +129,12 @@ func TestNoErrorBlocksARescueOnAnyPath(t *testing.T) {
 		stored += tr.state()
 	}
 	flags := []string{
-		"--state", write(t, dir, "state.yaml", stored), "--policy", write(t, dir, "policies.yaml", rescuePolicies),
+		"--state", testbinary.WriteFile(t, dir, "state.yaml", stored), "--policy", testbinary.WriteFile(t, dir, "policies.yaml", rescuePolicies),
 		"--config", configFile(t, "rules: {pod-dependency-missing: error}\n"),
 	}
 	origin := newOrigin(t, testmanifest.Service("first", "none"))
-	server := start(t, withWebhook(t, append([]string{"--mode", "strict", "--source", "git=" + origin.url}, flags...)...)...)
-	webhook := newClient(t, server.URL(t, "webhook"))
+	server := start(t, testserve.WithWebhook(t, append([]string{"--mode", "strict", "--source", "git=" + origin.url}, flags...)...)...)
+	webhook := server.Webhook(t)
 
 	for _, moves := range append(movesAndPairs(), "edit") {
 		var change string
@@ -146,7 +143,7 @@ func TestNoErrorBlocksARescueOnAnyPath(t *testing.T) {
 			before, after := tr.moved(moves)
 			// A policy may forbid a restart that it did not forbid before.
 			blocked := moves == "edit" || tr.name == "new-policy" && (moves == "restart" || moves == "restart+finalizers")
-			answer := webhook.admitUpdate(before, after)
+			answer := webhook.Review(t, testserve.Review{Old: before, Object: after})
 			assert.Equal(t, !blocked, answer.Allowed, "the webhook, %s, %s: %v", moves, tr.name, answer.Result)
 			if moves == "abort+restart" && tr.name == "new-policy" {
 				blocked = true // without its status, the manifest only restarts
@@ -159,45 +156,27 @@ func TestNoErrorBlocksARescueOnAnyPath(t *testing.T) {
 		if moves == "abort" {
 			continue // it is no part of a manifest
 		}
-		local, _ := check(t, dir, append([]string{"-f", write(t, dir, "change.yaml", change)}, flags...)...)
-		assert.ElementsMatch(t, denied, deniedNamespaces(t, local), "check, %s", moves)
-		_, remote := server.send(http.MethodPost, "/proposals", strings.NewReader(change))
-		assert.ElementsMatch(t, denied, deniedNamespaces(t, remote), "/proposals, %s", moves)
+		local := testbinary.Runner{Dir: dir}.Check(t, append([]string{"-f", testbinary.WriteFile(t, dir, "change.yaml", change)}, flags...)...)
+		assert.ElementsMatch(t, denied, deniedNamespaces(local), "check, %s", moves)
+		remote := server.Verdict(t, "default", change)
+		assert.ElementsMatch(t, denied, deniedNamespaces(&remote), "/proposals, %s", moves)
 
 		if strings.Contains(moves, "abort") || len(denied) > 0 {
 			continue
 		}
-		earlier := server.awaitSource("git", source.StateAccepted, "").Accepted.Revision
+		earlier := awaitSource(t, server, "git", source.StateAccepted, "").Accepted.Revision
 		origin.serve(change)
 		testcluster.Eventually(t, func(c *assert.CollectT) {
-			assert.NotContains(c, server.get("/sources"), earlier, "a source, %s", moves)
+			assert.NotContains(c, server.Get("/sources"), earlier, "a source, %s", moves)
 		})
 	}
 }
 
-func deniedNamespaces(t *testing.T, document string) (namespaces []string) {
-	var verdict validation.Verdict
-	require.NoError(t, json.Unmarshal([]byte(document), &verdict), document)
+func deniedNamespaces(verdict *validation.Verdict) (namespaces []string) {
 	for _, f := range verdict.Findings {
 		if f.IsError() && !slices.Contains(namespaces, f.Object.Namespace) {
 			namespaces = append(namespaces, f.Object.Namespace)
 		}
 	}
 	return namespaces
-}
-
-// admitUpdate asks a webhook about updating an Argo Rollout.
-func (c client) admitUpdate(before, after string) *admissionv1.AdmissionResponse {
-	c.t.Helper()
-	documents, err := manifest.Parse("rollouts", []byte(before+after))
-	require.NoError(c.t, err)
-	status, body := c.send(http.MethodPost, "/validate?timeout=30s", strings.NewReader(fmt.Sprintf(`{
-		"apiVersion": "admission.k8s.io/v1", "kind": "AdmissionReview", "request": {
-		"uid": "review-1", "operation": "UPDATE", "namespace": %q, "userInfo": {"username": "dev"},
-		"kind": {"group": "argoproj.io", "version": "v1alpha1", "kind": "Rollout"},
-		"oldObject": %s, "object": %s}}`, documents[0].Namespace, documents[0].JSON, documents[1].JSON)))
-	require.Equal(c.t, http.StatusOK, status, body)
-	var review admissionv1.AdmissionReview
-	require.NoError(c.t, json.Unmarshal([]byte(body), &review))
-	return review.Response
 }

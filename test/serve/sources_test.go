@@ -16,7 +16,9 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/preroll-dev/preroll/internal/serve/source"
+	"github.com/preroll-dev/preroll/internal/testing/testbinary"
 	"github.com/preroll-dev/preroll/internal/testing/testmanifest"
+	"github.com/preroll-dev/preroll/internal/testing/testserve"
 )
 
 func rollout(replicas int) string {
@@ -59,28 +61,28 @@ func TestSourceGoesGoodBadGood(t *testing.T) {
 	t.Parallel()
 	o, dir := newOrigin(t, rollout(4)), t.TempDir()
 	p := start(t, "--state", dir, "--source", "team="+o.url)
-	p.awaitContent("team", rollout(4))
-	assert.NotContains(t, p.get("/baseline"), "cart", "accepted manifests are not cluster state")
+	awaitContent(t, p, "team", rollout(4))
+	assert.NotContains(t, p.Get("/baseline"), "cart", "accepted manifests are not cluster state")
 
 	o.serve(needing("stable"))
-	status := p.awaitSource("team", source.StateRejected, "service-missing")
+	status := awaitSource(t, p, "team", source.StateRejected, "service-missing")
 	assert.Equal(t, status.Revision, status.LastVerdict.Revision)
-	assert.Equal(t, rollout(4), p.get("/sources/team/content"))
-	assert.Contains(t, p.get("/metrics"), `preroll_source_state{source="team",state="rejected"} 1`)
+	assert.Equal(t, rollout(4), p.Get("/sources/team/content"))
+	assert.Contains(t, p.Get("/metrics"), `preroll_source_state{source="team",state="rejected"} 1`)
 
-	write(t, dir, "service.yaml", testmanifest.Service("stable", "cart"))
-	p.awaitContent("team", needing("stable"))
+	testbinary.WriteFile(t, dir, "service.yaml", testmanifest.Service("stable", "cart"))
+	awaitContent(t, p, "team", needing("stable"))
 
 	for content, cause := range map[string]string{"a: [": "team:1", "# nothing\n": "no Kubernetes objects"} {
 		o.serve(content)
-		p.awaitSource("team", source.StateRejected, cause)
+		awaitSource(t, p, "team", source.StateRejected, cause)
 	}
 	o.serve(needing("stable"))
-	p.awaitSource("team", source.StateAccepted, "")
+	awaitSource(t, p, "team", source.StateAccepted, "")
 
 	packed := archive(t, map[string]string{"apps/cart.yaml": rollout(5), "values.yaml": "replicas: 3", "README.md": "a: ["})
 	o.serve(packed)
-	p.awaitContent("team", packed)
+	awaitContent(t, p, "team", packed)
 }
 
 func TestContentEqualToAnInvalidBaselineIsRefused(t *testing.T) {
@@ -89,9 +91,9 @@ func TestContentEqualToAnInvalidBaselineIsRefused(t *testing.T) {
 	o := newOrigin(t, rollout(4))
 	p := start(t, "--state", state(t, broken), "--source", "team="+o.url)
 	o.serve(broken)
-	p.awaitSource("team", source.StateRejected, "service-missing")
-	assert.Equal(t, rollout(4), p.get("/sources/team/content"))
-	assert.Equal(t, http.StatusOK, p.propose(broken), "a proposal is excused for it")
+	awaitSource(t, p, "team", source.StateRejected, "service-missing")
+	assert.Equal(t, rollout(4), p.Get("/sources/team/content"))
+	assert.Equal(t, http.StatusOK, p.Propose(broken), "a proposal is excused for it")
 }
 
 func TestDroppedManifestsAreDeletions(t *testing.T) {
@@ -99,41 +101,41 @@ func TestDroppedManifestsAreDeletions(t *testing.T) {
 	used, spare := testmanifest.Service("stable", "cart"), testmanifest.Service("spare", "other")
 	o := newOrigin(t, used+spare)
 	p := start(t, "--state", state(t, needing("stable")+used+spare), "--source", "team="+o.url)
-	p.awaitContent("team", used+spare)
+	awaitContent(t, p, "team", used+spare)
 	o.serve(spare)
-	p.awaitSource("team", source.StateRejected, "Rollout default/cart")
+	awaitSource(t, p, "team", source.StateRejected, "Rollout default/cart")
 	o.serve(used)
-	p.awaitContent("team", used)
+	awaitContent(t, p, "team", used)
 }
 
 func TestPolicyAtASource(t *testing.T) {
 	t.Parallel()
 	o := newOrigin(t, capPolicy(100, true))
 	stored := testmanifest.Rollout{Name: "vault", Replicas: 30}.YAML()
-	p := start(t, withWebhook(t, "--state", state(t, stored), "--source", "platform="+o.url)...)
-	webhook := newClient(t, p.URL(t, "webhook"))
-	assert.Empty(t, p.awaitSource("platform", source.StateAccepted, "").NextEdit)
-	assert.True(t, webhook.admit(rollout(40)).Allowed)
+	p := start(t, testserve.WithWebhook(t, "--state", state(t, stored), "--source", "platform="+o.url)...)
+	webhook := p.Webhook(t)
+	assert.Empty(t, awaitSource(t, p, "platform", source.StateAccepted, "").NextEdit)
+	assert.True(t, webhook.Admit(t, rollout(40)).Allowed)
 
 	o.serve(capPolicy(20, true))
-	p.awaitContent("platform", capPolicy(20, true))
-	denial := webhook.admit(rollout(40))
+	awaitContent(t, p, "platform", capPolicy(20, true))
+	denial := webhook.Admit(t, rollout(40))
 	require.False(t, denial.Allowed)
 	assert.Contains(t, denial.Result.Message, "careful/cap")
-	offenders := p.awaitSource("platform", source.StateAccepted, "").NextEdit
+	offenders := awaitSource(t, p, "platform", source.StateAccepted, "").NextEdit
 	require.Len(t, offenders, 1)
 	assert.Equal(t, "vault", offenders[0].Object.Name)
 
 	for content, cause := range map[string]string{brokenPolicy: "peekPods", capPolicy(10, false): "Rollout default/vault"} {
 		o.serve(content)
-		p.awaitSource("platform", source.StateRejected, cause)
-		assert.False(t, webhook.admit(rollout(40)).Allowed, "the old policy stays")
-		assert.True(t, webhook.admit(rollout(12)).Allowed, "the new one is not in force")
+		awaitSource(t, p, "platform", source.StateRejected, cause)
+		assert.False(t, webhook.Admit(t, rollout(40)).Allowed, "the old policy stays")
+		assert.True(t, webhook.Admit(t, rollout(12)).Allowed, "the new one is not in force")
 	}
-	assert.Equal(t, http.StatusUnprocessableEntity, p.propose(rollout(40)+capPolicy(100, true)), "a proposal brings no policy of its own")
+	assert.Equal(t, http.StatusUnprocessableEntity, p.Propose(rollout(40)+capPolicy(100, true)), "a proposal brings no policy of its own")
 
 	o.serve(testmanifest.Service("spare", "other"))
-	p.awaitProposal(rollout(40), http.StatusOK)
+	p.AwaitProposal(t, rollout(40), http.StatusOK)
 }
 
 func TestFaultySourcesKeepTheirContentAndHarmNoOther(t *testing.T) {
@@ -172,24 +174,24 @@ func TestFaultySourcesKeepTheirContentAndHarmNoOther(t *testing.T) {
 	}
 	healthy := newOrigin(t, rollout(4))
 	settings, origins := "sources:\n- {name: healthy, url: '"+healthy.url+"'}\n", map[string]*origin{}
-	token := write(t, t.TempDir(), "token", "hunter2")
+	token := testbinary.WriteFile(t, t.TempDir(), "token", "hunter2")
 	for _, f := range faults {
 		origins[f.name] = newOrigin(t, rollout(4))
 		settings += fmt.Sprintf("- {name: %s, url: '%s?sig=hunter2', timeout: 2s, maxSize: 64Ki, tokenFile: %q}\n", f.name, origins[f.name].url, token)
 	}
 	p := start(t, "--state", t.TempDir(), "--config", configFile(t, settings))
 	for _, f := range faults {
-		p.awaitContent(f.name, rollout(4))
+		awaitContent(t, p, f.name, rollout(4))
 		origins[f.name].handle(f.handler)
 	}
 	for _, f := range faults {
-		p.awaitSource(f.name, f.state, f.cause)
-		assert.Equal(t, rollout(4), p.get("/sources/"+f.name+"/content"), f.name)
+		awaitSource(t, p, f.name, f.state, f.cause)
+		assert.Equal(t, rollout(4), p.Get("/sources/"+f.name+"/content"), f.name)
 	}
 	healthy.serve(rollout(6))
-	p.awaitContent("healthy", rollout(6))
-	assert.NotContains(t, p.Log()+p.get("/sources")+p.get("/metrics"), "hunter2")
+	awaitContent(t, p, "healthy", rollout(6))
+	assert.NotContains(t, p.Log()+p.Get("/sources")+p.Get("/metrics"), "hunter2")
 
 	origins["hangs"].serve(rollout(7))
-	p.awaitContent("hangs", rollout(7))
+	awaitContent(t, p, "hangs", rollout(7))
 }

@@ -1,4 +1,5 @@
-// Package testbinary builds the preroll binary for the tests that run it.
+// Package testbinary builds the preroll binary and runs it, apart from the
+// developer's own settings. For a binary that keeps running, see testserve.
 package testbinary
 
 import (
@@ -58,10 +59,10 @@ func Root(t testing.TB) string {
 	return root
 }
 
-func moduleRoot() (string, error) {
+var moduleRoot = sync.OnceValues(func() (string, error) {
 	output, err := exec.Command("go", "env", "GOMOD").Output()
 	if err != nil {
 		return "", fmt.Errorf("finding go.mod: %w", err)
 	}
 	return filepath.Dir(strings.TrimSpace(string(output))), nil
-}
+})
