@@ -2,11 +2,9 @@
 package conformance
 
 import (
-	"bytes"
 	"encoding/json"
 	"fmt"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -25,7 +23,6 @@ func TestCases(t *testing.T) {
 	paths, err := filepath.Glob("testdata/*/*.txtar")
 	require.NoError(t, err)
 	require.NotEmpty(t, paths)
-	binary := testbinary.Path(t)
 	for _, path := range paths {
 		t.Run(strings.TrimSuffix(strings.TrimPrefix(filepath.ToSlash(path), "testdata/"), ".txtar"), func(t *testing.T) {
 			t.Parallel()
@@ -33,12 +30,16 @@ func TestCases(t *testing.T) {
 			require.NoError(t, err)
 			dir := t.TempDir()
 			require.NoError(t, txtar.Write(archive, dir))
-			verdict := check(t, binary, dir)
-			if e := read[expected](t, dir, "expected.json"); e != nil {
-				e.check(t, verdict)
+			e, w := read[expected](t, dir, "expected.json"), read[wanted](t, dir, "want.json")
+			require.True(t, e != nil || w != nil, "the case has neither expected.json nor want.json")
+			verdict, pinned := check(t, dir), read[pins](t, dir, "pins.json")
+			require.NotNil(t, pinned, "the case has no pins.json; see README.md. Findings: %v", verdict.Findings)
+			pinned.checkErrors(t, verdict)
+			if e != nil {
+				e.check(t, verdict, pinned)
 			}
-			if w := read[wanted](t, dir, "want.json"); w != nil {
-				w.check(t, verdict)
+			if w != nil {
+				w.check(t, verdict, pinned)
 			}
 		})
 	}
@@ -60,23 +61,16 @@ func read[T any](t *testing.T, dir, name string) *T {
 	return value
 }
 
-func check(t *testing.T, binary, dir string) *validation.Verdict {
+func check(t *testing.T, dir string) *validation.Verdict {
 	state := "state.yaml"
 	if exists(dir, "live.yaml") {
 		state = "live.yaml"
 	}
-	args := []string{"check", "-o", "json", "--state", state, "-f", "proposal.yaml"}
+	args := []string{"--state", state, "-f", "proposal.yaml"}
 	if exists(dir, "delete.yaml") {
 		args = append(args, "--delete", "delete.yaml")
 	}
-	var stderr bytes.Buffer
-	command := exec.CommandContext(t.Context(), binary, args...)
-	command.Dir, command.Stderr = dir, &stderr
-	output, _ := command.Output() // the exit code is checked below
-	verdict := &validation.Verdict{}
-	require.NoError(t, json.Unmarshal(output, verdict), "no verdict: %s", &stderr)
-	require.Equal(t, map[bool]int{true: 0, false: 1}[verdict.Allowed], command.ProcessState.ExitCode())
-	return verdict
+	return testbinary.Runner{Dir: dir}.Check(t, args...)
 }
 
 func withSeverity(verdict *validation.Verdict, severities ...validation.Severity) []validation.Finding {
@@ -96,7 +90,7 @@ type wanted struct {
 	} `json:"plans"`
 }
 
-func (w *wanted) check(t *testing.T, verdict *validation.Verdict) {
+func (w *wanted) check(t *testing.T, verdict *validation.Verdict, pinned *pins) {
 	if w.Allowed != nil {
 		assert.Equal(t, *w.Allowed, verdict.Allowed, "findings: %v", verdict.Findings)
 	}
@@ -110,21 +104,24 @@ func (w *wanted) check(t *testing.T, verdict *validation.Verdict) {
 	}
 	if w.Severity != "" {
 		w.checkFindings(t, verdict)
+		if verdict.Allowed {
+			assert.ElementsMatch(t, pinned.Warnings, raised(verdict, validation.SeverityWarning), "findings: %v", verdict.Findings)
+		}
 	}
 }
 
 func (w *wanted) checkFindings(t *testing.T, verdict *validation.Verdict) {
-	raised := withSeverity(verdict, validation.SeverityError, validation.SeverityWarning)
+	findings := withSeverity(verdict, validation.SeverityError, validation.SeverityWarning)
 	switch w.Severity {
 	case "none":
-		assert.Empty(t, raised)
+		assert.Empty(t, findings)
 		return
 	case validation.SeverityError, validation.SeverityWarning:
-		raised = withSeverity(verdict, w.Severity)
+		findings = withSeverity(verdict, w.Severity)
 		assert.Equal(t, w.Severity == validation.SeverityWarning, verdict.Allowed)
 	}
 	var said strings.Builder
-	for _, f := range raised {
+	for _, f := range findings {
 		said.WriteString(f.String() + " " + f.Fix + "\n")
 	}
 	assert.Contains(t, strings.ToLower(said.String()), strings.ToLower(w.Mentions[0]))

@@ -2,7 +2,6 @@ package conformance
 
 import (
 	"encoding/json"
-	"fmt"
 	"slices"
 	"strings"
 	"testing"
@@ -33,7 +32,7 @@ type expected struct {
 	} `json:"steps"`
 }
 
-func (e *expected) check(t *testing.T, verdict *validation.Verdict) {
+func (e *expected) check(t *testing.T, verdict *validation.Verdict, pinned *pins) {
 	require.Equal(t, e.Valid, verdict.Allowed, "findings: %v", verdict.Findings)
 	if e.Field != "" && e.DerivedFrom != nil {
 		assert.True(t, slices.ContainsFunc(withSeverity(verdict, validation.SeverityError), func(f validation.Finding) bool {
@@ -43,52 +42,30 @@ func (e *expected) check(t *testing.T, verdict *validation.Verdict) {
 	if !e.Valid {
 		return
 	}
-	if len(verdict.Plans) == 0 {
+	if pinned.Plan == noPlan {
+		assert.Empty(t, verdict.Plans)
 		assert.Contains(t, []plan.Trigger{"", plan.TriggerNone}, e.Trigger, "no plan")
 		assert.Empty(t, e.Steps, "no plan")
 		return
 	}
-	// A case follows one Rollout, and the verdict may plan its neighbours too.
-	faults := make([][]string, len(verdict.Plans))
-	for i := range verdict.Plans {
-		faults[i] = e.faults(&verdict.Plans[i])
-	}
-	assert.Empty(t, slices.MinFunc(faults, func(a, b []string) int { return len(a) - len(b) }))
+	e.checkPlan(t, pinned.plan(t, verdict))
 }
 
-func (e *expected) faults(p *plan.Plan) []string {
-	var faults []string
-	compare := func(what string, got, want *int64) {
-		if !assert.ObjectsAreEqual(want, got) {
-			faults = append(faults, fmt.Sprintf("%s is %s, want %s", what, show(got), show(want)))
-		}
-	}
-	if e.Trigger != "" && e.Trigger != p.Trigger {
-		faults = append(faults, fmt.Sprintf("trigger is %s, want %s", p.Trigger, e.Trigger))
+func (e *expected) checkPlan(t *testing.T, p *plan.Plan) {
+	if e.Trigger != "" {
+		assert.Equal(t, e.Trigger, p.Trigger)
 	}
 	if e.PeakPods != nil {
-		compare("peakPods", &p.PeakPods, e.PeakPods)
+		assert.Equal(t, *e.PeakPods, p.PeakPods, "peakPods")
 	}
 	if e.Final.Replicas != nil {
-		compare("finalReplicas", &p.FinalReplicas, e.Final.Replicas)
+		assert.Equal(t, *e.Final.Replicas, p.FinalReplicas, "finalReplicas")
 	}
 	for _, want := range e.Steps {
-		name := fmt.Sprintf("step %d", want.Index)
 		i := slices.IndexFunc(p.Steps, func(s plan.Step) bool { return s.Index != nil && *s.Index == want.Index })
-		if i < 0 {
-			faults = append(faults, name+" is missing")
-			continue
-		}
-		compare(name+" stableReplicas", &p.Steps[i].StableReplicas, &want.StableReplicas)
-		compare(name+" canaryReplicas", &p.Steps[i].CanaryReplicas, &want.CanaryReplicas)
-		compare(name+" canaryWeight", p.Steps[i].CanaryWeight, want.CanaryWeight)
+		require.NotEqual(t, -1, i, "step %d is missing", want.Index)
+		assert.Equal(t, want.StableReplicas, p.Steps[i].StableReplicas, "stableReplicas of step %d", want.Index)
+		assert.Equal(t, want.CanaryReplicas, p.Steps[i].CanaryReplicas, "canaryReplicas of step %d", want.Index)
+		assert.Equal(t, want.CanaryWeight, p.Steps[i].CanaryWeight, "canaryWeight of step %d", want.Index)
 	}
-	return faults
-}
-
-func show(number *int64) string {
-	if number == nil {
-		return "null"
-	}
-	return fmt.Sprint(*number)
 }
