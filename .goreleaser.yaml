@@ -35,3 +35,4 @@ checksum:
 
 release:
   draft: true
+  prerelease: auto
