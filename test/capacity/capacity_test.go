@@ -106,8 +106,8 @@ func (s scenario) prepare(t *testing.T, cluster *testcluster.Cluster) string {
 }
 
 func rollout(pod string) string {
-	return ruletest.Object("argoproj.io/v1alpha1", "Rollout", "web", "spec: {replicas: 2, selector: {matchLabels: {app: web}}, "+
-		"strategy: {blueGreen: {activeService: live}}, template: {metadata: {labels: {app: web}}, spec: {"+pod+"}}}")
+	return testmanifest.Argo("replicas: 2", testmanifest.Selector, "strategy: {blueGreen: {activeService: live}}",
+		"template: {metadata: {labels: {app: web}}, spec: {"+pod+"}}")
 }
 
 // create makes a ReplicaSet, as the rollout controller would, and returns why

@@ -14,7 +14,7 @@ import (
 )
 
 const (
-	pods         = "selector: {matchLabels: {app: web}}, template: {metadata: {labels: {app: web}}, spec: {containers: [{name: app, image: 'web:1'}]}}"
+	pods         = testmanifest.Pods
 	toRollout    = "apiVersion: argoproj.io/v1alpha1, kind: Rollout, name: web"
 	toDeployment = "apiVersion: apps/v1, kind: Deployment, name: web"
 	toPods       = "apiVersion: apps/v1, kind: Deployment, name: pods"
@@ -23,14 +23,11 @@ const (
 )
 
 func rollout(replicas string) string {
-	if replicas != "" {
-		replicas = "replicas: " + replicas + ", "
-	}
-	return "{apiVersion: argoproj.io/v1alpha1, kind: Rollout, metadata: {name: web}, spec: {" + replicas + "strategy: {canary: {}}, " + pods + "}}"
+	return testmanifest.Argo(testmanifest.Replicas(replicas), "strategy: {canary: {}}", pods)
 }
 
 func deployment(name, replicas string) string {
-	return "{apiVersion: apps/v1, kind: Deployment, metadata: {name: " + name + "}, spec: {replicas: " + replicas + ", " + pods + "}}"
+	return testmanifest.Deployment(name, testmanifest.Replicas(replicas), pods)
 }
 
 func hpa(target string) string {

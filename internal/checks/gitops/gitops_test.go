@@ -9,6 +9,7 @@ import (
 
 	"github.com/preroll-dev/preroll/internal/checks/gitops"
 	"github.com/preroll-dev/preroll/internal/testing/ruletest"
+	"github.com/preroll-dev/preroll/internal/testing/testmanifest"
 )
 
 const (
@@ -18,7 +19,7 @@ const (
 	tracked = "annotations: {argocd.argoproj.io/tracking-id: 'store:networking.istio.io/VirtualService:shop/web'}"
 	routes  = `{apiVersion: networking.istio.io/v1, kind: VirtualService, metadata: {name: web, ` + tracked + `},
   spec: {http: [{name: main, route: [{destination: {host: web-stable}, weight: 100}, {destination: {host: web-canary}}]}]}}`
-	pods    = "selector: {matchLabels: {app: web}}, template: {metadata: {labels: {app: web}}, spec: {containers: [{name: web, image: web:1}]}}"
+	pods    = testmanifest.Pods
 	rollout = `{apiVersion: argoproj.io/v1alpha1, kind: Rollout, metadata: {name: web}, spec: {` + pods + `,
   strategy: {canary: {stableService: web-stable, canaryService: web-canary, steps: [{setWeight: 25}, {pause: {}}],
   trafficRouting: {managedRoutes: [{name: testers}], istio: {virtualService: {name: web, routes: [main]}}}}}}}`

@@ -9,10 +9,11 @@ import (
 
 	"github.com/preroll-dev/preroll/internal/checks/traffic"
 	"github.com/preroll-dev/preroll/internal/testing/ruletest"
+	"github.com/preroll-dev/preroll/internal/testing/testmanifest"
 )
 
 const (
-	pods      = "replicas: 5, selector: {matchLabels: {app: web}}, template: {metadata: {labels: {app: web}}, spec: {containers: [{name: web, image: web:1}]}}"
+	pods      = "replicas: 5, " + testmanifest.Pods
 	steps     = "stableService: web-stable, canaryService: web-canary, steps: [{setWeight: 80}, {pause: {}}]"
 	unrouted  = "canary: {" + steps + "}"
 	blueGreen = "blueGreen: {activeService: web-stable, previewService: web-canary}"
@@ -23,7 +24,7 @@ func object(apiVersion, kind, name, spec string) string {
 }
 
 func rollout(strategy string) string {
-	return object("argoproj.io/v1alpha1", "Rollout", "web", pods+", strategy: {"+strategy+"}")
+	return testmanifest.Rollout{Replicas: 5, Strategy: strategy}.YAML()
 }
 
 func routed(router string) string {
@@ -47,7 +48,7 @@ func apply(documents ...string) ruletest.Scenario { return ruletest.Scenario{App
 
 func kulta(replicas string) ruletest.Scenario {
 	return apply(
-		object("kulta.io/v1beta1", "Rollout", "web", strings.Replace(pods, "5", replicas, 1)+", strategy: {canary: {stableService: web-stable, canaryService: web-canary, "+
+		testmanifest.KULTA(testmanifest.Replicas(replicas), testmanifest.Pods, "strategy: {canary: {stableService: web-stable, canaryService: web-canary, "+
 			"steps: [{setWeight: 10}], trafficRouting: {gatewayAPI: {httpRoute: web}}}}"),
 		object("gateway.networking.k8s.io/v1", "HTTPRoute", "web", "rules: [{backendRefs: [{name: web-stable, port: 80}]}]"),
 	)
@@ -55,7 +56,7 @@ func kulta(replicas string) ruletest.Scenario {
 
 func TestRules(t *testing.T) {
 	nginx := all(routed("nginx: {stableIngress: edge}"), ingress("edge", "web-stable"))
-	deployment := object("apps/v1", "Deployment", "web", pods)
+	deployment := testmanifest.Deployment("web", pods)
 	ruletest.Run(t, traffic.Check{}.Rules(), []ruletest.Case{{
 		Rule: "stable-service-starved", Mentions: "from 5 to 1",
 		Fails:  apply(rollout(unrouted), ingress("edge", "web-stable")),

@@ -22,7 +22,7 @@ func TestFileIgnoresTheControllersEdits(t *testing.T) {
 		return file.Content()
 	}
 	written := edit(container("resources: {limits: {cpu: 0.5}}"), plain, "strategy: {canary: {stableService: live}}")
-	stored := edit(edit(edit(written, "0.5", "500m"), "80}", "80, protocol: TCP}"), "spec: {", "status: {phase: Healthy}, spec: {replicas: 1, ")
+	stored := edit(edit(edit(written, "0.5", "500m"), "80}", "80, protocol: TCP}"), "spec: {", "status: {phase: Healthy}\nspec: {replicas: 1, ")
 	pinned := edit(service("live", "app: web, rollouts-pod-template-hash: abc"), "name: live", "name: live, annotations: {argo-rollouts.argoproj.io/managed-by-rollouts: web}")
 
 	want := render(written, service("live", "app: web"))

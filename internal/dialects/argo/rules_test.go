@@ -8,11 +8,12 @@ import (
 	"github.com/preroll-dev/preroll/internal/dialects/argo"
 	"github.com/preroll-dev/preroll/internal/dialects/argo/internal/crd"
 	"github.com/preroll-dev/preroll/internal/testing/ruletest"
+	"github.com/preroll-dev/preroll/internal/testing/testmanifest"
 	"github.com/preroll-dev/preroll/pkg/validation"
 )
 
 const (
-	selector = "selector: {matchLabels: {app: web}}"
+	selector = testmanifest.Selector
 	pods     = "template: {metadata: {labels: {app: web}}, spec: {containers: [{name: app, image: web:1, ports: [{containerPort: 80}]}]}}"
 	plain    = "strategy: {canary: {}}"
 	toPods   = "workloadRef: {apiVersion: apps/v1, kind: Deployment, name: web-pods}"
@@ -24,13 +25,13 @@ func object(apiVersion, kind, name string, spec ...string) string {
 	return "{apiVersion: " + apiVersion + ", kind: " + kind + ", metadata: {name: " + name + "}, spec: {" + strings.Join(spec, ", ") + "}}"
 }
 
-func rollout(spec ...string) string { return object("argoproj.io/v1alpha1", "Rollout", "web", spec...) }
+var rollout = testmanifest.Argo
 
 func service(name, labels string) string {
 	return object("v1", "Service", name, "selector: {"+labels+"}", "ports: [{port: 80}]")
 }
 
-func deployment(spec ...string) string { return object("apps/v1", "Deployment", "web-pods", spec...) }
+func deployment(spec ...string) string { return testmanifest.Deployment("web-pods", spec...) }
 
 func edit(text, from, to string) string { return strings.Replace(text, from, to, 1) }
 

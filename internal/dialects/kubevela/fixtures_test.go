@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/preroll-dev/preroll/internal/testing/ruletest"
+	"github.com/preroll-dev/preroll/internal/testing/testmanifest"
 )
 
 const (
@@ -68,11 +69,11 @@ func cluster(kind string, replicas int) string {
 }
 
 func appRollout(revisions string, plan ...string) string {
-	return "apiVersion: core.oam.dev/v1beta1\nkind: AppRollout\nmetadata: {name: store}\nspec: {" + revisions + ", rolloutPlan: {" + strings.Join(plan, ", ") + "}}\n"
+	return testmanifest.AppRollout("store", revisions, "rolloutPlan: {"+strings.Join(plan, ", ")+"}")
 }
 
 func standard(target string, plan ...string) string {
-	return "apiVersion: standard.oam.dev/v1alpha1\nkind: Rollout\nmetadata: {name: web}\nspec: {componentName: web, targetRevisionName: " + target + ", rolloutPlan: {" + strings.Join(plan, ", ") + "}}\n"
+	return testmanifest.VelaRollout("componentName: web", "targetRevisionName: "+target, "rolloutPlan: {"+strings.Join(plan, ", ")+"}")
 }
 
 func on(state string, manifests ...string) ruletest.Scenario {

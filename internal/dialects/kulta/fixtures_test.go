@@ -5,10 +5,11 @@ import (
 	"strings"
 
 	"github.com/preroll-dev/preroll/internal/testing/ruletest"
+	"github.com/preroll-dev/preroll/internal/testing/testmanifest"
 )
 
 const (
-	pods    = "selector: {matchLabels: {app: web}}, template: {metadata: {labels: {app: web}}, spec: {containers: [{name: web, image: 'web:1'}]}}"
+	pods    = testmanifest.Pods
 	routed  = "trafficRouting: {gatewayAPI: {httpRoute: web}}"
 	header  = "variantBMatch: {header: {name: X-Cohort, value: beta}}"
 	oneStep = "steps: [{setWeight: 100}]"
@@ -16,9 +17,7 @@ const (
 	simple  = "strategy: {simple: {}}"
 )
 
-func rollout(spec ...string) string {
-	return "apiVersion: kulta.io/v1beta1\nkind: Rollout\nmetadata: {name: web}\nspec: {" + pods + ", " + strings.Join(spec, ", ") + "}\n"
-}
+func rollout(spec ...string) string { return testmanifest.KULTA(append([]string{pods}, spec...)...) }
 
 func alpha(manifest string) string { return edit(manifest, "v1beta1", "v1alpha1") }
 

@@ -1,6 +1,6 @@
-// Package testmanifest writes a small app, for tests that are about something
-// else. Every manifest is valid until a test says otherwise, names no
-// namespace, and starts with a document separator so that they can be joined.
+// Package testmanifest writes the manifests of a small app for tests. Every
+// manifest names no namespace, and starts with a document separator so that
+// they can be joined.
 package testmanifest
 
 import (
@@ -9,7 +9,8 @@ import (
 	"strings"
 )
 
-// Rollout is an Argo canary whose pods have the label app=Name.
+// Rollout is an Argo canary whose pods have the label app=Name. It is valid until
+// a test says otherwise.
 type Rollout struct {
 	// Name defaults to web, Image to web:1, Replicas to 4 and Weight to 50.
 	Name, Image      string
@@ -19,6 +20,8 @@ type Rollout struct {
 	// These are more YAML flow entries for those mappings. Steps in Canary
 	// replace those that Weight and Template make.
 	Metadata, Spec, Pod, Container, Canary string
+	// Strategy replaces the canary, as in "blueGreen: {activeService: live}".
+	Strategy string
 }
 
 // YAML returns the manifest.
@@ -31,9 +34,9 @@ spec: {
   replicas: %[3]d,
   selector: {matchLabels: {app: %[1]s}},
   template: {metadata: {labels: {app: %[1]s}}, spec: {containers: [{name: web, image: %[4]q%[5]s}]%[6]s}},
-  strategy: {canary: {%[7]s}},
+  strategy: {%[7]s},
   %[8]s }
-`, cmp.Or(r.Name, "web"), r.Metadata, cmp.Or(r.Replicas, 4), cmp.Or(r.Image, "web:1"), more(r.Container), more(r.Pod), r.canary(), r.Spec)
+`, cmp.Or(r.Name, "web"), r.Metadata, cmp.Or(r.Replicas, 4), cmp.Or(r.Image, "web:1"), more(r.Container), more(r.Pod), cmp.Or(r.Strategy, "canary: {"+r.canary()+"}"), r.Spec)
 }
 
 func (r Rollout) canary() string {

@@ -9,6 +9,7 @@ import (
 
 	"github.com/preroll-dev/preroll/internal/dialects/argo/internal/analysis"
 	"github.com/preroll-dev/preroll/internal/testing/ruletest"
+	"github.com/preroll-dev/preroll/internal/testing/testmanifest"
 	"github.com/preroll-dev/preroll/pkg/validation"
 )
 
@@ -19,8 +20,7 @@ const (
 )
 
 func rollout(canary string) string {
-	return `{apiVersion: argoproj.io/v1alpha1, kind: Rollout, metadata: {name: web}, spec: {selector: {matchLabels: {app: web}},
-  template: {metadata: {labels: {app: web}}, spec: {containers: [{name: app, image: web:1}]}}, strategy: {canary: {` + canary + `}}}}`
+	return testmanifest.Argo(testmanifest.Pods, "strategy: {canary: {"+canary+"}}")
 }
 
 func template(name, spec string) string {

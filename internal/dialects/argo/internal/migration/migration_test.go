@@ -8,27 +8,21 @@ import (
 
 	"github.com/preroll-dev/preroll/internal/dialects/argo/internal/migration"
 	"github.com/preroll-dev/preroll/internal/testing/ruletest"
+	"github.com/preroll-dev/preroll/internal/testing/testmanifest"
 )
 
 const (
-	pods      = "selector: {matchLabels: {app: web}}, template: {metadata: {labels: {app: web}}, spec: {containers: [{name: app, image: 'web:1'}]}}"
+	pods      = testmanifest.Pods
 	onSuccess = "scaleDown: onsuccess"
 	gone      = "{apiVersion: argoproj.io/v1alpha1, kind: Rollout, metadata: {name: web}}"
 )
 
-func replicas(count string) string {
-	if count == "" {
-		return ""
-	}
-	return "replicas: " + count + ", "
-}
-
 func deployment(count string) string {
-	return "{apiVersion: apps/v1, kind: Deployment, metadata: {name: pods}, spec: {" + replicas(count) + pods + "}}"
+	return testmanifest.Deployment("pods", testmanifest.Replicas(count), pods)
 }
 
 func rollout(count, source string) string {
-	return "{apiVersion: argoproj.io/v1alpha1, kind: Rollout, metadata: {name: web}, spec: {" + replicas(count) + "strategy: {canary: {}}, " + source + "}}"
+	return testmanifest.Argo(testmanifest.Replicas(count), "strategy: {canary: {}}", source)
 }
 
 func referring(count, scaleDown string) string {

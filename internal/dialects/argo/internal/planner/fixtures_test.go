@@ -2,12 +2,12 @@ package planner_test
 
 import (
 	"fmt"
-	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/require"
 
 	"github.com/preroll-dev/preroll/internal/testing/ruletest"
+	"github.com/preroll-dev/preroll/internal/testing/testmanifest"
 	"github.com/preroll-dev/preroll/pkg/plan"
 )
 
@@ -35,8 +35,7 @@ func template(version int) string {
 }
 
 func rollout(version, replicas int, strategy string, more ...string) string {
-	spec := append(more, fmt.Sprintf("replicas: %d, selector: {matchLabels: {app: web}}, %s, strategy: {%s}", replicas, template(version), strategy))
-	return "apiVersion: argoproj.io/v1alpha1\nkind: Rollout\nmetadata: {name: web}\nspec: {" + strings.Join(spec, ", ") + "}\n"
+	return testmanifest.Argo(append(more, fmt.Sprint("replicas: ", replicas), testmanifest.Selector, template(version), "strategy: {"+strategy+"}")...)
 }
 
 // replicaSet is the one for web:version, made on that day, of a Rollout with 10 replicas.

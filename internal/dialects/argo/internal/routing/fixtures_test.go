@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/preroll-dev/preroll/internal/testing/ruletest"
+	"github.com/preroll-dev/preroll/internal/testing/testmanifest"
 )
 
 const (
@@ -45,9 +46,7 @@ func service(name string) string {
 }
 
 func canary(fields string) string {
-	return object("argoproj.io/v1alpha1", "Rollout", "web", "replicas: 4, selector: {matchLabels: {app: web}}, "+
-		"template: {metadata: {labels: {app: web}}, spec: {containers: [{name: web, image: web:1, ports: [{containerPort: 80}]}]}}, "+
-		"strategy: {canary: {"+fields+"}}")
+	return testmanifest.Rollout{Container: "ports: [{containerPort: 80}]", Strategy: "canary: {" + fields + "}"}.YAML()
 }
 
 func rollout(routing, steps string) string {

@@ -177,7 +177,7 @@ func gatewayCases() []ruletest.Case {
 
 func abandonedCases() []ruletest.Case {
 	at := func(weight string) string {
-		steering := strings.TrimSuffix(rollout(viaIstio, plainSteps), "}") + ", status: {canary: {weights: {canary: {weight: " + weight + "}, stable: {weight: 0}}}}}"
+		steering := rollout(viaIstio, plainSteps) + "status: {canary: {weights: {canary: {weight: " + weight + "}, stable: {weight: 0}}}}"
 		return all(steering, httpRoutes(mainRoute))
 	}
 	unrouted, meshed := canary(bothServices), rollout(viaAppMesh, plainSteps)
