@@ -3,6 +3,7 @@ package serve
 import (
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -11,6 +12,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/preroll-dev/preroll/internal/testing/testbinary"
+	"github.com/preroll-dev/preroll/pkg/validation"
 )
 
 // TestServerGivesTheLocalVerdict takes every eighth conformance case, or all of
@@ -41,8 +43,17 @@ func TestServerGivesTheLocalVerdict(t *testing.T) {
 			runner := testbinary.Runner{Dir: dir}
 			local := runner.Check(t, append([]string{"--state", state}, change...)...)
 			remote := runner.Check(t, append([]string{"--server", start(t, "--state", state).URL}, change...)...)
+			assert.Equal(t, takeGapsAbout(state, local), takeGapsAbout(state, remote))
 			// To a server's callers, its state is a cluster.
 			assert.Equal(t, testbinary.WithoutPlacesIn(filepath.Base(state), local), remote)
 		})
 	}
+}
+
+// takeGapsAbout removes and counts the gaps that name the state file. check and
+// serve both say that it is empty, each in its own words.
+func takeGapsAbout(stateFile string, verdict *validation.Verdict) int {
+	before := len(verdict.NotChecked)
+	verdict.NotChecked = slices.DeleteFunc(verdict.NotChecked, func(gap validation.Gap) bool { return strings.Contains(gap.Reason, stateFile) })
+	return before - len(verdict.NotChecked)
 }

@@ -62,7 +62,7 @@ func TestUnreadableStateIsStale(t *testing.T) {
 	testbinary.WriteFile(t, dir, "state.yaml", "kind: Service\napiVersion: [")
 	p.Await(t, "/metrics", "preroll_store_stale 1")
 	assert.Equal(t, http.StatusOK, p.Propose(needing("stable")))
-	testbinary.WriteFile(t, dir, "state.yaml", "")
+	testbinary.WriteFile(t, dir, "state.yaml", "{apiVersion: v1, kind: List, items: []}")
 	p.AwaitProposal(t, needing("stable"), http.StatusUnprocessableEntity)
 }
 
