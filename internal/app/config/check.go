@@ -50,13 +50,13 @@ func checkURL(address string) error {
 	return nil
 }
 
-func (p *problems) check(path string, err error) {
+func (p *fileCheck) check(path string, err error) {
 	if err != nil {
 		p.add(path, "%v", err)
 	}
 }
 
-func (p *problems) checkConfig(c *Config, builtIn []string) {
+func (p *fileCheck) checkConfig(c *Config, builtIn []string) {
 	p.check("mode", CheckMode(c.Mode))
 	for i, namespace := range c.Namespaces {
 		p.check(fmt.Sprint("namespaces.", i), checkLabel("namespace name", namespace))
@@ -76,6 +76,7 @@ func (p *problems) checkConfig(c *Config, builtIn []string) {
 			p.add(at+".name", "a second source named %q; rename one", s.Name)
 		}
 	}
+	p.checkProject(c)
 	if c.API.MaxConcurrent < 0 {
 		p.add("api.maxConcurrent", "maxConcurrent must be at least 1")
 	}
@@ -83,7 +84,7 @@ func (p *problems) checkConfig(c *Config, builtIn []string) {
 	p.checkDuration("api.clientTimeout", c.API.ClientTimeout)
 }
 
-func (p *problems) checkSource(at string, s Source) {
+func (p *fileCheck) checkSource(at string, s Source) {
 	p.check(at+".name", checkLabel("source name", s.Name))
 	p.check(at+".url", checkURL(s.URL))
 	p.check(at+".namespace", checkLabel("namespace name", s.Namespace))
@@ -94,7 +95,7 @@ func (p *problems) checkSource(at string, s Source) {
 	p.checkDuration(at+".timeout", s.Timeout)
 }
 
-func (p *problems) checkDuration(at string, d time.Duration) {
+func (p *fileCheck) checkDuration(at string, d time.Duration) {
 	if d < 0 {
 		p.add(at, "the duration %s is negative; write one like 30s", d)
 	}

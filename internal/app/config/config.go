@@ -31,6 +31,17 @@ type Config struct {
 
 	Sources []Source `yaml:"sources"`
 	API     API      `yaml:"api"`
+
+	// The rest is read when a repository is checked.
+
+	// Complete says that the repository holds all that its Rollouts refer to.
+	Complete bool `yaml:"complete"`
+	// Policies are files and folders, by their path from the top of the repository.
+	Policies     []string     `yaml:"policies"`
+	Clusters     []Cluster    `yaml:"clusters"`
+	Repositories []Repository `yaml:"repositories"`
+	// Applications are objects of a sync tool that live somewhere else.
+	Applications []Application `yaml:"applications"`
 }
 
 // Source is a URL that serves manifests and policies.

@@ -25,11 +25,16 @@ func Read(path string, builtIn []validation.Rule) (*Config, error) {
 	if err != nil {
 		return nil, fmt.Errorf("read the configuration: %w", err)
 	}
+	return Parse(path, text, builtIn)
+}
+
+// Parse is Read for a file's text.
+func Parse(file string, text []byte, builtIn []validation.Rule) (*Config, error) {
 	ids := make([]string, len(builtIn))
 	for i, rule := range builtIn {
 		ids[i] = rule.ID
 	}
-	return parse(path, text, ids)
+	return parse(file, text, ids)
 }
 
 func parse(file string, text []byte, builtIn []string) (*Config, error) {
@@ -40,7 +45,7 @@ func parse(file string, text []byte, builtIn []string) (*Config, error) {
 	if err != nil {
 		return nil, err
 	}
-	p := &problems{file: file, root: root}
+	p := &fileCheck{file: file, root: root}
 	// Another version's fields would all be reported as unknown, hiding the cause.
 	if p.checkVersion(); len(p.list) > 0 {
 		return nil, errors.Join(p.list...)
@@ -72,7 +77,9 @@ func locate(file string, err error) error {
 	}
 	plain := strings.NewReplacer("cannot unmarshal !!", "cannot read the ", "into time.Duration", "as a duration; write one like 30s",
 		"into int", "as a whole number; write digits, without quotes",
-		"into []string", "as a list of names", "into []config.Source", "as a list of sources", "into config.", "as a map of settings for the ")
+		"into []string", "as a list of names", "into []config.Source", "as a list of sources",
+		"into []config.Cluster", "as a list of clusters", "into []config.Repository", "as a list of repositories",
+		"into []config.Application", "as a list of objects", "into bool", "as true or false", "into config.", "as a map of settings for the ")
 	located := make([]error, len(messages))
 	for i, message := range messages {
 		separator := ": "
@@ -84,21 +91,21 @@ func locate(file string, err error) error {
 	return errors.Join(located...)
 }
 
-// problems collects everything wrong with a file, each with its line.
-type problems struct {
+// fileCheck collects everything wrong with a file, each with its line.
+type fileCheck struct {
 	file string
 	root *yaml.Node
 	list []error
 }
 
 // add reports a problem at a dotted path, such as sources.0.url.
-func (p *problems) add(path, format string, args ...any) {
+func (p *fileCheck) add(path, format string, args ...any) {
 	node, _ := p.find(path)
 	p.list = append(p.list, fmt.Errorf("%s:%d: %s", p.file, node.Line, fmt.Sprintf(format, args...)))
 }
 
 // find returns the node at path, or its nearest ancestor and false.
-func (p *problems) find(path string) (*yaml.Node, bool) {
+func (p *fileCheck) find(path string) (*yaml.Node, bool) {
 	node := p.root
 	for name := range strings.SplitSeq(path, ".") {
 		next := child(node, name)
@@ -122,7 +129,7 @@ func child(node *yaml.Node, name string) *yaml.Node {
 	return nil
 }
 
-func (p *problems) checkVersion() {
+func (p *fileCheck) checkVersion() {
 	for _, want := range [][2]string{{"apiVersion", apiVersion}, {"kind", kind}} {
 		if node, found := p.find(want[0]); !found || node.Value != want[1] {
 			p.add(want[0], "this version of preroll reads only %s: %s", want[0], want[1])
@@ -132,8 +139,9 @@ func (p *problems) checkVersion() {
 
 // checkFields reports unknown keys along with the known ones, which the YAML
 // library's strict mode does not list.
-func (p *problems) checkFields(node *yaml.Node, t reflect.Type, reported map[*yaml.Node]bool) {
+func (p *fileCheck) checkFields(node *yaml.Node, t reflect.Type, reported map[*yaml.Node]bool) {
 	switch node = target(node); {
+	case t == reflect.TypeFor[Application](): // Its fields are the sync tool's.
 	case t.Kind() == reflect.Slice && node.Kind == yaml.SequenceNode:
 		for _, item := range node.Content {
 			p.checkFields(item, t.Elem(), reported)

@@ -10,7 +10,7 @@ import (
 	"github.com/preroll-dev/preroll/internal/base/spelling"
 )
 
-func (p *problems) checkRules(severities map[string]string, builtIn []string) {
+func (p *fileCheck) checkRules(severities map[string]string, builtIn []string) {
 	for _, id := range slices.Sorted(maps.Keys(severities)) {
 		if !isPolicyRule(id) && !slices.Contains(builtIn, id) {
 			p.add("rules."+id, "unknown rule %q; %s", id, suggest(id, builtIn, "`preroll rules` lists them"))

@@ -69,3 +69,6 @@ func (r *Repository) unrelated(ctx context.Context, revision string) error {
 	}
 	return fmt.Errorf("%s and HEAD have no commit in common\n  fix: name the branch that this one will be merged into, or compare with exactly its files: --base '%[1]s^{tree}'", revision)
 }
+
+// Short cuts a commit's id to the twelve digits that the Linux kernel cites.
+func Short(id string) string { return id[:min(len(id), 12)] }

@@ -75,3 +75,9 @@ func (n *node) moveToDisk(top string, same map[string]bool) {
 		child.moveToDisk(top, same)
 	}
 }
+
+// IsOnDisk reports whether TreeBesideDisk found a file to be the same in the work tree.
+func (t *Tree) IsOnDisk(name string) bool {
+	onDisk, _ := look(t, "lstat", name, false, func(n *node) (bool, error) { return n.disk != "", nil }) // What is not there is not the same.
+	return onDisk
+}
