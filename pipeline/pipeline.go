@@ -39,7 +39,7 @@ func New(config Config) (*Pipeline, error) {
 	}
 	p := &Pipeline{config: config, dialects: map[*stores.Kind]Dialect{}, standalone: map[*stores.Kind]Standalone{}, rules: map[string]*validation.Rule{}}
 	var kinds []*stores.Kind
-	rules := append(decode.Rules(), finding.Withheld, finding.WaiverInvalid)
+	rules := append(decode.Rules(), finding.Withheld, finding.WaiverInvalid, finding.SourceFailed, finding.ApplicationConflict)
 	for _, dialect := range config.Dialects {
 		for _, kind := range dialect.Kinds() {
 			kinds = append(kinds, kind)

@@ -12,6 +12,7 @@ import (
 	"github.com/preroll-dev/preroll/internal/app/check"
 	"github.com/preroll-dev/preroll/internal/app/config"
 	"github.com/preroll-dev/preroll/internal/app/report"
+	"github.com/preroll-dev/preroll/internal/app/repository"
 	"github.com/preroll-dev/preroll/internal/engine"
 	"github.com/preroll-dev/preroll/pipeline"
 	"github.com/preroll-dev/preroll/pkg/validation"
@@ -20,6 +21,7 @@ import (
 type checkFlags struct {
 	request    check.Request
 	paths      pathFlags
+	repository repositoryFlags
 	kubeconfig *kubeconfigFlags
 	remote     remoteFlags
 	offline    bool
@@ -32,15 +34,23 @@ type checkFlags struct {
 func newCheckCommand() *cobra.Command {
 	var f checkFlags
 	command := &cobra.Command{
-		Use:   "check (-f FILE|DIR|- | -k DIR)...",
+		Use:   "check [-f FILE|DIR|- | -k DIR]...",
 		Short: "Judge a change, and show what the rollout controller will do",
-		Long: `Judge all the input as one change, and show what the rollout controller will do.
+		Long: `Judge a change, and show what the rollout controller will do.
 
-The change is laid over the kubeconfig's cluster, or over the --state files. With
---offline or no kubeconfig the state is unknown, or else the one that --base names.
+With no -f, -k or --delete, the change is that of the git repository. Its Argo CD
+and Flux applications, or else its kustomizations, charts and folders, are rendered
+and compared with the base revision. A cluster is contacted only if a flag or
+.preroll.yaml asks for it.
+
+Otherwise all the input is one change. It is laid over the kubeconfig's cluster, or
+over the --state files. With --offline or no kubeconfig the state is unknown, or
+else the one that --base names.
 
 Exit codes: 0 allowed, 1 denied, 2 could not decide.`,
-		Example: `  preroll check -f apps/cart
+		Example: `  preroll check
+  preroll check --base origin/main --destination production
+  preroll check -f apps/cart
   preroll check -k overlays/prod --offline --base origin/main
   helm template cart ./chart | preroll check -f - -n shop
   preroll check -f apps --state snapshot.yaml -o sarif=preroll.sarif`,
@@ -52,7 +62,8 @@ Exit codes: 0 allowed, 1 denied, 2 could not decide.`,
 	f.paths.add(&r.Files, "filename", "f", "manifests to apply: a `PATH` to a file or a folder, or - for standard input")
 	f.paths.add(&r.Kustomizations, "kustomize", "k", "a kustomization's `DIR` to build and apply")
 	f.paths.add(&r.Deletions, "delete", "", "a `PATH` to manifests whose objects are deleted")
-	flags.StringVar(&r.Base, "base", "", "a git revision `REV`: what it had in these paths and is now gone is deleted")
+	flags.StringVar(&r.Base, "base", "", "the git revision `REV` to compare with: what it had and is now gone is deleted")
+	f.repository.add(command)
 	f.paths.add(&r.BaseFiles, "base-file", "", "like --base, with the old manifests at `PATH`")
 	flags.BoolVar(&r.Tracked, "tracked", false, "leave out the files that were never added to git")
 	flags.StringVarP(&r.Namespace, "namespace", "n", "", "the `NAMESPACE` of objects that name none")
@@ -103,10 +114,12 @@ func (f *checkFlags) run(command *cobra.Command, _ []string) error {
 func (f *checkFlags) validate(command *cobra.Command) error {
 	r, given := &f.request, command.Flags().Changed
 	switch {
-	case len(r.Files)+len(r.Kustomizations)+len(r.Deletions) == 0:
-		return errors.New("there is nothing to check: name the change with -f, -k or --delete")
+	case f.isRepository() && given("base-file"):
+		return errors.New("--base-file needs the new manifests too: name them with -f or -k")
+	case !f.isRepository() && (given("repo") || given("app") || given("destination")):
+		return errors.New("--repo, --app and --destination are for a whole repository: leave out -f, -k and --delete")
 	case given("base") && r.Base == "":
-		return errors.New("--base is empty: name a git revision, or leave the flag out")
+		return errEmptyBase
 	case f.failOn != "error" && f.failOn != "warning":
 		return fmt.Errorf("--fail-on takes error or warning, not %q", f.failOn)
 	}
@@ -119,6 +132,10 @@ func (f *checkFlags) validate(command *cobra.Command) error {
 		}
 	}
 	return checkNamespace(r.Namespace)
+}
+
+func (f *checkFlags) isRepository() bool {
+	return len(f.request.Files)+len(f.request.Kustomizations)+len(f.request.Deletions) == 0
 }
 
 // pipeline applies the rule severities of the configuration file.
@@ -137,19 +154,35 @@ func (f *checkFlags) judge(command *cobra.Command, rules *pipeline.Pipeline) (*v
 	progress := report.StartProgress(command.ErrOrStderr())
 	defer progress.Stop()
 	request := f.request
-	request.Stdin, request.Step = command.InOrStdin(), progress.Step
+	request.Stdin, request.Step, request.NoFetch = command.InOrStdin(), progress.Step, f.repository.options.NoFetch
 	switch {
 	case command.Flags().Changed("server"):
 		var err error
 		if request.Server, err = f.remote.client(); err != nil {
 			return nil, err
 		}
-	case !f.offline && len(request.State) == 0:
+	case !f.offline && len(request.State) == 0 && (!f.isRepository() || f.kubeconfig.namesCluster()):
 		cluster, namespace, err := f.kubeconfig.load()
 		if err != nil {
 			return nil, err
 		}
 		request.Cluster, request.Namespace = cluster, cmp.Or(request.Namespace, namespace)
 	}
-	return check.Run(command.Context(), rules, request)
+	if !f.isRepository() {
+		return check.Run(command.Context(), rules, request)
+	}
+	options := f.repository.options
+	options.Base, options.Tracked, options.Namespace, options.Config, options.Step = request.Base, request.Tracked, f.request.Namespace, request.Config, request.Step
+	opened, err := openRepository(command, rules, options)
+	if errors.Is(err, repository.ErrNotFound) {
+		return nil, fmt.Errorf("%w\n  note: %w", usageError(command, errors.New("there is nothing to check: run in a git repository, or name the change with -f, -k or --delete")), err)
+	}
+	if err != nil {
+		return nil, err
+	}
+	defer opened.Close()
+	if !f.offline {
+		request.Context = f.kubeconfig.loadContext
+	}
+	return check.RunRepository(command.Context(), opened, request)
 }

@@ -54,3 +54,19 @@ func checkNamespace(name string) error {
 	}
 	return nil
 }
+
+// namesCluster reports whether a flag asks for a cluster.
+func (k *kubeconfigFlags) namesCluster() bool {
+	return k.rules.ExplicitPath != "" || k.overrides.CurrentContext != "" || k.overrides.Context.Cluster != "" || k.overrides.ClusterInfo.Server != ""
+}
+
+// loadContext returns the cluster of a context, which must exist.
+func (k *kubeconfigFlags) loadContext(name string) (*rest.Config, error) {
+	chosen := *k
+	chosen.overrides.CurrentContext = name
+	config, _, err := chosen.load()
+	if err == nil && config == nil {
+		err = fmt.Errorf("there is no kubeconfig for the context %s\n  fix: set KUBECONFIG, or use --offline to compare with the base alone", name)
+	}
+	return config, err
+}

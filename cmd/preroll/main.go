@@ -61,6 +61,8 @@ controller will accept it, and what it will then do. It changes nothing.`,
 	root.SetFlagErrorFunc(usageError)
 	root.AddCommand(
 		newCheckCommand(),
+		newRenderCommand(),
+		newDiffCommand(),
 		newServeCommand(),
 		newSnapshotCommand(),
 		newRulesCommand(),

@@ -26,6 +26,8 @@ type Request struct {
 	BaseFiles []string
 	// Tracked leaves out the files that were never added to git.
 	Tracked bool
+	// NoFetch reaches no network for a kustomization's or an application's sources.
+	NoFetch bool
 	// Namespace is for objects that name none.
 	Namespace string
 	// Policies are paths to the policies in force.
@@ -36,6 +38,8 @@ type Request struct {
 	// The state is State, or else Cluster, or else the base, or else unknown.
 	State   []string
 	Cluster *rest.Config
+	// Context, if set, finds the cluster that a project file names for a destination.
+	Context func(name string) (*rest.Config, error)
 	// Server, if set, judges the change against its own state.
 	Server *apiclient.Client
 

@@ -13,9 +13,12 @@ import (
 )
 
 // paths are those of -f and -k.
-type paths struct{ files, kustomizations []string }
+type paths struct {
+	files, kustomizations []string
+	noFetch               bool
+}
 
-func (r Request) paths() paths { return paths{r.Files, r.Kustomizations} }
+func (r Request) paths() paths { return paths{r.Files, r.Kustomizations, r.NoFetch} }
 
 func (p paths) all() []string { return slices.Concat(p.files, p.kustomizations) }
 
@@ -31,7 +34,7 @@ func (p paths) convert(to func(path string) (string, error)) (paths, error) {
 		}
 		return converted
 	}
-	converted := paths{each(p.files), each(p.kustomizations)}
+	converted := paths{each(p.files), each(p.kustomizations), p.noFetch}
 	return converted, errors.Join(errs...)
 }
 
@@ -46,10 +49,7 @@ func (p paths) build(ctx context.Context, tree *git.Tree, loader manifest.Loader
 	set, err := loader.Load(ctx, p.files)
 	errs := []error{err}
 	for _, dir := range p.kustomizations {
-		built, err := kustomize.Build(ctx, files, dir)
-		if errors.Is(err, kustomize.ErrRunaway) {
-			return set, err
-		}
+		built, err := kustomize.Options{NoFetch: p.noFetch}.Build(ctx, files, dir)
 		set.Documents, errs = append(set.Documents, built...), append(errs, err)
 	}
 	return set, errors.Join(errs...)

@@ -164,7 +164,9 @@ func (r *Rendered) tracedDocument(ctx context.Context, index int, tracing []*ren
 // Traced returns the application as if there were no cache on the disk.
 func (r *Rendered) Traced(ctx context.Context) *Rendered {
 	traced := *r
-	traced.Application, traced.render = r.tracedApplication(ctx, nil), r.trace(ctx, nil)
+	application := *r.Application
+	application.Definition = r.tracedApplication(ctx, nil).Definition
+	traced.Application, traced.render = &application, r.trace(ctx, nil)
 	traced.Output, traced.Err = traced.render.output, traced.render.err
 	return &traced
 }

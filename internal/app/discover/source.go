@@ -2,7 +2,9 @@ package discover
 
 import (
 	"bytes"
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"io/fs"
 	"net/url"
@@ -13,6 +15,7 @@ import (
 	"sync"
 
 	"github.com/preroll-dev/preroll/internal/base/redact"
+	"github.com/preroll-dev/preroll/internal/input/remote"
 )
 
 // Sources give the files that are not those of the revision being rendered.
@@ -22,7 +25,7 @@ type Sources interface {
 	Pinned(ctx context.Context, revision string) (files fs.FS, id string, err error)
 	// Local returns the checkout that the project file gives for a URL, or nil.
 	Local(ctx context.Context, url, revision string) (fs.FS, error)
-	// Remote fetches a repository.
+	// Remote fetches a repository. It fails as package remote does.
 	Remote(ctx context.Context, url, revision string) (fs.FS, error)
 }
 
@@ -174,17 +177,25 @@ func (s *Scope) Source(ctx context.Context, address, revision, dir string) (File
 			s.mark(&s.private)
 		}
 		return asFiles(at.files), nil
-	case r.Sources != nil && !r.NoFetch:
-		s.mark(&s.fetched)
-		files, err := r.Sources.Remote(ctx, address, revision)
-		if err != nil {
-			return nil, err
-		}
-		return asFiles(files), nil
-	case r.self.owns(Canonical(address)):
-		return nil, &Unrenderable{Cause: "this clone lacks the revision " + revision + ", and --no-fetch is set"}
+	case r.Sources == nil:
+		return nil, &Unrenderable{Cause: "the source is in " + redact.URL(address)}
 	}
-	return nil, &Unrenderable{Cause: "the source is in " + redact.URL(address) + ", and --no-fetch is set"}
+	s.mark(&s.fetched)
+	files, err := r.Sources.Remote(ctx, address, revision)
+	failed, _ := errors.AsType[*remote.Error](err)
+	where := "the source is in "
+	if r.self.owns(Canonical(address)) {
+		where = "this clone lacks the revision " + cmp.Or(revision, "HEAD") + " of "
+	}
+	switch {
+	case errors.Is(err, remote.ErrNoFetch):
+		return nil, &Unrenderable{Cause: where + failed.Source + ", and --no-fetch is set"}
+	case errors.Is(err, remote.ErrUnavailable):
+		return nil, &Unrenderable{Cause: where + failed.Source + ", and " + failed.Cause}
+	case err != nil:
+		return nil, err
+	}
+	return asFiles(files), nil
 }
 
 // seemsHere reports whether this repository has a source's folder, and the project

@@ -65,7 +65,7 @@ type htmlStep struct {
 func drawHTML(out *bytes.Buffer, verdict *validation.Verdict, options Options) error {
 	page := htmlPage{
 		Style: template.CSS(htmlStyle), Version: options.Version,
-		Outcome: outcomeOf(verdict, options), Input: inputSummary(verdict.Input, options.Verbose),
+		Outcome: outcomeOf(verdict, options), Input: inputSummary(verdict, options.Verbose),
 	}
 	titles := map[string]string{}
 	for _, rule := range options.Rules {

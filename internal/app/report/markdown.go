@@ -50,7 +50,7 @@ func drawMarkdown(out *bytes.Buffer, verdict *validation.Verdict, options Option
 	for _, line := range lines {
 		gaps.blocks = append(gaps.blocks, block{"- " + prose(line) + "\n", 1})
 	}
-	footer := prose(inputSummary(verdict.Input, options.Verbose))
+	footer := prose(inputSummary(verdict, options.Verbose))
 
 	// Room goes to the findings first, but never all of it: what was not checked
 	// must not vanish behind them.

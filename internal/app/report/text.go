@@ -21,7 +21,7 @@ func drawText(out *bytes.Buffer, verdict *validation.Verdict, options Options) e
 	p.notChecked(verdict.NotChecked)
 
 	p.gap()
-	if text := inputSummary(verdict.Input, options.Verbose); text != "" {
+	if text := inputSummary(verdict, options.Verbose); text != "" {
 		p.flow(0, span{faint, text})
 	}
 	if p.folded {

@@ -3,6 +3,7 @@ package report
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -87,6 +88,11 @@ func remarks(f *validation.Finding) []remark {
 		}
 	}
 	add("in", subject(f.Object, f.Field.String(), ""))
+	applications := []string{joinPresent(" on ", f.Application, f.Destination)}
+	for _, other := range f.Also {
+		applications = append(applications, joinPresent(" on ", other.Application, other.Destination))
+	}
+	add("app", some(slices.Compact(applications), gapThings))
 	for _, related := range f.Related {
 		at := place(related.Location)
 		if related.Line > 0 && at == place(f.Location) {
@@ -160,9 +166,14 @@ func countIfAny(n int, noun string) string {
 	return count(n, noun)
 }
 
-// inputSummary says what was left unread, which the user may not expect.
-func inputSummary(input validation.Input, verbose bool) string {
-	var ignored, skipped string
+// inputSummary says what was compared and what was left unread, which the user
+// may not expect.
+func inputSummary(verdict *validation.Verdict, verbose bool) string {
+	var compared, ignored, skipped string
+	if base := verdict.Base; base != nil {
+		compared = "Compared with " + base.Revision + ", " + base.Reason + "."
+	}
+	input := verdict.Input
 	if input.Ignored > 0 {
 		ignored = "Ignored " + count(input.Ignored, "object") + " with no part in a rollout."
 	}
@@ -173,5 +184,5 @@ func inputSummary(input validation.Input, verbose bool) string {
 		}
 		skipped = "Skipped " + count(n, "file") + " with no manifests: " + some(input.SkippedFiles, limit) + "."
 	}
-	return joinPresent(" ", ignored, skipped)
+	return joinPresent(" ", compared, ignored, skipped)
 }

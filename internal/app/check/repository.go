@@ -1,0 +1,168 @@
+package check
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/preroll-dev/preroll/internal/app/repository"
+	"github.com/preroll-dev/preroll/internal/engine"
+	"github.com/preroll-dev/preroll/internal/policy"
+	"github.com/preroll-dev/preroll/pipeline"
+	"github.com/preroll-dev/preroll/pkg/plan"
+	"github.com/preroll-dev/preroll/pkg/validation"
+	"github.com/preroll-dev/preroll/stores"
+)
+
+// repositoryCheck judges the destinations of one repository.
+type repositoryCheck struct {
+	Request
+	repository *repository.Repository
+	policies   map[stores.Key]*stores.Object
+	// rules has the configured severities. againstBase takes a missing object for an
+	// error too, wherever the repository leaves no doubt that it is missing.
+	rules, againstBase *pipeline.Pipeline
+	// aboutMissing has the ids of the rules of validation.ClassMissing.
+	aboutMissing map[string]bool
+}
+
+// RunRepository judges each destination that a repository's change reaches, and
+// gives one verdict for all. It reads none of the Request's paths but State and Policies.
+func RunRepository(ctx context.Context, opened *repository.Repository, r Request) (*validation.Verdict, error) {
+	c := &repositoryCheck{Request: r, repository: opened}
+	own, err := c.prepare(ctx)
+	if err != nil {
+		return nil, err
+	}
+	change, err := opened.Compare(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if c.hasState() && len(change.Targets) > 1 {
+		var names []string
+		for _, target := range change.Targets {
+			names = append(names, target.Destination)
+		}
+		return nil, fmt.Errorf("the change reaches several destinations (%s), and the state is that of one\n  fix: name it with --destination, or give each cluster a state or a context in .preroll.yaml", strings.Join(names, ", "))
+	}
+	verdict := &validation.Verdict{
+		APIVersion: validation.APIVersion, Base: &change.Base, Applications: change.Applications, Deleted: change.Deleted,
+		Findings: c.configured(change.Findings), Plans: []plan.Plan{}, NotChecked: append([]validation.Gap{}, change.NotChecked...),
+	}
+	for _, target := range change.Targets {
+		r.Step("judging the change to " + target.Destination)
+		part, err := c.judge(ctx, target)
+		if err != nil {
+			return nil, fmt.Errorf("judging the change to %s: %w", target.Destination, err)
+		}
+		addTarget(verdict, target, part)
+	}
+	verdict.NotChecked = append(verdict.NotChecked, own.gaps...)
+	verdict.Findings = byCause(verdict.Findings)
+	verdict.Allowed = !slices.ContainsFunc(verdict.Findings, validation.Finding.IsError)
+	return verdict, nil
+}
+
+func (c *repositoryCheck) prepare(ctx context.Context) (in *input, err error) {
+	if c.rules, err = engine.New(c.severity); err != nil {
+		return nil, err
+	}
+	c.aboutMissing = map[string]bool{}
+	for _, rule := range c.rules.Rules() {
+		c.aboutMissing[rule.ID] = rule.Class == validation.ClassMissing
+	}
+	c.againstBase, err = engine.New(func(rule string) validation.Severity {
+		if c.aboutMissing[rule] {
+			return cmp.Or(c.severity(rule), validation.SeverityError)
+		}
+		return c.severity(rule)
+	})
+	if err != nil {
+		return nil, err
+	}
+	in = &input{policies: map[stores.Key]*stores.Object{}}
+	policies, err := c.repository.Policies(ctx)
+	for _, object := range policies {
+		in.policies[object.Key] = object
+	}
+	if err := cmp.Or(err, c.readPolicies(ctx, in)); err != nil {
+		return nil, err
+	}
+	for _, unknown := range c.repository.Project.UnknownPolicyRules(policy.RuleIDs(slices.Collect(maps.Values(in.policies)))) {
+		in.gap("%s", unknown)
+	}
+	c.policies = in.policies
+	return in, nil
+}
+
+func (c *repositoryCheck) severity(rule string) validation.Severity {
+	return validation.Severity(c.repository.Project.Rules[rule])
+}
+
+func (r Request) hasState() bool { return len(r.State) > 0 || r.Cluster != nil || r.Server != nil }
+
+// configured gives the findings that bypass the pipeline their configured severity.
+func (c *repositoryCheck) configured(findings []validation.Finding) (kept []validation.Finding) {
+	for _, f := range findings {
+		severity := c.severity(f.Rule)
+		if severity == validation.SeverityWarning || severity == validation.SeverityInfo {
+			f.Severity = severity
+		}
+		if severity != validation.SeverityOff {
+			kept = append(kept, f)
+		}
+	}
+	return kept
+}
+
+// addTarget adds one destination's verdict, with the application of each object.
+func addTarget(verdict *validation.Verdict, target *repository.Target, part *validation.Verdict) {
+	owners := map[stores.Key]string{}
+	for _, o := range slices.Concat(target.State, target.Written) {
+		owners[stores.KeyOf(o.Ref())] = o.Application
+	}
+	for _, f := range part.Findings {
+		f.Application, f.Destination = owners[stores.KeyOf(f.Object)], target.Destination
+		verdict.Findings = append(verdict.Findings, f)
+	}
+	for _, p := range part.Plans {
+		p.Application, p.Destination = owners[stores.KeyOf(p.Object)], target.Destination
+		verdict.Plans = append(verdict.Plans, p)
+	}
+	for _, gap := range part.NotChecked {
+		gap.Application, gap.Destination = owners[stores.KeyOf(gap.Object)], target.Destination
+		verdict.NotChecked = append(verdict.NotChecked, gap)
+	}
+	verdict.Input.Objects += part.Input.Objects
+	verdict.Input.Deletions += part.Input.Deletions
+	verdict.Input.Ignored += part.Input.Ignored
+}
+
+// byCause puts errors first, and makes one finding of those that a shared line
+// gives to several objects or destinations.
+func byCause(findings []validation.Finding) []validation.Finding {
+	type cause struct {
+		rule, message string
+		severity      validation.Severity
+		field         plan.FieldPath
+		file          string
+		line          int
+	}
+	merged, first := []validation.Finding{}, map[cause]int{}
+	for _, f := range findings {
+		key := cause{f.Rule, repository.Cause(f), f.Severity, f.Field, f.File, f.Line}
+		if at, seen := first[key]; seen && f.File != "" {
+			merged[at].Also = append(merged[at].Also, validation.Occurrence{ObjectRef: f.Object, Application: f.Application, Destination: f.Destination})
+			continue
+		}
+		first[key], merged = len(merged), append(merged, f)
+	}
+	order := []validation.Severity{validation.SeverityError, validation.SeverityWarning, validation.SeverityInfo}
+	slices.SortStableFunc(merged, func(a, b validation.Finding) int {
+		return slices.Index(order, a.Severity) - slices.Index(order, b.Severity)
+	})
+	return merged
+}

@@ -1,0 +1,181 @@
+package repository
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+	"runtime"
+	"slices"
+	"strings"
+
+	"github.com/preroll-dev/preroll/internal/app/discover"
+	"github.com/preroll-dev/preroll/internal/app/discover/plain"
+	"github.com/preroll-dev/preroll/internal/base/parallel"
+	"github.com/preroll-dev/preroll/internal/base/spelling"
+	"github.com/preroll-dev/preroll/pkg/validation"
+)
+
+// Change is what the work tree does to the destinations.
+type Change struct {
+	Base validation.Base
+	// Targets has one entry for each destination that the change reaches, by name.
+	Targets      []*Target
+	Applications []validation.Application
+	Deleted      []validation.Occurrence
+	// Findings are about the applications themselves, at their rules' own severity.
+	Findings   []validation.Finding
+	NotChecked []validation.Gap
+}
+
+// Compare renders both revisions, and what differs between them in full.
+func (r *Repository) Compare(ctx context.Context) (*Change, error) {
+	if r.base.err != nil {
+		return nil, r.base.err
+	}
+	before, after, err := r.walkBoth(ctx)
+	if err != nil {
+		return nil, err
+	}
+	selected, err := r.selection(slices.Concat(after, before))
+	if err != nil {
+		return nil, err
+	}
+	r.Step("comparing the applications")
+	edits := r.readEdits(ctx, before, after)
+	pairs := match(ctx, before, after, edits.brokenDefinitions)
+	err = parallel.Limited(ctx, len(pairs), runtime.GOMAXPROCS(0), func(i int) error {
+		pairs[i].selected = selected(pairs[i].latest())
+		pairs[i].trace(ctx)
+		return nil
+	})
+	if err != nil {
+		return nil, err
+	}
+
+	change := &Change{Base: r.base.Base, Findings: edits.findings}
+	byDestination := map[string][]*pair{}
+	for _, p := range pairs {
+		change.noteSource(p, r.work)
+		if !p.latest().Generator {
+			byDestination[p.latest().Destination] = append(byDestination[p.latest().Destination], p)
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(byDestination)) {
+		if slices.ContainsFunc(byDestination[name], (*pair).isApplied) {
+			r.addTarget(ctx, change, name, byDestination[name])
+		}
+	}
+	if err := change.list(ctx, pairs); err != nil {
+		return nil, err
+	}
+	if r.base.behind > 0 {
+		r.gap("%s", Behind(r.base.Revision, r.base.label(), r.base.behind))
+	}
+	for _, name := range slices.Compact(slices.Sorted(slices.Values(slices.Concat(r.work.Unread(), r.base.tree.Unread())))) {
+		r.gap("%s", UnreadSubmodule("what is", name))
+	}
+	change.NotChecked = slices.Concat(change.NotChecked, edits.gaps, r.gaps)
+	return change, cmp.Or(context.Cause(ctx), r.work.Err(), r.base.tree.Err())
+}
+
+// Behind says what is not checked of a branch that lacks commits of its target.
+func Behind(target, mergeBase string, commits int) string {
+	count := fmt.Sprintf("%d commits", commits)
+	if commits == 1 {
+		count = "1 commit"
+	}
+	return fmt.Sprintf("what is new in %s: this branch is %s behind it, and was compared with their merge base %s; merge or rebase to check the two together", target, count, mergeBase)
+}
+
+// UnreadSubmodule says what is not checked of a submodule that the clone lacks.
+func UnreadSubmodule(what, name string) string {
+	return what + " in the submodule " + name + ": this clone lacks its commit; fetch it with git submodule update --init, without --depth"
+}
+
+// walkBoth reads folders as applications only if neither revision has a sync
+// tool's, since the two kinds have nothing in common to compare.
+func (r *Repository) walkBoth(ctx context.Context) (before, after []*discover.Rendered, err error) {
+	for _, folders := range []bool{false, true} {
+		if after, err = r.walk(ctx, r.work.Tree, "the work tree", folders); err != nil {
+			return nil, nil, err
+		}
+		if before, err = r.walk(ctx, r.base.tree, r.base.label(), folders); err != nil {
+			return nil, nil, err
+		}
+		if folders {
+			before, after = plain.Group(before, after)
+		}
+		if hasApplications(before) || hasApplications(after) {
+			return before, after, nil
+		}
+	}
+	return nil, nil, r.errNoApplications()
+}
+
+// selection applies --app and --destination. The name of a generator stands for
+// the applications that it makes.
+func (r *Repository) selection(all []*discover.Rendered) (func(*discover.Rendered) bool, error) {
+	var names, destinations []string
+	for _, a := range all {
+		if names = append(names, a.Name); !a.Generator {
+			destinations = append(destinations, a.Destination)
+		}
+	}
+	if err := cmp.Or(checkNames("application", r.Applications, names), checkNames("destination", r.Destinations, destinations)); err != nil {
+		return nil, err
+	}
+	return func(a *discover.Rendered) bool {
+		named := len(r.Applications) == 0 || slices.Contains(r.Applications, a.Name)
+		for parent := a.Parent; parent != nil && parent.Generator; parent = parent.Parent {
+			named = named || slices.Contains(r.Applications, parent.Name)
+		}
+		return named && (len(r.Destinations) == 0 || a.Generator || slices.Contains(r.Destinations, a.Destination))
+	}, nil
+}
+
+// namesShown is how many names fit on a line of an error.
+const namesShown = 8
+
+func checkNames(what string, wanted, known []string) error {
+	known = slices.Compact(slices.Sorted(slices.Values(known)))
+	for _, name := range wanted {
+		if _, found := slices.BinarySearch(known, name); found {
+			continue
+		}
+		fix := "name one of " + some(known, namesShown)
+		if nearest := spelling.Nearest(name, known); nearest != "" {
+			fix = "did you mean " + nearest + "?"
+		}
+		return fmt.Errorf("the repository has no %s %q\n  fix: %s", what, name, fix)
+	}
+	return nil
+}
+
+// some lists the first few names and counts the rest.
+func some(names []string, limit int) string {
+	if len(names) <= limit+1 {
+		return strings.Join(names, ", ")
+	}
+	return fmt.Sprintf("%s and %d more", strings.Join(names[:limit], ", "), len(names)-limit)
+}
+
+// list fills in the applications with their diffs.
+func (c *Change) list(ctx context.Context, pairs []*pair) error {
+	pairs = slices.DeleteFunc(slices.Clone(pairs), func(p *pair) bool { return !p.selected || p.latest().Generator && p.whySkipped() == "" })
+	c.Applications = make([]validation.Application, len(pairs))
+	err := parallel.Each(ctx, len(pairs), func(i int) error {
+		p, a := pairs[i], pairs[i].latest()
+		reason := p.whySkipped()
+		c.Applications[i] = validation.Application{
+			Name: a.Name, Destination: a.Destination, Kind: a.Kind, Added: p.before == nil, Removed: p.after == nil && p.held == "",
+			Skipped: reason != "", Reason: reason, Diffs: p.diffs(),
+		}
+		c.Applications[i].Changed = len(p.edits) > 0 || p.touched() && (reason != "" || p.before == nil || p.after == nil)
+		return nil
+	})
+	slices.SortStableFunc(c.Applications, func(a, b validation.Application) int {
+		return cmp.Or(cmp.Compare(a.Destination, b.Destination), cmp.Compare(a.Name, b.Name))
+	})
+	return err
+}
