@@ -1,110 +1,98 @@
-// Package crdschema checks the parts of a CRD's schema that decoding into a Go
-// type cannot see: required fields, enums, and strings that Go reads from
-// numbers too.
-//
-// A pattern is a dotted path in which "name[]" stands for every item of a list
-// and "*" for every value of a map.
+// Package crdschema checks a custom resource against the schema of its CRD, in the
+// API server's order and with the API server's code: it prunes unknown fields,
+// fills in defaults, validates the values and looks for repeated list entries.
+// It does not run x-kubernetes-validations.
 package crdschema
 
 import (
-	"encoding/json"
-	"maps"
+	"fmt"
 	"slices"
-	"strings"
+
+	"k8s.io/apiextensions-apiserver/pkg/apis/apiextensions"
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	structural "k8s.io/apiextensions-apiserver/pkg/apiserver/schema"
+	kjson "sigs.k8s.io/json"
+	"sigs.k8s.io/yaml"
 
 	"github.com/preroll-dev/preroll/internal/base/decode"
-	"github.com/preroll-dev/preroll/pkg/plan"
 	"github.com/preroll-dev/preroll/pkg/validation"
 )
 
-// Document is a JSON document and the problems found in it so far.
-type Document struct {
-	Problems []validation.Finding
-	tree     any
+// Schema describes one version of a kind. It is safe for concurrent use.
+type Schema struct {
+	structure *structural.Structural
+	root      *node
 }
 
-// Parse reads a document. One that is not JSON has no fields and so no
-// problems: decoding reports it.
-func Parse(data []byte) *Document {
-	var d Document
-	if json.Unmarshal(data, &d.tree) != nil {
-		d.tree = nil
+// New takes the openAPIV3Schema of a CRD's version.
+func New(props *apiextensionsv1.JSONSchemaProps) (*Schema, error) {
+	var internal apiextensions.JSONSchemaProps
+	if err := apiextensionsv1.Convert_v1_JSONSchemaProps_To_apiextensions_JSONSchemaProps(props, &internal, nil); err != nil {
+		return nil, fmt.Errorf("converting the schema: %w", err)
 	}
-	return &d
-}
-
-// Require reports each of fields that is absent or null in a mapping that
-// pattern matches. The empty pattern matches the document.
-func (d *Document) Require(pattern string, fields ...string) {
-	each(d.tree, pattern, "", func(node any, path string) {
-		mapping, ok := node.(map[string]any)
-		for _, field := range fields {
-			if ok && mapping[field] == nil {
-				d.add(decode.Required(decode.Join(plan.FieldPath(path), field)))
-			}
-		}
-	})
-}
-
-// OneOf reports the strings at pattern that are not among allowed.
-func (d *Document) OneOf(pattern string, allowed ...string) {
-	each(d.tree, pattern, "", func(node any, path string) {
-		if text, ok := node.(string); ok && !slices.Contains(allowed, text) {
-			d.add(decode.Finding(decode.FieldType, plan.FieldPath(path),
-				decode.Quote(plan.FieldPath(path), text)+" is not a value of this field, so the API server refuses the object",
-				"write one of "+strings.Join(allowed, ", ")))
-		}
-	})
-}
-
-// Quoted reports the bare numbers at pattern.
-func (d *Document) Quoted(pattern string) {
-	each(d.tree, pattern, "", func(node any, path string) {
-		if _, bare := node.(float64); bare {
-			d.add(decode.Finding(decode.FieldType, plan.FieldPath(path),
-				"this CRD takes only a string here, so the API server refuses a bare number", "put the value in quotes"))
-		}
-	})
-}
-
-// Forbid reports the values at pattern, a field that this version lacks.
-func (d *Document) Forbid(pattern, message, fix string) {
-	each(d.tree, pattern, "", func(_ any, path string) {
-		d.add(decode.Finding(decode.FieldUnknown, plan.FieldPath(path), message, fix))
-	})
-}
-
-func (d *Document) add(problem validation.Finding) {
-	if len(d.Problems) < decode.MaxProblems {
-		d.Problems = append(d.Problems, problem)
+	structure, err := structural.NewStructural(&internal)
+	if err != nil {
+		return nil, fmt.Errorf("the schema is not structural: %w", err)
 	}
+	return &Schema{structure: structure, root: compile(structure.ToKubeOpenAPI())}, nil
 }
 
-func each(node any, pattern, path string, visit func(node any, path string)) {
-	if node == nil {
-		return
+// Partial reads a schema, in YAML, that states only what decoding into a Go type
+// cannot see, and so takes every field that it does not name. The text is part of
+// the program: Partial panics if it is no schema.
+func Partial(text string) *Schema {
+	var props apiextensionsv1.JSONSchemaProps
+	if err := yaml.UnmarshalStrict([]byte(text), &props); err != nil {
+		panic(err)
 	}
-	if pattern == "" {
-		visit(node, path)
-		return
+	schema, err := New(&props)
+	if err != nil {
+		panic(err)
 	}
-	mapping, _ := node.(map[string]any)
-	name, rest, _ := strings.Cut(pattern, ".")
-	if name == "*" {
-		for _, key := range slices.Sorted(maps.Keys(mapping)) {
-			each(mapping[key], rest, decode.Entry(plan.FieldPath(path), key).String(), visit)
-		}
-		return
+	opener := structural.Visitor{Structural: func(s *structural.Structural) bool {
+		s.XPreserveUnknownFields = true
+		return true
+	}}
+	opener.Visit(schema.structure)
+	return schema
+}
+
+// Check returns what the API server would refuse in a JSON document, less what the
+// findings of decoding it already explain. It leaves a document that is past a
+// limit unread.
+func (s *Schema) Check(data []byte, decoded []validation.Finding) []validation.Finding {
+	if len(decode.PastLimit(decoded)) > 0 {
+		return nil
 	}
-	name, isList := strings.CutSuffix(name, "[]")
-	switch child := mapping[name]; {
-	case child == nil:
-	case isList:
-		items, _ := child.([]any)
-		for i, item := range items {
-			each(item, rest, decode.Join(plan.FieldPath(path), name).Index(i).String(), visit)
-		}
-	default:
-		each(child, rest, decode.Join(plan.FieldPath(path), name).String(), visit)
+	object := parse(data)
+	if object == nil {
+		return nil
+	}
+	c := check{decoded: decoded}
+	c.prune(s.structure, object, data)
+	s.root.applyDefaults(object)
+	c.values(s.root, object, nil)
+	c.lists(s.structure, object)
+	return c.findings
+}
+
+// parse returns nil for what is no JSON object, which decoding reports.
+func parse(data []byte) (object map[string]any) {
+	if kjson.UnmarshalCaseSensitivePreserveInts(data, &object) != nil {
+		return nil
+	}
+	return object
+}
+
+// check collects the findings of one document.
+type check struct{ decoded, findings []validation.Finding }
+
+func (c *check) full() bool { return len(c.findings) >= decode.MaxFindings }
+
+func (c *check) add(found validation.Finding) {
+	if !c.full() && !slices.ContainsFunc(c.decoded, func(f validation.Finding) bool {
+		return (f.Rule == decode.FieldType.ID || f.Rule == decode.FieldUnknown.ID) && found.Field.Within(f.Field)
+	}) {
+		c.findings = append(c.findings, found)
 	}
 }

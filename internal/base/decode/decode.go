@@ -37,18 +37,18 @@ func Into[T any](data []byte, strict bool) (*T, []validation.Finding) {
 	if err == nil {
 		err = kjson.UnmarshalCaseSensitivePreserveInts(cleaned, value)
 	}
-	if err != nil && len(w.problems) == 0 {
-		w.problems = append(w.problems, Finding(FieldType, "", "the document cannot be decoded", "compare it with the schema of its kind"))
+	if err != nil && len(w.findings) == 0 {
+		w.findings = append(w.findings, Finding(FieldType, "", "the document cannot be decoded", "compare it with the schema of its kind"))
 	}
-	return value, w.problems
+	return value, w.findings
 }
 
 // Custom is Into for a custom resource with a status subresource. The API server
 // drops status from a write before it looks at the values, so none there is a
 // fault. A built-in kind is decoded whole first, and takes Into.
 func Custom[T any](data []byte, strict bool) (*T, []validation.Finding) {
-	value, problems := Into[T](data, strict)
-	return value, slices.DeleteFunc(problems, func(p validation.Finding) bool {
+	value, findings := Into[T](data, strict)
+	return value, slices.DeleteFunc(findings, func(p validation.Finding) bool {
 		return p.Rule == FieldType.ID && p.Field.Within("status")
 	})
 }

@@ -69,15 +69,15 @@ func guards(data []byte) jsonv2.Options {
 	return jsonv2.WithUnmarshalers(jsonv2.JoinUnmarshalers(jsonv2.UnmarshalFromFunc(count), jsonv2.UnmarshalFunc(unmarshalQuantity)))
 }
 
-// Exceeded is the problem of a field that is past a limit. excess names the limit.
+// Exceeded is the finding of a field that is past a limit. excess names the limit.
 func Exceeded(field plan.FieldPath, excess, fix string) validation.Finding {
 	return Finding(LimitExceeded, field, excess+", so preroll cannot judge it", fix)
 }
 
-// PastLimit returns those of an object's problems that say that a part of it was
+// PastLimit returns those of an object's findings that say that a part of it was
 // left unread.
-func PastLimit(problems []validation.Finding) []validation.Finding {
-	return slices.DeleteFunc(slices.Clone(problems), func(p validation.Finding) bool { return p.Rule != LimitExceeded.ID })
+func PastLimit(findings []validation.Finding) []validation.Finding {
+	return slices.DeleteFunc(slices.Clone(findings), func(p validation.Finding) bool { return p.Rule != LimitExceeded.ID })
 }
 
 func tooLong(field plan.FieldPath, length, most int) validation.Finding {

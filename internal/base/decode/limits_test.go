@@ -28,17 +28,17 @@ func TestAQuantityPastTheLimitIsLeftOut(t *testing.T) {
 		`"1e4294967296"`, `"1e-99999999999999999999"`, `"0.` + strings.Repeat("0", 200) + `1"`, strings.Repeat("9", 200),
 	} {
 		testbudget.Require(t, mebibyte, func() {
-			got, problems := decode.Into[corev1.ResourceQuota](quota(cpu), false)
-			require.Len(t, problems, 1, cpu)
-			assert.Equal(t, decode.LimitExceeded.ID, problems[0].Rule, cpu)
-			assert.EqualValues(t, "spec.hard.cpu", problems[0].Field)
+			got, findings := decode.Into[corev1.ResourceQuota](quota(cpu), false)
+			require.Len(t, findings, 1, cpu)
+			assert.Equal(t, decode.LimitExceeded.ID, findings[0].Rule, cpu)
+			assert.EqualValues(t, "spec.hard.cpu", findings[0].Field)
 			assert.Equal(t, corev1.ResourceList{"pods": resource.MustParse("3")}, got.Spec.Hard)
 			assert.Error(t, decode.Unmarshal(quota(cpu), new(corev1.ResourceQuota)))
 		})
 	}
 	for _, cpu := range []string{`"1E"`, `"2Ei"`, `"129e6"`, `1e-100`, `"1e+100"`, `0.5`, `null`} {
-		_, problems := decode.Into[corev1.ResourceQuota](quota(cpu), true)
-		assert.Empty(t, problems, cpu)
+		_, findings := decode.Into[corev1.ResourceQuota](quota(cpu), true)
+		assert.Empty(t, findings, cpu)
 	}
 }
 
@@ -54,14 +54,14 @@ func TestCountsPastTheLimitAreLeftOut(t *testing.T) {
 	} {
 		document := []byte(`{"metadata":{"name":"web"},"spec":{"containers":` + containers + `}}`)
 		testbudget.Require(t, 64*mebibyte, func() {
-			got, problems := decode.Into[corev1.Pod](document, true)
+			got, findings := decode.Into[corev1.Pod](document, true)
 			assert.Equal(t, "web", got.Name)
 			if field == "" {
-				assert.Empty(t, problems)
+				assert.Empty(t, findings)
 				return
 			}
-			require.Len(t, decode.PastLimit(problems), 1, field)
-			assert.EqualValues(t, field, problems[0].Field)
+			require.Len(t, decode.PastLimit(findings), 1, field)
+			assert.EqualValues(t, field, findings[0].Field)
 			assert.Less(t, decode.SizeOf(got).Entries, 2)
 		})
 	}

@@ -32,8 +32,8 @@ func TestIntoAgreesWithTheAPIServersDecoder(t *testing.T) {
 		for _, strict := range []bool{false, true} {
 			var want document
 			unknown, err := kjson.UnmarshalStrict([]byte(text), &want, kjson.DisallowUnknownFields)
-			got, problems := decode.Into[document]([]byte(text), strict)
-			assert.Equal(t, err != nil || strict && len(unknown) > 0, len(problems) > 0, text)
+			got, findings := decode.Into[document]([]byte(text), strict)
+			assert.Equal(t, err != nil || strict && len(unknown) > 0, len(findings) > 0, text)
 			if err == nil {
 				assert.Equal(t, &want, got, text)
 			}

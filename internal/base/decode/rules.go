@@ -51,7 +51,7 @@ func Finding(rule *validation.Rule, field plan.FieldPath, message, fix string) v
 	return validation.Finding{Rule: rule.ID, Severity: rule.Severity, Class: rule.Class, Field: field, Message: message, Fix: fix}
 }
 
-// Required is the problem of a missing field.
+// Required is the finding of a missing field.
 func Required(field plan.FieldPath) validation.Finding {
 	return Finding(FieldRequired, field, "this field is required, so the API server refuses the object", "set "+field.String())
 }

@@ -18,8 +18,8 @@ import (
 	"github.com/preroll-dev/preroll/pkg/validation"
 )
 
-// MaxProblems bounds the work and the report for a document that is all wrong.
-const MaxProblems = 100
+// MaxFindings bounds the work and the report for a document that is all wrong.
+const MaxFindings = 100
 
 // longestKey is that of a label or annotation: a prefix of 253, a slash and 63.
 // A path is copied for every value below it, so a longer key is cut short there.
@@ -28,7 +28,7 @@ const longestKey = 317
 // walker compares a JSON tree with a Go type.
 type walker struct {
 	strict   bool
-	problems []validation.Finding
+	findings []validation.Finding
 	// values counts what has been kept so far.
 	values int
 	// fields holds the JSON names of the structs met so far.
@@ -119,8 +119,8 @@ func (w *walker) walkStruct(node map[string]any, t reflect.Type, path plan.Field
 			w.walkEntry(node, key, fieldType, Join(path, key))
 			continue
 		}
-		if w.strict && len(w.problems) < MaxProblems {
-			w.problems = append(w.problems, unknownField(path, key, fields))
+		if w.strict && len(w.findings) < MaxFindings {
+			w.findings = append(w.findings, unknownField(path, key, fields))
 		}
 		delete(node, key)
 	}
@@ -141,16 +141,16 @@ func (w *walker) walkEntry(node map[string]any, key string, t reflect.Type, path
 	}
 }
 
-// exceed has room of its own, so that other problems never hide a limit.
-func (w *walker) exceed(problem validation.Finding) {
-	if len(w.problems) < 2*MaxProblems {
-		w.problems = append(w.problems, problem)
+// exceed has room of its own, so that other findings never hide a limit.
+func (w *walker) exceed(finding validation.Finding) {
+	if len(w.findings) < 2*MaxFindings {
+		w.findings = append(w.findings, finding)
 	}
 }
 
 func (w *walker) add(rule *validation.Rule, path plan.FieldPath, message, fix string) {
-	if len(w.problems) < MaxProblems {
-		w.problems = append(w.problems, Finding(rule, path, message, fix))
+	if len(w.findings) < MaxFindings {
+		w.findings = append(w.findings, Finding(rule, path, message, fix))
 	}
 }
 
@@ -174,7 +174,7 @@ func unknownField(path plan.FieldPath, key string, fields map[string]reflect.Typ
 	return Unknown(path, key, "remove it, or check its indentation")
 }
 
-// Unknown is the problem of a key that the mapping at path cannot have. A slip can
+// Unknown is the finding of a key that the mapping at path cannot have. A slip can
 // turn a private value into a key, which is then not named.
 func Unknown(path plan.FieldPath, key string, fix string) validation.Finding {
 	if redact.At(path).ShowsKey(key) {

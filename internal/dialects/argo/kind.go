@@ -49,7 +49,7 @@ var rolloutSchema = sync.OnceValue(crd.For[v1alpha1.RolloutSpec])
 
 func decodeRollout(raw stores.Raw) (any, []validation.Finding) {
 	ro, findings := decode.Custom[storedRollout](raw.JSON, raw.Strict)
-	findings = rolloutSchema().Revise(append(findings, limitStrategy(&ro.Spec.Strategy)...), &ro.Spec, raw)
+	findings = crd.Revise(rolloutSchema(), append(findings, limitStrategy(&ro.Spec.Strategy)...), raw)
 	if raw.Strict {
 		ro.Status = v1alpha1.RolloutStatus{} // the API server drops it from a write
 	}

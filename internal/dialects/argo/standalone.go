@@ -31,7 +31,7 @@ func decodeExperiment(raw stores.Raw) (any, []validation.Finding) {
 	}
 	spec := new(experiment.Spec)
 	findings = append(findings, decode.LimitList(&spec.Templates, "spec.templates", maxTrials)...)
-	return spec, experimentSchema().Revise(findings, spec, raw)
+	return spec, crd.Revise(experimentSchema(), findings, raw)
 }
 
 // StandaloneKinds lists what a user can write without a Rollout.

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"encoding/json"
 
-	"github.com/preroll-dev/preroll/internal/base/crdschema"
 	"github.com/preroll-dev/preroll/internal/base/decode"
 	"github.com/preroll-dev/preroll/internal/base/digest"
 	"github.com/preroll-dev/preroll/pkg/validation"
@@ -29,7 +28,7 @@ func decodeAppRollout(raw stores.Raw) (any, []validation.Finding) {
 	if p := &r.spec.Plan; r.wantsEvenBatches() && *p.NumBatches >= 1 && *p.NumBatches <= mostBatches {
 		p.Batches, r.filled = evenBatches(*p.TargetSize, *p.NumBatches), true
 	}
-	return r, append(findings, schemaFindings(raw, "targetAppRevisionName")...)
+	return r, withSchema(appRolloutSchema, findings, raw)
 }
 
 // wantsEvenBatches reports whether KubeVela's webhook is asked to make the batches.
@@ -43,7 +42,7 @@ func decodeStandard(raw stores.Raw) (any, []validation.Finding) {
 	s := &doc.Spec
 	r := newRollout(spec{Target: s.Target, Source: s.Source, Components: []string{s.ComponentName}, Plan: s.RolloutPlan}, doc.storedStatus(raw))
 	r.standard = true
-	return r, append(findings, schemaFindings(raw, "targetRevisionName", "componentName")...)
+	return r, withSchema(standardSchema, findings, raw)
 }
 
 // storedStatus returns nothing for a write, from which the API server drops status.
@@ -62,19 +61,6 @@ func newRollout(s spec, rawStatus json.RawMessage) *rollout {
 		r.status = *read
 	}
 	return r
-}
-
-func schemaFindings(raw stores.Raw, required ...string) []validation.Finding {
-	if !raw.Strict {
-		return nil
-	}
-	d := crdschema.Parse(raw.JSON)
-	d.Require("spec", append(required, "rolloutPlan")...)
-	d.Require(planField.Child("rolloutWebhooks[]").String(), "type", "name", "url")
-	d.Require(planField.Child("canaryMetric[]").String(), "name")
-	d.Require(batchesField.String()+"[].batchRolloutWebhooks[]", "type", "name", "url")
-	d.Require(batchesField.String()+"[].canaryMetric[]", "name")
-	return d.Problems
 }
 
 func keepStatus(live, merged *stores.Object) {

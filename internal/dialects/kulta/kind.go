@@ -1,6 +1,9 @@
 package kulta
 
 import (
+	_ "embed"
+	"sync"
+
 	"k8s.io/utils/ptr"
 
 	"github.com/preroll-dev/preroll/internal/base/crdschema"
@@ -23,6 +26,11 @@ var rollouts = &stores.Kind{
 	Digest: func(o *stores.Object) string { return digest.JSON(stores.ValueOf[rollout](o).spec.defaulted()) },
 }
 
+//go:embed schema.yaml
+var schemaText string
+
+var schema = sync.OnceValue(func() *crdschema.Schema { return crdschema.Partial(schemaText) })
+
 func decodeRollout(raw stores.Raw) (any, []validation.Finding) {
 	doc, findings := decode.Into[document](raw.JSON, raw.Strict)
 	if c := doc.Spec.Strategy.Canary; c != nil {
@@ -33,47 +41,14 @@ func decodeRollout(raw stores.Raw) (any, []validation.Finding) {
 		read, _ := decode.Into[status](doc.Status, false)
 		r.status = *read
 	}
-	if raw.Strict && len(decode.PastLimit(findings)) == 0 {
-		findings = append(findings, schemaProblems(raw)...)
+	if !raw.Strict {
+		return r, findings
 	}
-	return r, findings
-}
-
-func schemaProblems(raw stores.Raw) []validation.Finding {
-	d := crdschema.Parse(raw.JSON)
-	d.Require("", "spec")
-	d.Require("spec", "selector", "template", "strategy")
-	d.Require("spec.selector.matchExpressions[]", "key", "operator")
-	d.Require("spec.strategy.canary", "stableService", "canaryService")
-	d.Require("spec.strategy.blueGreen", "activeService", "previewService")
-	d.Require("spec.strategy.*.trafficRouting.gatewayAPI", "httpRoute")
-	for _, name := range []string{"canary", "blueGreen", "simple"} {
-		d.Require("spec.strategy."+name+".analysis.metrics[]", "name", "threshold")
-		d.OneOf("spec.strategy."+name+".analysis.failurePolicy", "Pause", "Continue", "Rollback")
+	if raw.APIVersion == storedVersion && doc.Spec.Advisor != nil {
+		findings = append(findings, decode.Finding(decode.FieldUnknown, "spec.advisor",
+			`unknown field "advisor": only kulta.io/v1alpha1 has it`, "write apiVersion: kulta.io/v1alpha1, or remove advisor"))
 	}
-
-	const ab = "spec.strategy.abTesting"
-	d.Require(ab, "variantAService", "variantBService", "variantBMatch")
-	d.Require(ab+".variantBMatch.*", "name", "value")
-	d.OneOf(ab+".variantBMatch.header.type", "Exact", "RegularExpression")
-	d.Require(ab+".analysis.metrics[]", "name", "direction")
-	d.OneOf(ab+".analysis.metrics[].direction", "lower", "higher")
-
-	// The CRD declares a quantity as a string, where Kubernetes takes a number too.
-	for _, quantity := range []string{
-		"containers[].resources.*.*", "initContainers[].resources.*.*", "overhead.*",
-		"volumes[].emptyDir.sizeLimit", "volumes[].ephemeral.volumeClaimTemplate.spec.resources.*.*",
-		"containers[].env[].valueFrom.resourceFieldRef.divisor", "initContainers[].env[].valueFrom.resourceFieldRef.divisor",
-		"volumes[].downwardAPI.items[].resourceFieldRef.divisor", "volumes[].projected.sources[].downwardAPI.items[].resourceFieldRef.divisor",
-	} {
-		d.Quoted("spec.template.spec." + quantity)
-	}
-
-	if raw.APIVersion == storedVersion {
-		d.Forbid("spec.advisor", `unknown field "advisor": only kulta.io/v1alpha1 has it`, "write apiVersion: kulta.io/v1alpha1, or remove advisor")
-	}
-	d.OneOf("spec.advisor.level", "Off", "Context", "Advised", "Planned", "Driven")
-	return d.Problems
+	return r, append(findings, schema().Check(raw.JSON, findings)...)
 }
 
 // merge keeps status, and the advisor where the manifest's version cannot state one.

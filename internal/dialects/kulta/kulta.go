@@ -2,6 +2,7 @@
 package kulta
 
 import (
+	"github.com/preroll-dev/preroll/internal/base/crdschema"
 	"github.com/preroll-dev/preroll/internal/kinds/core"
 	"github.com/preroll-dev/preroll/internal/kinds/route"
 	"github.com/preroll-dev/preroll/internal/kinds/workload"
@@ -22,6 +23,7 @@ func (Dialect) Kinds() []*stores.Kind {
 // Rules lists every rule that the dialect reports.
 func (Dialect) Rules() []*validation.Rule {
 	return []*validation.Rule{
+		crdschema.ValueUnsupported,
 		countNegative, nameEmpty, stepsEmpty, weightInvalid, pauseInvalid, surgeInvalid, templateInvalid, metricUnknown,
 		core.ServiceMissing, routeMissing, portNotExposed, serviceReachesWrongPods, routeRulesErased,
 		strategyAmbiguous, servicesSame, valueOutOfRange, durationIgnored, matchEmpty,

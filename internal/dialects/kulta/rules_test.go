@@ -35,7 +35,7 @@ func schemaCases() []ruletest.Case {
 		pair("field-required", inCanary+"stableService", rollout(canary(oneStep)), "stableService: stable", "port: 80"),
 		pair("field-required", inCanary+"analysis.metrics[0].threshold", metric, "threshold: 0", "interval: 1m"),
 		pair("field-required", inAB+"variantBMatch.header.value", rollout(abTest(header)), "value: beta", "type: Exact"),
-		pair("field-type", inCanary+"analysis.failurePolicy", metric, "Pause", "pause"),
+		pair("field-value-unsupported", inCanary+"analysis.failurePolicy", metric, "Pause", "pause"),
 		pair("field-type", "spec.maxSurge", rollout(simple, "maxSurge: '1'"), "'1'", "1"),
 		pair("field-type", "spec.template.spec.containers[0].resources.limits.cpu",
 			edit(rollout(simple), "image:", "resources: {limits: {cpu: '2'}}, image:"), "'2'", "2"),

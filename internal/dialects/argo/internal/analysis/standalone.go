@@ -34,7 +34,7 @@ func decodeRun(raw stores.Raw) (any, []validation.Finding) {
 	}
 	spec := &decoded.Spec
 	t, excess := newTemplate(v1alpha1.AnalysisTemplateSpec{Metrics: spec.Metrics, Args: spec.Args, DryRun: spec.DryRun, MeasurementRetention: spec.MeasurementRetention})
-	return t, runSchema().Revise(append(findings, excess...), spec, raw)
+	return t, crd.Revise(runSchema(), append(findings, excess...), raw)
 }
 
 // ValidateRun judges an AnalysisRun that a user wrote.

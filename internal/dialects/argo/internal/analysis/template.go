@@ -56,7 +56,7 @@ func Kinds() []*stores.Kind {
 		Decode: func(raw stores.Raw) (any, []validation.Finding) {
 			decoded, findings := decode.Into[v1alpha1.AnalysisTemplate](raw.JSON, raw.Strict)
 			t, excess := newTemplate(decoded.Spec)
-			if findings = schema().Revise(append(findings, excess...), t.spec, raw); len(findings) > 0 || !raw.Strict {
+			if findings = crd.Revise(schema(), append(findings, excess...), raw); len(findings) > 0 || !raw.Strict {
 				return t, findings
 			}
 			return t, t.unusable()

@@ -9,74 +9,91 @@
 package crd
 
 import (
+	"cmp"
+	"maps"
 	"reflect"
+	"strconv"
 	"strings"
 
 	"github.com/argoproj/argo-rollouts/pkg/apis/rollouts/v1alpha1"
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/preroll-dev/preroll/internal/base/crdschema"
 )
 
-// Schema describes the spec of one kind. It is safe for concurrent use.
-type Schema struct{ root *node }
+type props = apiextensionsv1.JSONSchemaProps
 
-// node describes a struct.
-type node struct {
-	fields []property
-	// keys are the fields that tell the struct from its neighbours in a list.
-	keys []property
-	// embedded marks metadata of which only labels and annotations are allowed.
-	embedded bool
-}
-
-// property describes a field. Its name is empty if its own fields are inlined.
-type property struct {
-	index    int
-	name     string
-	required bool
-	enum     []string
-	node     *node
-}
-
-// For derives the schema of the type Spec.
-func For[Spec any]() *Schema {
-	return &Schema{describe(reflect.TypeFor[Spec]())}
-}
-
-func describe(t reflect.Type) *node {
-	for t.Kind() == reflect.Pointer || t.Kind() == reflect.Slice {
-		t = t.Elem()
+// For derives the schema of the kind whose spec has the type Spec. It leaves out
+// the names and types of fields, which decoding checks.
+func For[Spec any]() *crdschema.Schema {
+	root := open()
+	root.Required, root.Properties["spec"] = []string{"spec"}, *describe(reflect.TypeFor[Spec]())
+	schema, err := crdschema.New(root)
+	if err != nil {
+		panic(err) // It follows from the Go types alone.
 	}
+	return schema
+}
+
+// open returns the schema of a value that may hold any field.
+func open() *props { return &props{XPreserveUnknownFields: new(true), Properties: map[string]props{}} }
+
+// describe returns nil for a type of which the CRDs demand nothing more.
+func describe(t reflect.Type) *props {
 	switch {
+	case t.Kind() == reflect.Pointer:
+		return describe(t.Elem())
+	case t.Kind() == reflect.Slice:
+		return describeList(t.Elem())
 	case t == reflect.TypeFor[metav1.ObjectMeta]():
-		return &node{embedded: true}
+		return &props{Properties: map[string]props{"labels": *open(), "annotations": *open()}}
 	case t.Kind() != reflect.Struct, t == reflect.TypeFor[corev1.Volume](): // The CRDs leave volumes unchecked.
 		return nil
 	}
-	n := &node{}
-	keys := listKeys(t)
-	for i := range t.NumField() {
-		tag, tagged := t.Field(i).Tag.Lookup("json")
+	s := open()
+	describeFields(t, s)
+	if len(s.Required) == 0 && len(s.Properties) == 0 {
+		return nil
+	}
+	return s
+}
+
+func describeList(item reflect.Type) *props {
+	items, keys := describe(item), listKeys(item)
+	if items == nil && keys == nil {
+		return nil
+	}
+	list := open()
+	list.Items = &apiextensionsv1.JSONSchemaPropsOrArray{Schema: cmp.Or(items, open())}
+	if keys != nil {
+		list.XListType, list.XListMapKeys = new("map"), keys
+	}
+	return list
+}
+
+func describeFields(t reflect.Type, into *props) {
+	for field := range t.Fields() {
+		tag, tagged := field.Tag.Lookup("json")
 		if !tagged || tag == "-" {
 			continue
 		}
 		name, options, _ := strings.Cut(tag, ",")
-		p := property{index: i, name: name, enum: enum(t, name), node: describe(t.Field(i).Type)}
-		p.required = name != "" && required(t, name, !strings.Contains(options, "omit"))
-		if p.required || p.enum != nil || p.node != nil {
-			n.fields = append(n.fields, p)
+		property := cmp.Or(values(t, name), describe(field.Type))
+		switch {
+		case property == nil:
+		case name == "": // Its fields are inlined.
+			into.Required = append(into.Required, property.Required...)
+			maps.Copy(into.Properties, property.Properties)
+		default:
+			into.Properties[name] = *property
 		}
-		for _, key := range keys {
-			if key == name {
-				n.keys = append(n.keys, p)
-			}
+		if name != "" && required(t, name, !strings.Contains(options, "omit")) {
+			into.Required = append(into.Required, name)
 		}
 	}
-	if n.fields == nil && n.keys == nil {
-		return nil
-	}
-	return n
 }
 
 // required corrects the rule that a field without omitempty is required.
@@ -96,15 +113,23 @@ func required(t reflect.Type, name string, byTag bool) bool {
 	return byTag
 }
 
-func enum(t reflect.Type, name string) []string {
-	if t != reflect.TypeFor[v1alpha1.DatadogMetric]() {
-		return nil
+// values gives the enumerations, and the one default that tells list entries apart.
+func values(t reflect.Type, name string) *props {
+	quoted := func(text string) apiextensionsv1.JSON { return apiextensionsv1.JSON{Raw: []byte(strconv.Quote(text))} }
+	oneOf := func(choices ...string) *props {
+		s := open()
+		for _, choice := range choices {
+			s.Enum = append(s.Enum, quoted(choice))
+		}
+		return s
 	}
-	switch name {
-	case "apiVersion":
-		return []string{"v1", "v2"}
-	case "aggregator":
-		return []string{"avg", "min", "max", "sum", "last", "percentile", "mean", "l2norm", "area"}
+	switch datadog := t == reflect.TypeFor[v1alpha1.DatadogMetric](); {
+	case datadog && name == "apiVersion":
+		return oneOf("v1", "v2")
+	case datadog && name == "aggregator":
+		return oneOf("avg", "min", "max", "sum", "last", "percentile", "mean", "l2norm", "area")
+	case t == reflect.TypeFor[corev1.ContainerPort]() && name == "protocol":
+		return &props{Default: new(quoted(string(corev1.ProtocolTCP)))}
 	}
 	return nil
 }

@@ -1,80 +1,48 @@
 package crd
 
 import (
-	"encoding/json"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"reflect"
+	"slices"
 	"strings"
 	"testing"
 
 	"github.com/argoproj/argo-rollouts/pkg/apis/rollouts/v1alpha1"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	"sigs.k8s.io/yaml"
 )
 
-// openAPI is the part of a CRD's schema that this package mirrors.
-type openAPI struct {
-	Properties map[string]openAPI
-	Items      *openAPI
-	Required   []string
-	Enum       []string
-	ListKeys   []string `json:"x-kubernetes-list-map-keys"`
-}
-
-func shippedSpec(t *testing.T, file string) openAPI {
+func shippedSpec(t *testing.T, file string) props {
 	dir, err := exec.Command("go", "list", "-m", "-f", "{{.Dir}}", "github.com/argoproj/argo-rollouts").Output()
 	require.NoError(t, err)
 	data, err := os.ReadFile(filepath.Join(strings.TrimSpace(string(dir)), "manifests", "crds", file))
 	require.NoError(t, err)
-	var definition struct {
-		Spec struct {
-			Versions []struct {
-				Schema struct{ OpenAPIV3Schema openAPI }
-			}
-		}
-	}
+	var definition apiextensionsv1.CustomResourceDefinition
 	require.NoError(t, yaml.Unmarshal(data, &definition))
 	return definition.Spec.Versions[0].Schema.OpenAPIV3Schema.Properties["spec"]
 }
 
-func (n *node) flatten(into map[string]property) map[string]property {
-	if n == nil {
-		return into
-	}
-	for _, p := range n.fields {
-		if p.name == "" {
-			p.node.flatten(into)
-		} else {
-			into[p.name] = p
-		}
-	}
-	return into
-}
-
-func compare(t *testing.T, path string, want openAPI, got *node) {
+func compare(t *testing.T, path string, want, got props) {
 	if want.Items != nil {
-		var keys []string
-		if got != nil {
-			for _, key := range got.keys {
-				keys = append(keys, key.name)
-			}
-		}
 		// Argo's controller refuses ephemeral containers, repeated or not.
 		if !strings.HasSuffix(path, ".ephemeralContainers") {
-			assert.ElementsMatch(t, want.ListKeys, keys, "keys of %s", path)
+			assert.ElementsMatch(t, want.XListMapKeys, got.XListMapKeys, "keys of %s", path)
 		}
-		want = *want.Items
+		if want = *want.Items.Schema; got.Items != nil {
+			got = *got.Items.Schema
+		}
 	}
-	fields := got.flatten(map[string]property{})
+	assert.ElementsMatch(t, want.Enum, got.Enum, "values of %s", path)
 	var required []string
 	for name, child := range want.Properties {
-		if fields[name].required {
+		if slices.Contains(got.Required, name) {
 			required = append(required, name)
 		}
-		assert.ElementsMatch(t, child.Enum, fields[name].enum, "values of %s.%s", path, name)
-		compare(t, path+"."+name, child, fields[name].node)
+		compare(t, path+"."+name, child, got.Properties[name])
 	}
 	// Kubernetes made status optional, and CRDs generated since have followed.
 	if !strings.HasSuffix(path, ".onPodConditions") {
@@ -83,8 +51,8 @@ func compare(t *testing.T, path string, want openAPI, got *node) {
 }
 
 func TestSchemaMatchesTheShippedCRDs(t *testing.T) {
-	compare(t, "Rollout", shippedSpec(t, "rollout-crd.yaml"), For[v1alpha1.RolloutSpec]().root)
-	compare(t, "AnalysisTemplate", shippedSpec(t, "analysis-template-crd.yaml"), For[v1alpha1.AnalysisTemplateSpec]().root)
+	compare(t, "Rollout", shippedSpec(t, "rollout-crd.yaml"), *describe(reflect.TypeFor[v1alpha1.RolloutSpec]()))
+	compare(t, "AnalysisTemplate", shippedSpec(t, "analysis-template-crd.yaml"), *describe(reflect.TypeFor[v1alpha1.AnalysisTemplateSpec]()))
 }
 
 func TestCheck(t *testing.T) {
@@ -104,12 +72,40 @@ func TestCheck(t *testing.T) {
 	} {
 		raw, err := yaml.YAMLToJSON([]byte(manifest))
 		require.NoError(t, err)
-		var ro v1alpha1.Rollout
-		require.NoError(t, json.Unmarshal(raw, &ro))
 		var got []string
-		for _, violation := range schema.check(&ro.Spec, raw) {
+		for _, violation := range schema.Check(raw, nil) {
 			got = append(got, violation.Field.String())
 		}
 		assert.Equal(t, want, got, manifest)
+	}
+}
+
+func BenchmarkCheck(b *testing.B) {
+	raw, err := yaml.YAMLToJSON([]byte(`
+metadata: {name: cart, namespace: shop}
+spec:
+  replicas: 10
+  selector: {matchLabels: {app: cart}}
+  strategy:
+    canary:
+      stableService: cart
+      canaryService: cart-canary
+      trafficRouting: {nginx: {stableIngress: cart}}
+      analysis: {templates: [{templateName: errors}], args: [{name: service, value: cart}]}
+      steps: [{setWeight: 10}, {pause: {duration: 5m}}, {setWeight: 50}, {pause: {}}]
+  template:
+    metadata: {labels: {app: cart}}
+    spec:
+      containers:
+      - name: cart
+        image: cart:1
+        ports: [{containerPort: 8080}]
+        env: [{name: A, value: a}, {name: B, value: b}]
+        resources: {requests: {cpu: 100m}}
+`))
+	require.NoError(b, err)
+	schema := For[v1alpha1.RolloutSpec]()
+	for b.Loop() {
+		require.Empty(b, schema.Check(raw, nil))
 	}
 }
