@@ -8,6 +8,10 @@ import (
 )
 
 // converter turns a chunk's tree into JSON, expanding aliases and merge keys.
+//
+// sigs.k8s.io/yaml would have to parse the text again, since only the tree has lines
+// and repeated keys. With it, checking 2,000 Rollouts took 5.8 CPU seconds instead
+// of 4.1. Tests compare the two.
 type converter struct {
 	chunk *chunk
 	// budget is what is left to spend, roughly in bytes written. It stops
