@@ -21,6 +21,14 @@ func (o *Origin) BuiltFrom(sources []*Origin) *Origin {
 	return &built
 }
 
+// EditedBy has a built document ask trace about the fields that none of its
+// sources spells. The line 0 says that trace knows no better.
+func (o *Origin) EditedBy(trace Tracer) *Origin {
+	edited := *o
+	edited.edited = trace
+	return &edited
+}
+
 // locateSource picks the last source that gives a field its built value. If
 // none does, a transformer has been at work, and it picks the source that comes
 // nearest. The trail leads from the top of the built document to the field.
@@ -28,13 +36,18 @@ func (o *Origin) locateSource(trail []place, complete bool) validation.Location 
 	want := trail[len(trail)-1]
 	var best *Origin
 	var reached []place
-	asWritten := false
+	asWritten, spelt := false, false
 	for _, source := range o.sources {
 		found := follow(source.start(), trail)
 		exact := len(found) == len(trail) && found[len(found)-1].equal(want)
 		if exact || len(found) > len(reached) {
-			best, reached = source, found
+			best, reached, spelt = source, found, exact
 			asWritten = exact || len(found) == len(trail) && want.value.Kind != yaml.ScalarNode
+		}
+	}
+	if !spelt && o.edited != nil {
+		if at := o.Traced(o.file, o.edited).locateTraced(trail); at.Line > 0 {
+			return at
 		}
 	}
 	if asWritten && !best.built {

@@ -26,6 +26,7 @@ type Origin struct {
 	built   bool
 	sources []*Origin
 	traced  Tracer
+	edited  Tracer
 	unknown *unknownFields
 }
 
@@ -101,7 +102,7 @@ func walk(from place, field string) (trail []place, complete bool) {
 func (o *Origin) Renamed(rename func(file string) string) *Origin {
 	renamed := *o
 	renamed.file, renamed.sources = rename(o.file), nil
-	renamed.traced = o.traced.renamed(rename)
+	renamed.traced, renamed.edited = o.traced.renamed(rename), o.edited.renamed(rename)
 	for _, source := range o.sources {
 		renamed.sources = append(renamed.sources, source.Renamed(rename))
 	}
