@@ -14,15 +14,18 @@ import (
 
 const (
 	// maxSteps bounds the words of actions that run and the items of values that
-	// functions read. It takes a few seconds to use up.
+	// functions read. Bitnami's Harbor with its dependencies takes 260,000. The
+	// bjw-s library with 40 controllers takes 7.4 million, and Helm 9 seconds.
 	maxSteps = 20_000_000
 	// iterationSteps is charged for each turn of a loop, however empty. It allows
 	// 400,000 turns.
 	iterationSteps = 50
+	// callSteps is charged for each include, template and tpl.
+	callSteps = 50
 	// tplSteps is charged for each tpl, for which the engine copies every template and function.
 	tplSteps = 500
-	// maxOutputBytes bounds what is printed, by named templates too. Charts that
-	// hold the largest CRDs print about 10 MiB.
+	// maxOutputBytes bounds what is printed, by named templates too. The chart with
+	// the Prometheus operator's CRDs prints 4.3 MiB.
 	maxOutputBytes = 64 << 20
 	// maxHandledBytes bounds what functions read and make. Text passes through
 	// about four of them on its way out.
@@ -31,6 +34,8 @@ const (
 	maxValueBytes = 16 << 20
 	// itemBytes is what an item of a list or a mapping counts as: an interface's size.
 	itemBytes = 16
+	// parsedItemBytes is what an item counts as that a parser makes, with its key.
+	parsedItemBytes = 4 * itemBytes
 	// maxValueDepth is that of a manifest. It also ends a mapping that contains itself.
 	maxValueDepth = 200
 	// maxCalls bounds how deep include, template and tpl nest. Helm allows 1,000
@@ -63,8 +68,10 @@ func meterOf(function string, operand int) string {
 		}
 	case "append", "Append", "push", "Push", "prepend", "Prepend", "concat", "compact", "Compact", "rest", "Rest", "initial", "Initial", "reverse", "Reverse":
 		return "_items"
-	case "fromYaml", "fromYamlArray":
-		return "_yaml"
+	case "fromYaml", "fromYamlArray", "fromJson", "FromJson", "fromJsonArray", "fromToml":
+		return "_parsed"
+	case "regexSplit", "RegexSplit", "regexFindAll", "RegexFindAll":
+		return "_cut"
 	}
 	return "_value"
 }
@@ -80,9 +87,15 @@ func (b *budget) meters() gotemplate.FuncMap {
 		},
 		"_value": func(value reflect.Value) (reflect.Value, error) { return value, b.read(value) },
 		"_items": func(value reflect.Value) (reflect.Value, error) { return value, b.readItems(value) },
-		"_yaml": func(value reflect.Value) (reflect.Value, error) {
-			size := expandedSize([]byte(concrete(value).String()))
-			return value, b.spend(size/itemBytes, size)
+		"_parsed": func(value reflect.Value) (reflect.Value, error) {
+			text := []byte(concrete(value).String())
+			if err := b.reserve(separators(text), parsedItemBytes); err != nil {
+				return value, err
+			}
+			return value, b.spend(separators(text), expandedSize(text))
+		},
+		"_cut": func(value reflect.Value) (reflect.Value, error) {
+			return value, b.reserve(len(concrete(value).String()), itemBytes/2)
 		},
 		"_print": func(value reflect.Value) (reflect.Value, error) {
 			before := b.handled
@@ -112,7 +125,7 @@ func (b *budget) enter(callBytes int, name string) (string, error) {
 		return "", b.refuse(fmt.Sprintf("include, template and tpl are nested deeper than the limit of %d", maxCalls), "make the template stop calling itself")
 	}
 	b.handled += callBytes * b.calls
-	return name, b.spend(iterationSteps, 0)
+	return name, b.spend(callSteps, 0)
 }
 
 func (b *budget) enterText(callBytes int, text string) (string, error) {

@@ -186,7 +186,7 @@ func parseContent(files []*archive.BufferedFile) (*content, error) {
 	}
 	special := []string{"Chart.yaml", "Chart.lock", "requirements.yaml", "requirements.lock", "values.yaml"}
 	for _, name := range special {
-		if fault := checkAliases(name, c.files[name]); fault != nil {
+		if fault := checkSize(name, c.files[name]); fault != nil {
 			return nil, fault
 		}
 	}

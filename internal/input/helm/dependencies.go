@@ -16,8 +16,8 @@ import (
 	"github.com/preroll-dev/preroll/internal/input/remote"
 )
 
-// maxCharts bounds the charts of one release, each alias counted. Umbrella
-// charts with an alias for each service have about a hundred.
+// maxCharts bounds the charts of one release, each alias counted. It leaves
+// room for an alias for each of 300 services, with two dependencies each.
 const maxCharts = 1000
 
 // addDependencies adds what the chart declares and its charts/ folder lacks.

@@ -40,9 +40,9 @@ type collector struct {
 	size int
 }
 
-func (c *collector) addOutput(ctx context.Context, name string, from source, output string) {
+func (c *collector) addOutput(ctx context.Context, name string, from partTemplate, output string) {
 	for first, text := range pieces(output) {
-		t := tracer{c.release, name, from, first}
+		t := tracer{c.release, name, from.source, from.prefix, first}
 		for _, document := range c.parse(ctx, from.chart.path(from.name), text, t.fault) {
 			hooks, known := hooksOf(document, text)
 			if !known {

@@ -117,7 +117,7 @@ func (p *run) withoutValues(message string) string {
 
 func (p *run) spellsOut(text string) bool {
 	for _, t := range p.templates {
-		if bytes.Contains(t.source, []byte(text)) {
+		if bytes.Contains(t.text, []byte(text)) {
 			return true
 		}
 	}

@@ -6,14 +6,16 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"unicode"
+	"unicode/utf8"
 
 	"github.com/preroll-dev/preroll/internal/input/manifest"
 )
 
 const (
 	// maxProbes bounds the renders with which one release tries out which value
-	// gave a field. Each costs as much as the first.
-	maxProbes = 8
+	// gave a field, and probesPerField those for one. Each costs as much as the first.
+	maxProbes, probesPerField = 16, 4
 	// shortestPart is the shortest value that is looked for inside a longer text.
 	shortestPart = 2
 )
@@ -24,6 +26,8 @@ type tracer struct {
 	// name is the engine's for the template.
 	name string
 	from source
+	// prefix is where the values of its chart stand among the release's.
+	prefix []string
 	// first is the document's first line in the template's output.
 	first int
 }
@@ -79,6 +83,8 @@ type candidate struct {
 	shared, named int
 	// whole is whether it is all of the field's value.
 	whole bool
+	// end is where it ends in the field's value.
+	end int
 	// rank is that of its layer. The lowest wins.
 	rank int
 }
@@ -102,31 +108,31 @@ func (t tracer) value(field manifest.Printed) position {
 	walk(p.values(), nil, func(path []string, value any) {
 		text, isScalar := scalarText(value)
 		c := candidate{whole: isScalar == field.Scalar && text == field.Value}
-		if len(path) == 0 || !c.whole && (!isScalar || len(text) < shortestPart || !strings.Contains(field.Value, text)) {
+		if c.end = endOfPart(field.Value, text); len(path) == 0 || !c.whole && c.end == 0 {
 			return
 		}
-		c.path, c.named = slices.Clone(path), namedSteps(action, path)
+		c.path, c.named = slices.Clone(path), t.namedSteps(action, path)
 		if c.whole && !ownKey {
 			c.shared = sharedSteps(path, field.Path)
 		}
 		_, c.rank = p.layerOf(path)
 		if c.named > 0 || c.shared > 0 {
 			likely = append(likely, c)
-		} else if c.whole && isScalar {
+		} else if isScalar {
 			possible = append(possible, c)
 		}
 	})
 	if len(likely) > 0 {
 		return p.written(slices.MinFunc(likely, func(a, b candidate) int {
-			if !a.whole && !b.whole { // Of an image's repository and tag, take the one that this release sets.
-				return cmp.Or(a.rank-b.rank, b.named-a.named, slices.Compare(b.path, a.path))
+			if !a.whole && !b.whole {
+				return byLayer(a, b)
 			}
-			return cmp.Or(b.strength(action)-a.strength(action), a.rank-b.rank)
+			return cmp.Or(t.strength(b, action)-t.strength(a, action), a.rank-b.rank)
 		}).path)
 	}
-	// The template reads it through a variable or the dot.
-	slices.SortStableFunc(possible, func(a, b candidate) int { return a.rank - b.rank })
-	for _, c := range possible {
+	// The template reads it through a variable, the dot or a named template.
+	slices.SortStableFunc(possible, byLayer)
+	for _, c := range possible[:min(len(possible), probesPerField)] {
 		if t.changes(c.path, t.first+field.Line-1, printed.text) {
 			return p.written(c.path)
 		}
@@ -134,12 +140,30 @@ func (t tracer) value(field manifest.Printed) position {
 	return position{}
 }
 
+// byLayer puts first the part that the release itself sets or, as with an image's
+// repository and tag in one file, the one that comes last.
+func byLayer(a, b candidate) int { return cmp.Or(a.rank-b.rank, b.end-a.end) }
+
+// endOfPart finds a value as whole words of a text, and is 0 if it is not there.
+func endOfPart(text, part string) int {
+	start := strings.LastIndex(text, part)
+	if start < 0 || len(part) < shortestPart && part != text {
+		return 0
+	}
+	before, _ := utf8.DecodeLastRuneInString(text[:start])
+	after, _ := utf8.DecodeRuneInString(text[start+len(part):])
+	if unicode.IsLetter(before) && before != 'v' || unicode.IsDigit(before) || unicode.IsDigit(after) { // A v may go before a version, and a unit after a number.
+		return 0
+	}
+	return start + len(part)
+}
+
 // strength adds the evidence for a value. For a field inside a block that is
 // printed whole, the template names the block.
-func (c candidate) strength(action string) int {
+func (t tracer) strength(c candidate, action string) int {
 	named := c.named
 	for end := len(c.path) - c.shared; end < len(c.path); end++ {
-		named = max(named, namedSteps(action, c.path[:end]))
+		named = max(named, t.namedSteps(action, c.path[:end]))
 	}
 	if c.whole {
 		named++
@@ -149,10 +173,17 @@ func (c candidate) strength(action string) int {
 
 // changes reports whether another value at a path changes a line of the output.
 func (t tracer) changes(path []string, line int, text string) bool {
-	if t.tracing.probes++; t.tracing.probes > maxProbes {
-		return false
+	key := strings.Join(path, "\x00")
+	if _, known := t.tracing.probes[key]; !known && len(t.tracing.probes) < maxProbes {
+		t.tracing.probes[key] = t.probe(path)
 	}
-	output := t.rerun(metered, func(values map[string]any) {
+	lines := strings.Split(t.tracing.probes[key][t.name], "\n")
+	return len(lines) == len(t.tracing.lines[t.name]) && lines[line-1] != text
+}
+
+// probe renders the release with another value at a path.
+func (t tracer) probe(path []string) map[string]string {
+	return t.rerun(metered, func(values map[string]any) {
 		parent, _ := lookup(values, path[:len(path)-1])
 		value, _ := lookup(values, path)
 		switch parent := parent.(type) {
@@ -163,14 +194,12 @@ func (t tracer) changes(path []string, line int, text string) bool {
 			parent[index] = another(value)
 		}
 	})
-	lines := strings.Split(output[t.name], "\n")
-	return len(lines) == len(t.tracing.lines[t.name]) && lines[line-1] != text
 }
 
 func another(value any) any {
 	switch value := value.(type) {
 	case string:
-		return "x" + value
+		return value + "1" // A version stays one.
 	case float64:
 		return value + 1
 	case int64:
@@ -197,12 +226,15 @@ func sharedSteps(a, b []string) (count int) {
 var chainOfFields = regexp.MustCompile(`(\.\w+)+`)
 
 // namedSteps counts the steps of the longest chain in an action, such as
-// .Values.image.tag or $image.tag, with which a path ends.
-func namedSteps(action string, path []string) (count int) {
+// $image.tag, with which a path ends. One from .Values must be the whole path.
+func (t tracer) namedSteps(action string, path []string) (count int) {
 	for _, chain := range chainOfFields.FindAllString(action, -1) {
 		steps := strings.Split(chain[1:], ".")
-		steps = steps[slices.Index(steps, "Values")+1:]
-		if len(steps) <= len(path) && slices.Equal(steps, path[len(path)-len(steps):]) {
+		if at := slices.Index(steps, "Values"); at >= 0 {
+			if slices.Equal(path, slices.Concat(t.prefix, steps[at+1:])) {
+				count = max(count, len(steps)-at)
+			}
+		} else if len(steps) <= len(path) && slices.Equal(steps, path[len(path)-len(steps):]) {
 			count = max(count, len(steps))
 		}
 	}

@@ -21,9 +21,10 @@ const (
 	// maxChartBytes is Helm's own limit for one archive. Here it holds for a
 	// chart with all that is nested in it.
 	maxChartBytes = 100 << 20
-	// maxChartFiles is ten times what the largest umbrella charts unpack to.
+	// maxChartFiles leaves room for a hundred dependencies of 200 files each.
 	maxChartFiles = 20_000
-	// maxChartDepth is over twice the nesting of umbrella charts, which is four.
+	// maxChartDepth is three times the nesting of Bitnami's umbrella charts. It also ends an
+	// archive that holds itself.
 	maxChartDepth = 10
 	// maxFolderDepth ends a link that leads to a folder above itself.
 	maxFolderDepth = 32
@@ -61,9 +62,19 @@ func (r *reader) open(dir string) (*Chart, error) {
 	if err != nil {
 		return nil, err
 	}
+	paths := make([]string, len(names))
+	for i, name := range names {
+		paths[i] = path.Join(dir, name)
+	}
+	// A partial clone would otherwise fetch each file on its own.
+	if lazy, ok := r.files.(interface {
+		Prefetch(names []string, inFolder func(name string) bool)
+	}); ok {
+		lazy.Prefetch(paths, nil)
+	}
 	files := make([]*archive.BufferedFile, len(names))
 	for i, name := range names {
-		data, err := r.read(path.Join(dir, name))
+		data, err := r.read(paths[i])
 		if err != nil {
 			return nil, err
 		}

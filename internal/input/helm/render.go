@@ -81,7 +81,7 @@ type run struct {
 	// parts are the enabled charts, each parent before its dependencies.
 	parts []part
 	// templates are by the engine's names for them.
-	templates map[string]source
+	templates map[string]partTemplate
 	input     common.Values
 	// strongestFirst is set by layers.
 	strongestFirst []writtenValues
@@ -101,6 +101,12 @@ type source struct {
 	*template
 }
 
+// partTemplate is a template of a part, with the part's prefix.
+type partTemplate struct {
+	source
+	prefix []string
+}
+
 func (r *release) prepare() (*run, error) {
 	if r.chart.IsLibrary() {
 		return nil, r.inChart(r.chart, &manifest.Error{File: "Chart.yaml", Cause: "a library chart cannot be installed", Fix: "name a chart that depends on it"})
@@ -117,7 +123,7 @@ func (r *release) prepare() (*run, error) {
 		return nil, err
 	}
 	originals := map[*common.File]*Chart{}
-	p := &run{release: r, top: r.chart.copy(originals), templates: map[string]source{}}
+	p := &run{release: r, top: r.chart.copy(originals), templates: map[string]partTemplate{}}
 	if len(r.options.Defaults) > 0 {
 		if p.top.Values, err = merge(r.options.Defaults); err != nil {
 			return nil, err
@@ -142,7 +148,8 @@ func (r *release) prepare() (*run, error) {
 // turn for each alias, so the way back is by a file that all copies share.
 func (c *Chart) copy(originals map[*common.File]*Chart) *sdk.Chart {
 	metadata := *c.parsed.Metadata
-	metadata.Dependencies = nil
+	// A template can sort these in place.
+	metadata.Keywords, metadata.Sources, metadata.Dependencies = slices.Clone(metadata.Keywords), slices.Clone(metadata.Sources), nil
 	for _, wanted := range c.parsed.Metadata.Dependencies {
 		own := *wanted
 		metadata.Dependencies = append(metadata.Dependencies, &own)
@@ -160,7 +167,7 @@ func (p *run) addParts(copied *sdk.Chart, prefix []string, originals map[*common
 	chart := originals[copied.Raw[0]]
 	p.parts = append(p.parts, part{chart, copied, prefix})
 	for _, t := range chart.templates {
-		p.templates[path.Join(copied.ChartFullPath(), t.name)] = source{chart, t}
+		p.templates[path.Join(copied.ChartFullPath(), t.name)] = partTemplate{source{chart, t}, prefix}
 	}
 	for _, dependency := range copied.Dependencies() {
 		p.addParts(dependency, append(slices.Clip(prefix), dependency.Name()), originals)
@@ -173,7 +180,7 @@ func (p *run) values() map[string]any {
 }
 
 // execute returns the output of each template, given how to rewrite them.
-func (p *run) execute(ctx context.Context, rewrite func(source) (*rewritten, error)) (map[string]string, error) {
+func (p *run) execute(b *budget, rewrite func(source) (*rewritten, error)) (map[string]string, error) {
 	for _, part := range p.parts {
 		for _, t := range part.templates {
 			if part.IsLibrary() && !strings.HasPrefix(path.Base(t.name), "_") {
@@ -186,7 +193,6 @@ func (p *run) execute(ctx context.Context, rewrite func(source) (*rewritten, err
 			part.copy.Templates = append(part.copy.Templates, &common.File{Name: t.name, Data: text.text})
 		}
 	}
-	b := &budget{ctx: ctx}
 	functions := b.meters()
 	maps.Copy(functions, b.bounded())
 	maps.Copy(functions, repeatable{b, map[string]int{}}.functions())
@@ -209,7 +215,7 @@ func (r *release) documents(ctx context.Context) ([]Document, error) {
 			return nil, err
 		}
 	}
-	output, err := p.execute(ctx, metered)
+	output, err := p.execute(&budget{ctx: ctx}, metered)
 	if err != nil {
 		return nil, err
 	}

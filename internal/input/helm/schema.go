@@ -20,7 +20,7 @@ import (
 const (
 	schemaFile = "values.schema.json"
 	// maxSchemaChecks bounds how often parts of a schema are applied, which
-	// references can make exponential. The largest values have 10,000 fields.
+	// references can make exponential. It is fifty for each of 10,000 values.
 	maxSchemaChecks = 500_000
 )
 
@@ -43,6 +43,9 @@ func (noLoader) Load(string) (any, error) { return nil, errors.ErrUnsupported }
 func compileSchema(text []byte) (*schema, error) {
 	if text == nil {
 		return nil, nil
+	}
+	if fault := checkSize(schemaFile, text); fault != nil {
+		return nil, fault
 	}
 	document, err := jsonschema.UnmarshalJSON(bytes.NewReader(text))
 	if err != nil {

@@ -82,7 +82,7 @@ func (t *Templates) parse(text, missingKey string) (*gotemplate.Template, error)
 
 // ToJSON converts a YAML file of settings, unless its aliases blow it up.
 func ToJSON(name string, text []byte) ([]byte, error) {
-	if fault := checkAliases(name, text); fault != nil {
+	if fault := checkSize(name, text); fault != nil {
 		return nil, fault
 	}
 	data, err := yaml.YAMLToJSON(text)

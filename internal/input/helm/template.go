@@ -2,6 +2,7 @@ package helm
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
@@ -17,11 +18,13 @@ import (
 
 const (
 	// maxActions bounds one template, whose parser recurses once for each block.
-	// The longest templates of public charts have about 2,000.
+	// The longest template of kube-prometheus-stack has under 1,000.
 	maxActions = 50_000
 	// maxNesting bounds the blocks and parentheses within a template, so that
-	// maxCalls of them fit on a stack. Public charts reach about 15.
+	// maxCalls of them fit on a stack.
 	maxNesting = 100
+	// elsesPerLevel lets a chain of `else if` be longer, since each takes less of the stack.
+	elsesPerLevel = 5
 )
 
 // template is a file below templates/.
@@ -32,7 +35,7 @@ const (
 // value that a function reads or that is printed.
 type template struct {
 	name    string
-	source  []byte
+	text    []byte
 	metered func() (*rewritten, error)
 }
 
@@ -270,22 +273,22 @@ func (w *rewriter) branch(keyword string, node *parse.BranchNode) {
 	if keyword == "range" {
 		w.charge(node.List, iterationSteps)
 	}
-	if w.descend() {
-		w.list(node.List)
-	}
-	w.depth--
+	w.descend(elsesPerLevel, func() { w.list(node.List) })
 	if node.ElseList != nil {
 		w.action("else")
-		w.list(node.ElseList) // A chain of `else if` is long rather than deep; maxActions bounds it.
+		w.descend(1, func() { w.list(node.ElseList) })
 	}
 	w.action("end")
 }
 
-func (w *rewriter) descend() bool {
-	if w.depth++; w.depth > maxNesting {
+// descend prints what is nested. Depth is counted in elses.
+func (w *rewriter) descend(depth int, printInner func()) {
+	if w.depth += depth; w.depth > maxNesting*elsesPerLevel {
 		w.refuse(explosive(w.name, fmt.Sprintf("the template is nested deeper than the limit of %d", maxNesting), "flatten it"))
+	} else {
+		printInner()
 	}
-	return w.depth <= maxNesting
+	w.depth -= depth
 }
 
 func (w *rewriter) refuse(fault *manifest.Error) {
@@ -348,13 +351,13 @@ func call(function string, operands []string) string {
 func (w *rewriter) operand(node parse.Node) string {
 	switch node := node.(type) {
 	case *parse.PipeNode:
-		defer func() { w.depth-- }()
-		if !w.descend() {
-			return ""
-		}
-		return "(" + w.pipeline(node) + ")"
+		var inner string
+		w.descend(elsesPerLevel, func() { inner = w.pipeline(node) })
+		return "(" + inner + ")"
 	case *parse.ChainNode:
-		return w.operand(node.Node) + "." + strings.Join(node.Field, ".")
+		return meterMethod(w.operand(node.Node) + "." + strings.Join(node.Field, "."))
+	case *parse.FieldNode, *parse.VariableNode:
+		return meterMethod(node.String())
 	case *parse.IdentifierNode:
 		if strings.HasPrefix(node.Ident, "_") { // The budget's functions are not the chart's to call.
 			w.refuse(undefinedFunction(w.name, node.Ident))
@@ -363,11 +366,23 @@ func (w *rewriter) operand(node parse.Node) string {
 	return node.String()
 }
 
+// meterMethod charges for the methods that Helm's objects have without operands.
+// YAML walks the value before it, and the others copy files.
+func meterMethod(chain string) string {
+	if receiver, ok := strings.CutSuffix(chain, ".YAML"); ok {
+		return "(_value " + cmp.Or(receiver, ".") + ").YAML"
+	}
+	if strings.HasSuffix(chain, ".AsConfig") || strings.HasSuffix(chain, ".AsSecrets") {
+		return "(_items " + chain + ")"
+	}
+	return chain
+}
+
 // isConstant reports whether an operand is too small to be worth metering.
 func isConstant(node parse.Node, meter string) bool {
 	switch node := node.(type) {
 	case *parse.StringNode:
-		return len(node.Text) < 256 && meter != "_yaml"
+		return len(node.Text) < 256 && meter != "_parsed"
 	case *parse.NumberNode, *parse.BoolNode, *parse.NilNode, *parse.IdentifierNode:
 		return true
 	}

@@ -27,8 +27,8 @@ type tracing struct {
 	run *run
 	// lines has an entry for each line of each template's output.
 	lines map[string][]outputLine
-	// probes counts the renders that tried another value.
-	probes int
+	// probes has the outputs that another value gave, by its path.
+	probes map[string]map[string]string
 }
 
 // outputLine is a line of output, and the templates' lines that printed it.
@@ -50,7 +50,7 @@ func (l templateLine) text() string {
 		return ""
 	}
 	number := 0
-	for text := range strings.Lines(string(l.source.source)) {
+	for text := range strings.Lines(string(l.template.text)) {
 		if number++; number == l.line {
 			return text
 		}
@@ -72,7 +72,7 @@ func (r *release) outputLine(name string, line int) outputLine {
 
 func (r *release) trace() {
 	r.tracing.run, _ = r.prepare() // It worked before.
-	r.tracing.lines = map[string][]outputLine{}
+	r.tracing.lines, r.tracing.probes = map[string][]outputLine{}, map[string]map[string]string{}
 	missing := map[string][]outputLine{}
 	for name, output := range r.rerun(metered, nil) {
 		for text := range strings.SplitSeq(output, "\n") {
@@ -86,7 +86,7 @@ func (r *release) trace() {
 		var marked []source
 		outputs := r.rerun(func(s source) (*rewritten, error) {
 			marked = append(marked, s)
-			return rewrite(s.name, s.source, marking{len(marked), named})
+			return rewrite(s.name, s.text, marking{len(marked), named})
 		}, nil)
 		for name, output := range outputs {
 			if lines, wanted := missing[name]; wanted && attribute(lines, output, marked, !named) {
@@ -111,7 +111,7 @@ func (r *release) rerun(rewrite func(source) (*rewritten, error), edit func(valu
 		if edit != nil {
 			edit(p.values())
 		}
-		return p.execute(ctx, rewrite)
+		return p.execute(&budget{ctx: ctx}, rewrite)
 	})
 	return output
 }

@@ -119,7 +119,7 @@ func merge(layers []Layer) (map[string]any, error) {
 			continue
 		}
 		name := cmp.Or(layer.file, "values")
-		if fault := checkAliases(name, layer.text); fault != nil {
+		if fault := checkSize(name, layer.text); fault != nil {
 			return nil, layer.placed(fault)
 		}
 		values, err := loader.LoadValues(bytes.NewReader(layer.text))

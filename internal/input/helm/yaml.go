@@ -3,6 +3,7 @@ package helm
 import (
 	"bytes"
 	"errors"
+	"fmt"
 	"io"
 	"slices"
 	"strconv"
@@ -65,9 +66,24 @@ func compoundKey(node *yaml.Node) *yaml.Node {
 	return nil
 }
 
-// checkAliases refuses YAML that its aliases blow up. Helm's decoder counts the
+// maxSeparators bounds the tree that a file is parsed into, at about 200 bytes
+// for each. The values of kube-prometheus-stack have under 10,000.
+const maxSeparators = 1_000_000
+
+// separators is about the number of values in YAML, JSON or TOML.
+func separators(text []byte) (count int) {
+	for _, separator := range []string{"\n", "\r", ",", "[", "{", "- "} {
+		count += bytes.Count(text, []byte(separator))
+	}
+	return count
+}
+
+// checkSize refuses a file whose tree would be too large. Helm's decoder counts
 // aliases, but not the bytes that each stands for.
-func checkAliases(name string, text []byte) *manifest.Error {
+func checkSize(name string, text []byte) *manifest.Error {
+	if separators(text) > maxSeparators {
+		return explosive(name, fmt.Sprintf("the file has more values than the limit of %d", maxSeparators), "move the data to a file that a template reads with .Files.Get")
+	}
 	if expandedSize(text) > len(text)+maxValueBytes {
 		return explosive(name, "YAML aliases make the file too large", "write the values out")
 	}

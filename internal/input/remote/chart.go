@@ -11,8 +11,8 @@ import (
 	"github.com/Masterminds/semver/v3"
 )
 
-// maxArchiveBytes is over ten times the largest public charts, which pack to 2 MiB.
-// Helm cannot store a release of more than 1 MiB, packed, without its dependencies.
+// maxArchiveBytes is far above any chart that can be installed: Helm stores a
+// release, without its dependencies, packed in a Secret of 1 MiB.
 const maxArchiveBytes = 32 << 20
 
 // Archive is a packed chart.

@@ -11,11 +11,12 @@ import (
 	"net/url"
 	"os"
 	"path"
+	"path/filepath"
+	"runtime"
 	"strings"
 	"sync"
 
 	"go.yaml.in/yaml/v2"
-	"helm.sh/helm/v4/pkg/helmpath"
 	"oras.land/oras-go/v2/registry/remote/auth"
 )
 
@@ -59,8 +60,27 @@ func (c *credentials) close() {
 	}
 }
 
+// helmFile finds one of Helm's configuration files, or is "" if there is no home.
+// Helm would look in the working directory then, which is the pull request's.
+func helmFile(variable, name string) string {
+	if file := os.Getenv(variable); file != "" {
+		return file
+	}
+	if folder := os.Getenv("HELM_CONFIG_HOME"); folder != "" {
+		return filepath.Join(folder, name)
+	}
+	folder, _ := os.UserConfigDir() // It is "" on an error.
+	if runtime.GOOS == "darwin" && folder != "" {
+		folder = filepath.Join(filepath.Dir(folder), "Preferences")
+	}
+	if folder = cmp.Or(os.Getenv("XDG_CONFIG_HOME"), folder); folder == "" {
+		return ""
+	}
+	return filepath.Join(folder, "helm", name)
+}
+
 func (c *credentials) readRepositories() (valid []*repository, err error) {
-	name := cmp.Or(os.Getenv("HELM_REPOSITORY_CONFIG"), helmpath.ConfigPath("repositories.yaml"))
+	name := helmFile("HELM_REPOSITORY_CONFIG", "repositories.yaml")
 	data, err := os.ReadFile(name)
 	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, fs.ErrPermission) {
 		return nil, nil

@@ -14,7 +14,7 @@ import (
 )
 
 const (
-	// maxIndexBytes is over twice the largest public index, which has about 25 MiB.
+	// maxIndexBytes holds about 50,000 versions, at 1.3 kB each.
 	maxIndexBytes = 64 << 20
 	// maxIndexValues bounds the parser's tree, at about 200 bytes for each value.
 	// An index has a separator in every 20 bytes.

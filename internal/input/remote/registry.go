@@ -1,20 +1,17 @@
 package remote
 
 import (
-	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
 	"net/http"
 	"net/netip"
 	"net/url"
-	"os"
 	"path"
 	"slices"
 	"strings"
 
 	ocispec "github.com/opencontainers/image-spec/specs-go/v1"
-	"helm.sh/helm/v4/pkg/helmpath"
 	"oras.land/oras-go/v2/content"
 	"oras.land/oras-go/v2/errdef"
 	oras "oras.land/oras-go/v2/registry/remote"
@@ -26,7 +23,7 @@ import (
 const (
 	// maxManifestBytes is what the OCI distribution specification asks registries to accept.
 	maxManifestBytes = 4 << 20
-	// maxTags is ten times what a chart has that is published at every commit for years.
+	// maxTags allows for a hundred versions a day over five years.
 	maxTags = 200_000
 )
 
@@ -34,7 +31,7 @@ const (
 func registryCredentials() auth.CredentialFunc {
 	var stores []logins.Store
 	// A file that cannot be read holds no login, and a public chart needs none.
-	if store, err := logins.NewStore(cmp.Or(os.Getenv("HELM_REGISTRY_CONFIG"), helmpath.ConfigPath("registry", "config.json")), logins.StoreOptions{}); err == nil {
+	if store, err := logins.NewStore(helmFile("HELM_REGISTRY_CONFIG", "registry/config.json"), logins.StoreOptions{}); err == nil {
 		stores = append(stores, store)
 	}
 	if store, err := logins.NewStoreFromDocker(logins.StoreOptions{}); err == nil {

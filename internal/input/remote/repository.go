@@ -20,11 +20,11 @@ import (
 )
 
 const (
-	// maxRepositoryBytes bounds what is fetched of one repository. One commit of
-	// Kubernetes itself packs to about 40 MiB.
+	// maxRepositoryBytes bounds what is fetched of one repository. It is what a link
+	// of 35 Mbit/s brings within fetchTimeout.
 	maxRepositoryBytes = 512 << 20
-	// maxRepositoryFiles is five times the files of Linux. Folders that hold the
-	// same folder many times can name billions in a few bytes.
+	// maxRepositoryFiles keeps the list of them under about 100 MiB. Folders that
+	// hold the same folder many times can name billions in a few bytes.
 	maxRepositoryFiles = 500_000
 	// sizeInterval lets a fast network add about 10 MiB between two looks at a fetch's size.
 	sizeInterval = 100 * time.Millisecond
@@ -33,7 +33,7 @@ const (
 var (
 	hexadecimal = regexp.MustCompile(`^[0-9a-f]{7,64}$`)
 	// scpLike is git's short form for SSH. Two colons would name a program to run.
-	scpLike = regexp.MustCompile(`^(\w[\w.-]*@)?\w[\w.-]+:([\w~.]|/[\w~.])[\w~./+-]*$`)
+	scpLike = regexp.MustCompile(`^(\w[\w.-]*@)?\w[\w.-]+:([\w~.]|/[\w~.])[\w~./+%-]*$`)
 	// refName is what git allows, without anything that it could take for an option or a refspec.
 	refName = regexp.MustCompile(`^[^\x00-\x20\x7f~^:?*[\\+-][^\x00-\x20\x7f~^:?*[\\]*$`)
 )
