@@ -11,6 +11,7 @@ import (
 	"sigs.k8s.io/kustomize/kyaml/resid"
 
 	"github.com/preroll-dev/preroll/internal/input/manifest"
+	"github.com/preroll-dev/preroll/pkg/plan"
 )
 
 // Edits are what a sync tool writes into a folder's kustomization before it builds.
@@ -40,12 +41,15 @@ type Image struct {
 	NewName string `json:"newName"`
 	NewTag  string `json:"newTag"`
 	Digest  string `json:"digest"`
+	// Field is where the Origin of the Edits has it, if that is known.
+	Field plan.FieldPath `json:"-"`
 }
 
 // Replicas sets the count of the workloads of a name.
 type Replicas struct {
 	Name  string
 	Count int64
+	Field plan.FieldPath
 }
 
 // Labels are the arguments of `kustomize edit add label`.
@@ -60,6 +64,7 @@ type Patch struct {
 	Patch   string          `json:"patch"`
 	Target  *Selector       `json:"target"`
 	Options map[string]bool `json:"options"`
+	Field   plan.FieldPath  `json:"-"`
 }
 
 // Selector picks the objects that a patch applies to.

@@ -173,7 +173,8 @@ func (r *recorder) documents(file string, objects []builtObject) ([]manifest.Doc
 	}
 	patches := r.patches(bases)
 	for i, doc := range docs {
-		docs[i].Origin = doc.Origin.BuiltFrom(sources(doc, baseOf[i], patches))
+		written := cmp.Or(baseOf[i], &doc).Name
+		docs[i].Origin = doc.Origin.BuiltFrom(sources(doc, baseOf[i], patches)).EditedBy(r.editLog.tracer(doc.Kind, written, doc.Name))
 	}
 	return docs, nil
 }

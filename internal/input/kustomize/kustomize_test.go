@@ -72,7 +72,7 @@ spec:
 		"spec.minReadySeconds":                   "base/cart.yaml:7 minReadySeconds: 5",
 		"spec.replicas":                          "prod/patch.yaml:5 replicas: 9",
 		"spec.selector":                          "base/cart.yaml:5 spec:",
-		"spec.template.spec.containers[0].image": "base/cart.yaml:14 image: cart:2  # as built",
+		"spec.template.spec.containers[0].image": "prod/kustomization.yaml:3 image: cart:2  # as built",
 		"spec.template.spec.containers[0].env":   "prod/patch.yaml:10 env: [{name: A, value: ***}]",
 		"spec.template.spec.containers[1].image": "base/cart.yaml:12 image: proxy:1",
 	} {

@@ -36,7 +36,7 @@ func TestEdits(t *testing.T) {
 		"extra/kustomization.yaml": "kind: Component\nnameSuffix: -extra",
 	})
 	docs, err := Options{Edits: Edits{
-		Namespace: "b", NamePrefix: "b-", Replicas: []Replicas{{"cart", 7}}, Patches: replace("/spec/minReadySeconds"),
+		Namespace: "b", NamePrefix: "b-", Replicas: []Replicas{{Name: "cart", Count: 7}}, Patches: replace("/spec/minReadySeconds"),
 		Images:     []Image{{Name: "cart", NewName: Keep, NewTag: "b"}, {Name: "proxy", NewTag: "b"}},
 		Labels:     Labels{Pairs: map[string]string{"team": "shop"}, WithoutSelector: true},
 		Components: []string{"extra", "gone"}, IgnoreMissingComponents: true,

@@ -40,6 +40,7 @@ type recorder struct {
 	order         []string
 	parsed        map[string][]manifest.Document
 	faults        []error
+	editLog       *editLog
 }
 
 // input is a file that is within the limits.
@@ -57,7 +58,7 @@ type input struct {
 
 func (o Options) newRecorder(ctx context.Context, files Files, dir string) *recorder {
 	r := &recorder{
-		mounts: newMounts(files, o.AnyFile), Options: o, ctx: ctx, dir: dir, memoryAllowance: memoryAllowance,
+		mounts: newMounts(files, o.AnyFile), Options: o, ctx: ctx, dir: dir, memoryAllowance: memoryAllowance, editLog: &editLog{edits: o.Edits},
 		inputs: map[string]*input{}, readings: map[string][]*input{}, parsed: map[string][]manifest.Document{},
 	}
 	r.remotes.noFetch, r.remotes.fetching, r.remotes.repository = o.NoFetch, o.Fetching, o.Repository

@@ -155,6 +155,7 @@ func (r *recorder) surveyLayer(l *layer) error {
 	for _, name := range l.yamlFiles() {
 		r.loadYAML(l, filepath.Join(l.folder, name))
 	}
+	r.log(l)
 	if hasCharts := r.replaceCharts(l); !hasCharts && !edited {
 		return nil
 	}

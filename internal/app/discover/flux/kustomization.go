@@ -12,6 +12,7 @@ import (
 	"github.com/preroll-dev/preroll/internal/app/discover"
 	"github.com/preroll-dev/preroll/internal/input/kustomize"
 	"github.com/preroll-dev/preroll/internal/input/manifest"
+	"github.com/preroll-dev/preroll/pkg/plan"
 )
 
 type kustomizationSpec struct {
@@ -43,18 +44,20 @@ type patching struct {
 	} `json:"patchesJson6902"`
 }
 
-func (p patching) edits(origin *manifest.Origin) kustomize.Edits {
+// edits takes the place of these fields in their object.
+func (p patching) edits(origin *manifest.Origin, at plan.FieldPath) kustomize.Edits {
 	edits := kustomize.Edits{Origin: origin}
 	for _, patch := range p.PatchesStrategicMerge {
 		edits.Patches = append(edits.Patches, kustomize.Patch{Patch: string(patch)})
 	}
-	for _, patch := range p.Patches {
-		edits.Patches = append(edits.Patches, kustomize.Patch{Patch: patch.Patch, Target: patch.Target})
+	for i, patch := range p.Patches {
+		edits.Patches = append(edits.Patches, kustomize.Patch{Patch: patch.Patch, Target: patch.Target, Field: at.Child("patches").Index(i)})
 	}
 	for _, patch := range p.PatchesJSON6902 {
 		edits.Patches = append(edits.Patches, kustomize.Patch{Patch: string(patch.Patch), Target: patch.Target})
 	}
-	for _, image := range p.Images {
+	for i, image := range p.Images {
+		image.Field = at.Child("images").Index(i)
 		if image.NewName == "" {
 			image.NewName = kustomize.Keep
 		}
@@ -106,7 +109,7 @@ func (k kustomization) build(ctx context.Context, scope *discover.Scope, source 
 	if info, err := fs.Stat(source, dir); err != nil || !info.IsDir() {
 		return output, faultAt(k.Document, "spec.path", fmt.Sprintf("its source has no folder %s", dir), "correct the path, or add the folder")
 	}
-	edits := k.spec.edits(k.Origin)
+	edits := k.spec.edits(k.Origin, "spec")
 	edits.Namespace, edits.NamePrefix, edits.NameSuffix = k.spec.TargetNamespace, k.spec.NamePrefix, k.spec.NameSuffix
 	edits.Components, edits.IgnoreMissingComponents = k.spec.Components, k.spec.IgnoreMissingComponents
 	output.Documents, err = scope.Kustomize(ctx, source, dir, kustomize.Options{

@@ -16,6 +16,7 @@ import (
 	"github.com/preroll-dev/preroll/internal/input/helm"
 	"github.com/preroll-dev/preroll/internal/input/kustomize"
 	"github.com/preroll-dev/preroll/internal/input/manifest"
+	"github.com/preroll-dev/preroll/pkg/plan"
 )
 
 type releaseSpec struct {
@@ -124,9 +125,10 @@ func (r release) postRender(ctx context.Context, rendered []helm.Document) (docu
 			documents = append(documents, document.Document)
 		}
 	}
-	for _, renderer := range r.spec.PostRenderers {
+	for i, renderer := range r.spec.PostRenderers {
 		if renderer.Kustomize != nil {
-			if documents, err = kustomize.Apply(ctx, documents, renderer.Kustomize.edits(r.Origin)); err != nil {
+			at := plan.FieldPath("spec.postRenderers").Index(i).Child("kustomize")
+			if documents, err = kustomize.Apply(ctx, documents, renderer.Kustomize.edits(r.Origin, at)); err != nil {
 				return nil, err
 			}
 		}

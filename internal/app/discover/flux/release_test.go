@@ -95,6 +95,7 @@ func TestPostRenderers(t *testing.T) {
 	), chart())
 	assert.Equal(t, `"mirror:v9" true "shop"`, valueIn(t, app, "app", image)+" "+valueIn(t, app, "app", "spec.paused")+" "+valueIn(t, app, "app", "metadata.annotations.team"))
 	assert.Equal(t, "chart/values.yaml:1", where(app, 0, "spec.replicas"))
+	assert.Equal(t, "clusters/prod/app.yaml:9", where(app, 0, "spec.paused"))
 }
 
 func TestHooks(t *testing.T) {
