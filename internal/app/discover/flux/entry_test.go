@@ -26,6 +26,13 @@ func TestEntryPoints(t *testing.T) {
 			"base/kustomization.yaml": "resources: [apps.yaml]", "base/apps.yaml": apps,
 			"clusters/a/kustomization.yaml": "resources: [../../base]", "clusters/b/kustomization.yaml": "resources: [../../base]",
 		}, []string{"a apps", "a flux-system", "b apps", "b flux-system"}},
+		"a bootstrap that each cluster patches": {files{
+			"flux/kustomization.yaml":          "resources: [sync.yaml]",
+			"flux/sync.yaml":                   kustomizationOf("flux-system", "./clusters/${NAME}") + kustomizationOf("apps", "./apps/${NAME}"),
+			"clusters/prod/kustomization.yaml": "resources: [../../flux]\npatches: [{path: sync.yaml}]",
+			"clusters/prod/sync.yaml":          object(kustomizeGroup+"/v1", "Kustomization", "flux-system", "spec: {path: ./clusters/prod, postBuild: {substitute: {NAME: prod}}}"),
+			"apps/prod/more.yaml":              kustomizationOf("more", "./more"), "more/a.yaml": deployment("a", "1", "a"),
+		}, []string{"prod apps", "prod flux-system", "prod more"}},
 		"definitions behind a base": {files{
 			"clusters/prod/tenants.yaml":      kustomizationOf("tenants", "./tenants/prod"),
 			"tenants/prod/kustomization.yaml": "resources: [../base]", "tenants/base/kustomization.yaml": "resources: [apps.yaml]", "tenants/base/apps.yaml": apps,

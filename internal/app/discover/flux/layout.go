@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"maps"
 	"path"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -97,17 +98,43 @@ func (l *layout) isReached(file string) bool {
 		}
 		for _, k := range l.kustomizations {
 			if holds(dir, k.Origin.File()) {
-				l.follow(k.spec.Path, k.Origin.File())
+				l.followAll(k)
 			}
 		}
 	}
 }
 
-// follow reaches a path that a file names, unless the path would reach that file.
-// The top of a source says nothing, since it is as a rule another repository's.
+// follow reaches what a path stands for, except a folder around the file that
+// names it. The top of a source says nothing: as a rule it is another repository's.
 func (l *layout) follow(name, from string) {
-	if dir := fixedPart(inside(name)); !holds(dir, from) {
-		l.reach(dir)
+	pattern := variable.ReplaceAllString(inside(name), "*")
+	if top := fixedPart(pattern); top == pattern {
+		if !holds(top, from) {
+			l.reach(top)
+		}
+		return
+	}
+	depth := strings.Count(pattern, "/") + 1
+	for _, file := range l.below(fixedPart(pattern)) {
+		parts := strings.SplitN(file, "/", depth+1)
+		start := path.Join(parts[:min(depth, len(parts))]...)
+		if matches, _ := path.Match(pattern, start); matches && !holds(start, from) { // A faulty pattern matches nothing.
+			l.reach(start)
+		}
+	}
+}
+
+// variable also finds the placeholders of an ArtifactGenerator's pathPattern.
+var variable = regexp.MustCompile(`\$?\{[^}]*\}`)
+
+// followAll reaches what a Kustomization builds. A bootstrap's leads to entry points.
+func (l *layout) followAll(k kustomization) {
+	if k.Name == bootstrapName {
+		return
+	}
+	l.follow(k.spec.Path, k.Origin.File())
+	for _, component := range k.spec.Components {
+		l.follow(path.Join(k.spec.Path, component), k.Origin.File())
 	}
 }
 
@@ -124,10 +151,7 @@ func (l *layout) outline(name string) kustomize.Outline {
 // other applies, outer ones first.
 func (l *layout) orphanFolders() []string {
 	for _, k := range l.kustomizations {
-		l.follow(k.spec.Path, k.Origin.File())
-		for _, component := range k.spec.Components {
-			l.follow(path.Join(k.spec.Path, component), k.Origin.File())
-		}
+		l.followAll(k)
 	}
 	for _, generator := range l.scope.Written(artifactGroup, "ArtifactGenerator") {
 		spec, _ := specOf[generatorSpec](generator) // Those that use it report its faults.
