@@ -11,11 +11,30 @@ import (
 	"github.com/preroll-dev/preroll/internal/input/manifest"
 )
 
-// Kustomize builds a folder of files that the Scope gave. Remote bases and
-// charts come through the Scope too. What needs a plugin, or a remote that
-// cannot be had from here, gives an *Unrenderable.
+// Build runs kustomize on a folder of files that the Scope gave. Remote bases and
+// charts come through the Scope too. Remote resources that cannot be had from here
+// are Missing. What cannot be built without them, or needs a plugin, is Unrenderable.
+func (s *Scope) Build(ctx context.Context, files kustomize.Files, dir string, options kustomize.Options, enableHelm bool) (output Output, err error) {
+	options.Omit = func(err error) bool {
+		unrenderable := unrenderableIn(err)
+		if unrenderable != nil {
+			output.Missing = append(output.Missing, unrenderable.Cause)
+		}
+		return unrenderable != nil
+	}
+	if output.Documents, err = s.Kustomize(ctx, files, dir, options, enableHelm); err != nil && len(output.Missing) > 0 && ctx.Err() == nil {
+		return Output{}, &Unrenderable{Cause: output.Missing[0]}
+	}
+	return output, err
+}
+
+// Kustomize is Build for a caller that needs all objects or none.
 func (s *Scope) Kustomize(ctx context.Context, files kustomize.Files, dir string, options kustomize.Options, enableHelm bool) ([]manifest.Document, error) {
-	options.NoFetch, options.Fetching = s.NoFetch(), func() { s.mark(&s.fetched) }
+	options.NoFetch = s.NoFetch()
+	options.Download = func(address string, get func() ([]byte, error)) ([]byte, error) {
+		s.mark(&s.fetched)
+		return get()
+	}
 	options.Repository = func(ctx context.Context, address, ref string) (kustomize.Files, error) {
 		return s.Source(ctx, address, ref, "")
 	}
@@ -23,18 +42,24 @@ func (s *Scope) Kustomize(ctx context.Context, files kustomize.Files, dir string
 		options.Helm = s.inflate
 	}
 	documents, err := options.Build(ctx, files, dir)
-	if unrenderable, is := errors.AsType[*Unrenderable](err); is {
+	if unrenderable := unrenderableIn(err); unrenderable != nil {
 		return nil, unrenderable
 	}
+	return documents, err
+}
+
+// unrenderableIn returns nil if an error is the kustomization's own fault.
+func unrenderableIn(err error) *Unrenderable {
 	switch {
 	case errors.Is(err, kustomize.ErrPlugin):
-		return nil, &Unrenderable{Cause: "a kustomize plugin renders it"}
+		return &Unrenderable{Cause: "a kustomize plugin renders it"}
 	case errors.Is(err, kustomize.ErrNotFetched):
-		return nil, &Unrenderable{Cause: "a kustomization needs a file from " + hostIn(err) + ", and --no-fetch is set"}
+		return &Unrenderable{Cause: "a kustomization needs a file from " + hostIn(err) + ", and --no-fetch is set"}
 	case errors.Is(err, kustomize.ErrUnavailable):
-		return nil, &Unrenderable{Cause: "a kustomization needs a file from " + hostIn(err) + ", which does not hand it over"}
+		return &Unrenderable{Cause: "a kustomization needs a file from " + hostIn(err) + ", which does not hand it over"}
 	}
-	return documents, err
+	unrenderable, _ := errors.AsType[*Unrenderable](err)
+	return unrenderable
 }
 
 // hostIn returns the host of the remote file that an error names.

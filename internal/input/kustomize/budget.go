@@ -1,7 +1,6 @@
 package kustomize
 
 import (
-	"errors"
 	"fmt"
 	"time"
 
@@ -24,9 +23,6 @@ const (
 	// watchInterval lets a build overshoot by some tens of megabytes.
 	watchInterval = 20 * time.Millisecond
 )
-
-// ErrRunaway marks a build that was killed for the memory or the time that it took.
-var ErrRunaway = errors.New("the build was given up")
 
 // budget is what all the files of a build may ask of kustomize.
 type budget struct {
@@ -75,8 +71,8 @@ func tooExpanded(file string, line int) error {
 
 // runaway is the error of a build that was killed at a limit.
 func runaway(file, limit string) error {
-	return marked{ErrRunaway, &manifest.Error{
+	return &manifest.Error{
 		File: file, Explosive: true, Cause: "the build was given up at the limit of " + limit,
 		Fix: "look for patches and replacements that feed on their own results, or split the kustomization",
-	}}
+	}
 }

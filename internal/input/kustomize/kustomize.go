@@ -51,8 +51,12 @@ type Options struct {
 	AddSchema bool
 	// NoFetch gives ErrNotFetched for a remote file, and for a base that would be cloned.
 	NoFetch bool
-	// Fetching, unless nil, is called when a remote file is needed.
-	Fetching func()
+	// Download, unless nil, is asked for each remote file. It may call get, or give
+	// what that gave in another build.
+	Download func(url string, get func() ([]byte, error)) ([]byte, error)
+	// Omit, unless nil, is told why a remote entry of resources cannot be had. If it
+	// returns true, the build goes on without that entry.
+	Omit func(error) bool
 	// Repository gives the files of a remote base. If it is nil, they are cloned.
 	Repository func(ctx context.Context, url, ref string) (Files, error)
 	// Helm renders helmCharts. If it is nil, they give ErrHelmDisabled.

@@ -61,7 +61,10 @@ func (o Options) newRecorder(ctx context.Context, files Files, dir string) *reco
 		mounts: newMounts(files, o.AnyFile), Options: o, ctx: ctx, dir: dir, memoryAllowance: memoryAllowance, editLog: &editLog{edits: o.Edits},
 		inputs: map[string]*input{}, readings: map[string][]*input{}, parsed: map[string][]manifest.Document{},
 	}
-	r.remotes.noFetch, r.remotes.fetching, r.remotes.repository = o.NoFetch, o.Fetching, o.Repository
+	r.remotes.noFetch, r.remotes.repository = o.NoFetch, o.Repository
+	if o.Download != nil {
+		r.remotes.download = o.Download
+	}
 	return r
 }
 

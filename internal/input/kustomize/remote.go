@@ -38,7 +38,7 @@ const (
 type remotes struct {
 	client   *http.Client
 	noFetch  bool
-	fetching func()
+	download func(string, func() ([]byte, error)) ([]byte, error)
 	// repository, unless nil, gives a remote base's files in place of a clone.
 	repository func(ctx context.Context, url, ref string) (Files, error)
 
@@ -53,8 +53,9 @@ type remotes struct {
 
 func newRemotes() *remotes {
 	return &remotes{
-		client: &http.Client{Timeout: fetchTimeout},
-		files:  map[string][]byte{}, clones: map[string]string{}, names: map[string]string{}, mounted: map[string]Files{},
+		client:   &http.Client{Timeout: fetchTimeout},
+		download: func(_ string, get func() ([]byte, error)) ([]byte, error) { return get() },
+		files:    map[string][]byte{}, clones: map[string]string{}, names: map[string]string{}, mounted: map[string]Files{},
 	}
 }
 
@@ -67,7 +68,7 @@ func (r *remotes) close() {
 // kustomization, and any other entry as it is.
 func (r *recorder) localize(l *layer, entry string) (string, error) {
 	base, isRepository := parseRepository(entry)
-	standIn := fmt.Sprintf(".remote-%d", len(r.cloned)+len(r.given))
+	standIn := r.newStandIn()
 	path := filepath.Join(l.folder, standIn)
 	// A ref marks a repository, whose page need not be fetched.
 	if isURL(entry) && (!isRepository || base.ref == "" || isYAMLName(entry)) {
@@ -101,6 +102,8 @@ func (r *recorder) localize(l *layer, entry string) (string, error) {
 	return standIn, nil
 }
 
+func (r *recorder) newStandIn() string { return fmt.Sprint(".remote-", len(r.cloned)+len(r.given)) }
+
 func isURL(entry string) bool {
 	address, err := url.Parse(entry)
 	return err == nil && (address.Scheme == "http" || address.Scheme == "https")
@@ -123,7 +126,7 @@ func (r *remotes) fetch(ctx context.Context, address string) ([]byte, error) {
 	if data, found := r.files[address]; found {
 		return data, nil
 	}
-	data, err := r.get(ctx, address)
+	data, err := r.download(address, func() ([]byte, error) { return r.get(ctx, address) })
 	if failed, ok := errors.AsType[net.Error](err); ok && failed.Timeout() {
 		err = marked{ErrUnavailable, fmt.Errorf("it takes longer than %s, %w", r.client.Timeout, errRemoteLimit)}
 	}
@@ -135,9 +138,6 @@ func (r *remotes) fetch(ctx context.Context, address string) ([]byte, error) {
 }
 
 func (r *remotes) get(ctx context.Context, address string) ([]byte, error) {
-	if r.fetching != nil {
-		r.fetching()
-	}
 	if r.noFetch {
 		return nil, ErrNotFetched
 	}

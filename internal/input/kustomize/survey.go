@@ -80,6 +80,9 @@ func (r *recorder) decode(l *layer, data []byte) error {
 	return l.settings.Unmarshal(data)
 }
 
+// listsOfObjects counts the first includes, which add objects and change none.
+const listsOfObjects = 2
+
 // includes are the lists whose entries are files, folders or git URLs.
 func (l *layer) includes() [][]string {
 	k := &l.settings
@@ -140,10 +143,13 @@ func (r *recorder) surveyLayer(l *layer) error {
 			l.settings.BuildMetadata = append(l.settings.BuildMetadata, types.OriginAnnotations)
 		}
 	}
-	for _, list := range l.includes() {
+	for which, list := range l.includes() {
 		for i, entry := range list {
 			local, err := r.localize(l, entry)
-			if err != nil {
+			if err != nil && which < listsOfObjects && r.Omit != nil && r.Omit(err) {
+				local = r.newStandIn()
+				r.given[filepath.Join(l.folder, local)] = nil
+			} else if err != nil {
 				return err
 			}
 			list[i], edited = local, edited || local != entry

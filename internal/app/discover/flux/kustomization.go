@@ -112,7 +112,7 @@ func (k kustomization) build(ctx context.Context, scope *discover.Scope, source 
 	edits := k.spec.edits(k.Origin, "spec")
 	edits.Namespace, edits.NamePrefix, edits.NameSuffix = k.spec.TargetNamespace, k.spec.NamePrefix, k.spec.NameSuffix
 	edits.Components, edits.IgnoreMissingComponents = k.spec.Components, k.spec.IgnoreMissingComponents
-	output.Documents, err = scope.Kustomize(ctx, source, dir, kustomize.Options{
+	output, err = scope.Build(ctx, source, dir, kustomize.Options{
 		Edits: edits, AnyFile: true, Lenient: true, AddSchema: true,
 		Generate: func() ([]string, error) { return resourcesIn(source, dir, skip) },
 	}, false)

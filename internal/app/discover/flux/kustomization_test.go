@@ -5,6 +5,8 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/assert"
+
+	"github.com/preroll-dev/preroll/internal/app/discover"
 )
 
 func TestPlainFolder(t *testing.T) {
@@ -123,4 +125,18 @@ func TestEncryptedObjects(t *testing.T) {
 	assert.Equal(t, `"placeholder"`, valueIn(t, app, "a", "spec.template.spec.containers.env.value"))
 	assert.Equal(t, []bool{false, true}, []bool{app.Documents[0].Encrypted, app.Documents[1].Encrypted})
 	assert.Len(t, app.Assumed, 1)
+}
+
+func TestRemoteResourcesHideNoLocalOnes(t *testing.T) {
+	build := func(more string) *discover.Rendered {
+		return render(t, kustomizationOf("app", "./apps"), files{
+			"apps/kustomization.yaml": "resources: [https://files.example/install.yaml, cart.yaml, 'https://git.example/other/repo//base?ref=v1']\n" + more,
+			"apps/cart.yaml":          deployment("cart", "1", "cart"),
+		})
+	}
+	app := build("")
+	assert.Equal(t, []string{"cart"}, names(t, app))
+	assert.Len(t, app.Missing, 2)
+	requireUnrenderable(t, build("replicas: [{name: remote, count: 1}]"), "files.example")
+	requireUnrenderable(t, build("components: ['https://git.example/other/repo//part?ref=v1']"), "files.example")
 }

@@ -6,9 +6,9 @@ import (
 	"path/filepath"
 	"testing"
 
+	"github.com/rogpeppe/go-internal/txtar"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
-	"github.com/rogpeppe/go-internal/txtar"
 
 	"github.com/preroll-dev/preroll/internal/input/manifest"
 	"github.com/preroll-dev/preroll/internal/testing/testcluster"

@@ -32,8 +32,7 @@ func (Tool) Roots(_ context.Context, scope *discover.Scope) (roots []*discover.A
 	for _, dir := range slices.Sorted(maps.Keys(l.kustomizations)) {
 		if !l.kustomizations[dir].Component && !l.named[dir] && !l.inChart(dir) {
 			roots = append(roots, application("kustomization", dir, func(ctx context.Context, scope *discover.Scope) (discover.Output, error) {
-				documents, err := scope.Kustomize(ctx, scope.Files(), dir, kustomize.Options{AnyFile: true}, true)
-				return discover.Output{Documents: documents}, err
+				return scope.Build(ctx, scope.Files(), dir, kustomize.Options{AnyFile: true}, true)
 			}))
 		}
 	}
