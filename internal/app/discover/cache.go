@@ -36,6 +36,8 @@ type Cache struct {
 	entries  once[string, *cacheEntry]
 	parsed   once[[2]string, []manifest.Document]
 	identity once[struct{}, *identity]
+	// downloads are the remote files of kustomizations.
+	downloads once[string, func() ([]byte, error)]
 }
 
 type cacheEntry struct {

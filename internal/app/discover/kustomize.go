@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"net/url"
+	"sync"
 
 	"github.com/preroll-dev/preroll/internal/input/helm"
 	"github.com/preroll-dev/preroll/internal/input/kustomize"
@@ -33,7 +34,7 @@ func (s *Scope) Kustomize(ctx context.Context, files kustomize.Files, dir string
 	options.NoFetch = s.NoFetch()
 	options.Download = func(address string, get func() ([]byte, error)) ([]byte, error) {
 		s.mark(&s.fetched)
-		return get()
+		return s.revision.Cache.downloads.get(address, func() func() ([]byte, error) { return sync.OnceValues(get) })()
 	}
 	options.Repository = func(ctx context.Context, address, ref string) (kustomize.Files, error) {
 		return s.Source(ctx, address, ref, "")

@@ -16,8 +16,10 @@ import (
 
 // Edits are what a sync tool writes into a folder's kustomization before it builds.
 type Edits struct {
-	// Origin is the object that asks for the edits. Their errors point there.
+	// Origin is the object that asks for the edits, and Field is where it has them.
+	// Their errors point there.
 	Origin *manifest.Origin
+	Field  plan.FieldPath
 
 	Namespace, NamePrefix, NameSuffix string
 	Images                            []Image
@@ -80,7 +82,7 @@ type Selector struct {
 
 // fault is an error at the object that asks for the edits, or else at file.
 func (e Edits) fault(file, cause, fix string) *manifest.Error {
-	at, line, _, _ := e.Origin.Locate("")
+	at, line, _, _ := e.Origin.Locate(e.Field)
 	return &manifest.Error{File: cmp.Or(at, file), Line: line, Cause: cause, Fix: fix}
 }
 

@@ -78,7 +78,7 @@ func (o Options) Build(ctx context.Context, files Files, dir string) ([]manifest
 	r := o.newRecorder(ctx, files, dir)
 	docs, err := r.build()
 	// Kustomize does not say whose patch it stumbled over.
-	if r.failure != "" && o.Edits.Origin != nil && !reflect.DeepEqual(o.Edits, Edits{Origin: o.Edits.Origin}) {
+	if r.failure != "" && o.Edits.Origin != nil && !reflect.DeepEqual(o.Edits, Edits{Origin: o.Edits.Origin, Field: o.Edits.Field}) {
 		edits := o.Edits
 		o.Edits = Edits{}
 		if _, without := o.Build(ctx, files, dir); without == nil {

@@ -60,6 +60,9 @@ func (log *editLog) inEdits(s subject) position {
 		file, line, column, _ := origin.Locate(field)
 		return position{file, line, column}
 	}
+	if setting := s.settingIn(log.edits); setting != "" {
+		return at(log.edits.Field.Child(setting))
+	}
 	for _, image := range slices.Backward(log.edits.Images) {
 		if image.Field != "" && s.isImage(image) {
 			return at(image.Field)
@@ -115,6 +118,22 @@ func (k loggedKustomization) find(s subject) position {
 		}
 	}
 	return position{}
+}
+
+// settingIn returns kustomize's name for the simple edit that sets the field, or "".
+func (s subject) settingIn(edits Edits) string {
+	if len(s.Path) < 2 || s.Value == "" {
+		return ""
+	}
+	switch parent, key := s.Path[len(s.Path)-2], s.Path[len(s.Path)-1]; {
+	case parent == "metadata" && key == "namespace" && s.Value == edits.Namespace:
+		return "namespace"
+	case parent == "annotations" && s.Value == edits.Annotations[key]:
+		return "commonAnnotations"
+	case slices.Contains([]string{"labels", "matchLabels", "selector"}, parent) && s.Value == edits.Labels.Pairs[key]:
+		return "commonLabels"
+	}
+	return ""
 }
 
 func (s subject) isImage(image Image) bool {

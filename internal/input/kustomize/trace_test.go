@@ -41,14 +41,17 @@ patches:
 - patch: |
     - op: add
       path: /spec/revisionHistoryLimit
-      value: 3`)[0]
+      value: 3
+commonLabels: {team: shop}`)[0]
 	docs, err := Options{Edits: Edits{
-		Origin: app.Origin, Images: []Image{{Name: "cart", NewName: Keep, NewTag: "2", Field: "images[0]"}},
+		Origin: app.Origin, Labels: Labels{Pairs: map[string]string{"team": "shop"}},
+		Images:  []Image{{Name: "cart", NewName: Keep, NewTag: "2", Field: "images[0]"}},
 		Patches: []Patch{{Target: &Selector{Kind: "Deployment"}, Patch: "- op: add\n  path: /spec/revisionHistoryLimit\n  value: 3", Field: "patches[0]"}},
 	}}.Build(t.Context(), files, ".")
 	require.NoError(t, err)
 	for field, want := range map[plan.FieldPath]string{
 		"spec":                                   "cart.yaml:5",
+		"metadata.labels.team":                   "app.yaml:10",
 		"spec.replicas":                          "kustomization.yaml:3",
 		"spec.steps[1]":                          "kustomization.yaml:11",
 		"spec.steps[1].weight":                   "kustomization.yaml:11",

@@ -46,7 +46,7 @@ type patching struct {
 
 // edits takes the place of these fields in their object.
 func (p patching) edits(origin *manifest.Origin, at plan.FieldPath) kustomize.Edits {
-	edits := kustomize.Edits{Origin: origin}
+	edits := kustomize.Edits{Origin: origin, Field: at}
 	for _, patch := range p.PatchesStrategicMerge {
 		edits.Patches = append(edits.Patches, kustomize.Patch{Patch: string(patch)})
 	}

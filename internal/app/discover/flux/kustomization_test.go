@@ -68,7 +68,7 @@ func TestFaults(t *testing.T) {
 		"values.yaml":                               {kustomizationOf("app", "./apps"), files{"apps/values.yaml": "replicas: 2"}},
 		"ignore rules":                              {kustomizationOf("app", "./apps"), files{"apps/kustomization.yaml": "resources: [cart.yaml]", "apps/cart.yaml": cart, ".sourceignore": "cart.yaml"}},
 		"has helmCharts":                            {kustomizationOf("app", "./apps"), files{"apps/kustomization.yaml": "helmCharts: [{name: a}]"}},
-		"app.yaml:2: its settings cannot be applied": {
+		"app.yaml:5: its settings cannot be applied": {
 			kustomizationOf("app", "./apps", `patches: [{target: {kind: Deployment}, patch: "- {op: remove, path: /no/such}"}]`), files{"apps/cart.yaml": cart},
 		},
 	} {

@@ -1,7 +1,11 @@
 package plain
 
 import (
+	"io"
 	"maps"
+	"net/http"
+	"net/http/httptest"
+	"sync/atomic"
 	"testing"
 	"testing/fstest"
 
@@ -96,4 +100,18 @@ func TestGroup(t *testing.T) {
 	assert.Equal(t, want, destinations(before))
 	want["cart/overlays/prod"] = []string{"prod"}
 	assert.Equal(t, want, destinations(after))
+}
+
+func TestARemoteFileIsFetchedOnce(t *testing.T) {
+	var requests atomic.Int64
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		requests.Add(1)
+		_, _ = io.WriteString(w, deployment("cart"))
+	}))
+	defer server.Close()
+	kustomization := &fstest.MapFile{Data: []byte("resources: [" + server.URL + "/cart.yaml]")}
+	found, err := discover.Walk(t.Context(), fstest.MapFS{"a/kustomization.yaml": kustomization, "b/kustomization.yaml": kustomization}, discover.Options{Tools: []discover.Tool{Tool{}}})
+	require.NoError(t, err)
+	require.Len(t, found, 2)
+	assert.Equal(t, []int{1, 1, 1}, []int{len(found[0].Documents), len(found[1].Documents), int(requests.Load())})
 }
