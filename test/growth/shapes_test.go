@@ -38,8 +38,8 @@ func ingress(name, backend string) string {
 }
 
 func deployment(name, labels string) string {
-	return testmanifest.Deployment(name, fmt.Sprintf(
-		"replicas: 2, selector: {matchLabels: {%[1]s}}, template: {metadata: {labels: {%[1]s}}, spec: {containers: [{name: app, image: app, %s}]}}", labels, oneCPU))
+	return ruletest.Object("apps/v1", "Deployment", name, fmt.Sprintf(
+		"spec: {replicas: 2, selector: {matchLabels: {%[1]s}}, template: {metadata: {labels: {%[1]s}}, spec: {containers: [{name: app, image: app, %s}]}}}", labels, oneCPU))
 }
 
 func quota(rest string) string { return ruletest.Object("v1", "ResourceQuota", "budget", rest) }
