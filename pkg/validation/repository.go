@@ -57,4 +57,6 @@ type Diff struct {
 	// Text is the hunks of a unified diff of the object's YAML, with sorted keys and
 	// private values masked. It is empty if the object is too large to show.
 	Text string `json:"text,omitempty"`
+	// Images lists the containers that get another image.
+	Images []plan.Edit `json:"images,omitempty"`
 }

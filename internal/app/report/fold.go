@@ -88,7 +88,7 @@ func repeatText(f, first *validation.Finding) string {
 	if message == first.Message || strings.ReplaceAll(message, f.Object.Name, first.Object.Name) == first.Message {
 		message = ""
 	}
-	return joinPresent(": ", subject(f.Object, field.String(), at), message)
+	return joinPresent(": ", on(subject(f.Object, field.String(), at), f.Destination), message)
 }
 
 // groupPlans orders the plans by trigger. Among many plans, those that take the
@@ -123,7 +123,7 @@ func course(p *plan.Plan) string {
 // groupName names a group of plans.
 func groupName(group []*plan.Plan) string {
 	if len(group) == 1 {
-		return objectName(group[0].Object)
+		return planName(group[0])
 	}
 	return count(len(group), "Rollout")
 }

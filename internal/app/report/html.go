@@ -7,6 +7,7 @@ import (
 	"html/template"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/preroll-dev/preroll/pkg/plan"
 	"github.com/preroll-dev/preroll/pkg/validation"
@@ -25,6 +26,7 @@ type htmlPage struct {
 	Style    template.CSS
 	Version  string
 	Outcome  outcome
+	Overview overview
 	Findings [][]htmlFinding
 	Plans    []htmlPlan
 	// AllGaps is set where Gaps cuts a list short.
@@ -65,7 +67,7 @@ type htmlStep struct {
 func drawHTML(out *bytes.Buffer, verdict *validation.Verdict, options Options) error {
 	page := htmlPage{
 		Style: template.CSS(htmlStyle), Version: options.Version,
-		Outcome: outcomeOf(verdict, options), Input: inputSummary(verdict, options.Verbose),
+		Outcome: outcomeOf(verdict, options), Overview: overviewOf(verdict), Input: inputSummary(verdict, options.Verbose),
 	}
 	titles := map[string]string{}
 	for _, rule := range options.Rules {
@@ -81,7 +83,7 @@ func drawHTML(out *bytes.Buffer, verdict *validation.Verdict, options Options) e
 	o := outlookOf(verdict)
 	for i, group := range o.groups(verdict.Plans, true) {
 		view := htmlPlanOf(group[0])
-		view.Future, view.Broken = o.of(group), o.broken[group[0].Object]
+		view.Future, view.Broken = o.of(group), o.isBroken(group[0])
 		view.Open = i == 0 || options.Verbose || len(verdict.Plans) <= manyPlans
 		page.Plans = append(page.Plans, view)
 	}
@@ -91,7 +93,7 @@ func drawHTML(out *bytes.Buffer, verdict *validation.Verdict, options Options) e
 	}
 
 	// Parsed for each report, so that the other commands never pay for it.
-	parsed, err := template.New("page").Funcs(template.FuncMap{"text": inline}).Parse(htmlTemplate)
+	parsed, err := template.New("page").Funcs(template.FuncMap{"text": inline, "hasPrefix": strings.HasPrefix}).Parse(htmlTemplate)
 	if err != nil {
 		return fmt.Errorf("parsing the template: %w", err)
 	}
@@ -115,7 +117,7 @@ func htmlFindingOf(f *validation.Finding, title string) htmlFinding {
 
 func htmlPlanOf(p *plan.Plan) htmlPlan {
 	view := htmlPlan{
-		Name: objectName(p.Object), Trigger: string(p.Trigger), Method: method(p),
+		Name: planName(p), Trigger: string(p.Trigger), Method: method(p),
 		Gist: gist(p), Changed: changesText(p), Changes: p.Changes, Writes: writesText(p),
 	}
 	if p.Published == nil {

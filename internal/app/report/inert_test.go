@@ -51,7 +51,9 @@ func withText(verdict *validation.Verdict, text string) *validation.Verdict {
 			fill(v.Elem())
 		case reflect.Struct:
 			for i := range v.NumField() {
-				fill(v.Field(i))
+				if v.Type().Field(i).Tag.Get("json") != "-" { // no report shows the others
+					fill(v.Field(i))
+				}
 			}
 		case reflect.Slice:
 			if v.Len() == 0 {
@@ -63,6 +65,7 @@ func withText(verdict *validation.Verdict, text string) *validation.Verdict {
 		}
 	}
 	fill(reflect.ValueOf(verdict))
+	verdict.Applications[0].Changed = true // or no report would list it
 	return verdict
 }
 

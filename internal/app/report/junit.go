@@ -50,7 +50,7 @@ func drawJUnit(out *bytes.Buffer, verdict *validation.Verdict, options Options) 
 	}
 	o := outlookOf(verdict)
 	for _, group := range singly(verdict.Plans) {
-		cases = append(cases, junitCase{Class: junitClass(group[0].Object), Name: "plan", Output: plainText(func(p *page) {
+		cases = append(cases, junitCase{Class: junitClass(group[0].Object), Name: inline(on("plan", group[0].Destination)), Output: plainText(func(p *page) {
 			p.planHeading(group, o)
 			p.planBody(group)
 		})})

@@ -20,6 +20,8 @@ type section struct {
 	// noun names what the blocks count.
 	noun   string
 	blocks []block
+	// folded hides the blocks until the reader asks for them.
+	folded bool
 }
 
 type block struct {
@@ -50,16 +52,20 @@ func drawMarkdown(out *bytes.Buffer, verdict *validation.Verdict, options Option
 	for _, line := range lines {
 		gaps.blocks = append(gaps.blocks, block{"- " + prose(line) + "\n", 1})
 	}
-	footer := prose(inputSummary(verdict, options.Verbose))
+	footer, repository := prose(inputSummary(verdict, options.Verbose)), overviewOf(verdict)
 
 	// Room goes to the findings first, but never all of it: what was not checked
 	// must not vanish behind them.
 	room := markdownLimit - len(footer)
 	gapsText, gapsLeft := gaps.fit(room / 10)
-	findingsText, findingsLeft := findings.fit(room - len(gapsText))
-	plansText, plansLeft := plans.fit(room - len(gapsText) - len(findingsText))
-	out.WriteString(findingsText + plansText + gapsText)
-	if left := joinPresent(", ", findingsLeft, plansLeft, gapsLeft); left != "" {
+	imagesText, imagesLeft := markdownImages(repository).fit(room / 20)
+	applicationsText, applicationsLeft := markdownDestinations(repository).fit(room / 4)
+	room -= len(gapsText) + len(imagesText) + len(applicationsText)
+	findingsText, findingsLeft := findings.fit(room)
+	plansText, plansLeft := plans.fit(room - len(findingsText))
+	diffsText, diffsLeft := markdownDiffs(repository).fit(room - len(findingsText) - len(plansText))
+	out.WriteString(imagesText + applicationsText + findingsText + plansText + gapsText + diffsText)
+	if left := joinPresent(", ", imagesLeft, applicationsLeft, findingsLeft, plansLeft, gapsLeft, diffsLeft); left != "" {
 		fmt.Fprintf(out, "\n> Left out to fit GitHub's size limit: %s. The `html` and `json` reports hold everything.\n", left)
 	}
 	if footer != "" {
@@ -79,7 +85,10 @@ func (s section) fit(room int) (text, leftOut string) {
 		}
 		b.WriteString(block.text)
 	}
-	if b.Len() > 0 {
+	switch {
+	case b.Len() > 0 && s.folded:
+		text = "\n<details><summary><b>" + s.heading + "</b></summary>\n\n" + b.String() + "</details>\n"
+	case b.Len() > 0:
 		text = "\n### " + s.heading + "\n\n" + strings.TrimRight(b.String(), "\n") + "\n"
 	}
 	return text, countIfAny(left, s.noun)

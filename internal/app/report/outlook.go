@@ -18,14 +18,25 @@ type outlook struct {
 	allowed bool
 	// broken holds the objects whose errors would stop the controller. A breach
 	// of policy would not: there, the plan is what the error is about.
-	broken map[plan.ObjectRef]bool
+	broken map[deployed]bool
 }
 
+// deployed is an object in one cluster.
+type deployed struct {
+	object      plan.ObjectRef
+	destination string
+}
+
+func (o outlook) isBroken(p *plan.Plan) bool { return o.broken[deployed{p.Object, p.Destination}] }
+
 func outlookOf(verdict *validation.Verdict) outlook {
-	o := outlook{allowed: verdict.Allowed, broken: map[plan.ObjectRef]bool{}}
+	o := outlook{allowed: verdict.Allowed, broken: map[deployed]bool{}}
 	for i := range verdict.Findings {
 		if f := &verdict.Findings[i]; f.IsError() && f.Class != validation.ClassPolicy {
-			o.broken[f.Object] = true
+			o.broken[deployed{f.Object, f.Destination}] = true
+			for _, other := range f.Also {
+				o.broken[deployed{other.ObjectRef, other.Destination}] = true
+			}
 		}
 	}
 	return o
@@ -34,7 +45,7 @@ func outlookOf(verdict *validation.Verdict) outlook {
 // split sets the plans of broken objects apart.
 func (o outlook) split(all []plan.Plan) (sound, broken []plan.Plan) {
 	for i := range all {
-		if o.broken[all[i].Object] {
+		if o.isBroken(&all[i]) {
 			broken = append(broken, all[i])
 		} else {
 			sound = append(sound, all[i])
@@ -51,7 +62,7 @@ func (o outlook) groups(all []plan.Plan, verbose bool) [][]*plan.Plan {
 
 // of completes a sentence whose subject is the group's name.
 func (o outlook) of(group []*plan.Plan) string {
-	if o.broken[group[0].Object] {
+	if o.isBroken(group[0]) {
 		return haveErrors(len(group))
 	}
 	return o.future(group[0].Trigger, group[0].Assumed)
@@ -89,7 +100,7 @@ func effect(verdict *validation.Verdict) string {
 	o := outlookOf(verdict)
 	broken, outlooks := 0, map[string]int{}
 	for i := range verdict.Plans {
-		if p := &verdict.Plans[i]; o.broken[p.Object] {
+		if p := &verdict.Plans[i]; o.isBroken(p) {
 			broken++
 		} else {
 			outlooks[o.future(p.Trigger, p.Assumed)]++

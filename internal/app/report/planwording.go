@@ -11,6 +11,8 @@ import (
 	"github.com/preroll-dev/preroll/pkg/plan"
 )
 
+func planName(p *plan.Plan) string { return on(objectName(p.Object), p.Destination) }
+
 // method is such as "canary, traffic by nginx".
 func method(p *plan.Plan) string {
 	name := string(p.Strategy)

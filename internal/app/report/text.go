@@ -10,14 +10,17 @@ import (
 func drawText(out *bytes.Buffer, verdict *validation.Verdict, options Options) error {
 	p := &page{out: out, Options: options}
 	result := outcomeOf(verdict, options)
-	if len(verdict.Findings) > manyFindings || len(verdict.Plans) > manyPlans {
+	repository := overviewOf(verdict)
+	if len(verdict.Findings) > manyFindings || len(verdict.Plans) > manyPlans || len(repository.Destinations) > 0 {
 		p.summary(verdict, result)
 	}
+	p.overview(repository)
 	for _, group := range groupFindings(verdict.Findings, options.Verbose) {
 		p.gap()
 		p.findings(group)
 	}
 	p.plans(verdict)
+	p.diffs(repository.Diffs)
 	p.notChecked(verdict.NotChecked)
 
 	p.gap()

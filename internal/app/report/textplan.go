@@ -56,7 +56,7 @@ func (p *page) planHeading(group []*plan.Plan, o outlook) {
 	first := group[0]
 	heading := []span{{bold, groupName(group) + " "}, {boldCyan, o.of(group)}}
 	switch {
-	case o.broken[first.Object]:
+	case o.isBroken(first):
 		heading[1].style = boldRed
 	case idle(first):
 		heading[1].style = plain
@@ -117,7 +117,7 @@ func (p *page) members(group []*plan.Plan) {
 	shown, left := capped(group, listLimit/2, false)
 	size := nameWidth(shown)
 	for _, member := range shown {
-		p.flow(6, span{plain, "  " + padRight(objectName(member.Object), size) + "  " + changesText(member)})
+		p.flow(6, span{plain, "  " + padRight(planName(member), size) + "  " + changesText(member)})
 	}
 	p.more(2, left, "Rollout")
 }
@@ -135,17 +135,19 @@ func (p *page) otherPlans(groups [][]*plan.Plan, o outlook) {
 	shown, left := capped(plans, listLimit, false)
 	size := nameWidth(shown)
 	for _, other := range shown {
-		p.flow(6, span{plain, "  " + padRight(objectName(other.Object), size) + "  "},
+		p.flow(6, span{plain, "  " + padRight(planName(other), size) + "  "},
 			span{cyan, o.future(other.Trigger, other.Assumed) + "  "}, span{plain, joinPresent(" · ", changesText(other), gist(other))})
 	}
 	p.more(2, left, "Rollout")
 }
 
+// maxNameWidth keeps one very long name from pushing all the others' text off the screen.
+const maxNameWidth = 48
+
 func nameWidth(plans []*plan.Plan) int {
 	size := 0
 	for _, p := range plans {
-		size = max(size, columns(objectName(p.Object)))
+		size = max(size, columns(planName(p)))
 	}
-	// One very long name should not push all the others' text off the screen.
-	return min(size, 48)
+	return min(size, maxNameWidth)
 }

@@ -88,9 +88,9 @@ func remarks(f *validation.Finding) []remark {
 		}
 	}
 	add("in", subject(f.Object, f.Field.String(), ""))
-	applications := []string{joinPresent(" on ", f.Application, f.Destination)}
+	applications := []string{on(f.Application, f.Destination)}
 	for _, other := range f.Also {
-		applications = append(applications, joinPresent(" on ", other.Application, other.Destination))
+		applications = append(applications, on(other.Application, other.Destination))
 	}
 	add("app", some(slices.Compact(applications), gapThings))
 	for _, related := range f.Related {

@@ -103,7 +103,7 @@ func (p *pair) diffs() []validation.Diff {
 		if e.after != nil {
 			after = e.after.JSON
 		}
-		diffs[i] = validation.Diff{Object: cmp.Or(e.after, e.before).Ref(), Action: e.action, Text: objectdiff.Text(before, after)}
+		diffs[i] = validation.Diff{Object: cmp.Or(e.after, e.before).Ref(), Action: e.action, Text: objectdiff.Text(before, after), Images: objectdiff.Images(before, after)}
 	}
 	return diffs
 }
