@@ -3,7 +3,6 @@
   description: Check that changed Rollouts will be accepted, with the last commit as the cluster's state.
   language: golang
   entry: preroll check --offline --base HEAD --tracked
-  args: [-f, .]
   # A change is judged whole, and pre-commit's file filters never see a deletion.
   pass_filenames: false
   always_run: true
@@ -13,6 +12,5 @@
   description: The same check, with the preroll that is on PATH.
   language: system
   entry: preroll check --offline --base HEAD --tracked
-  args: [-f, .]
   pass_filenames: false
   always_run: true

@@ -6,7 +6,7 @@ branding:
 
 inputs:
   files:
-    description: Manifest files or folders, one a line.
+    description: Manifest files or folders, one a line. Without these and `kustomize`, the whole repository is checked.
   kustomize:
     description: Kustomize folders, one a line.
   base:

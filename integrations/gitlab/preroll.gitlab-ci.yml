@@ -9,7 +9,7 @@ preroll:
     - if: $CI_COMMIT_BRANCH == $CI_DEFAULT_BRANCH || ($CI_COMMIT_BRANCH && $CI_COMMIT_REF_PROTECTED == "true")
       allow_failure: true
   variables:
-    PREROLL_PATH: manifests
+    PREROLL_PATH: "" # a folder of manifests, to check only that instead of the whole repository
     PREROLL_SOURCE: https://github.com/preroll-dev/preroll.git # or your copy of it
     PREROLL_REVISION: main # pin a commit: the cached binary is kept under this name
     GIT_DEPTH: 0 # the base revision must be there
@@ -42,7 +42,7 @@ preroll:
       fi
     # --offline, or a runner inside Kubernetes would check against its own cluster.
     - >-
-      preroll check -f "$PREROLL_PATH" --offline --base "$base"
+      preroll check ${PREROLL_PATH:+-f "$PREROLL_PATH"} --offline --base "$base"
       -o text -o gitlab=preroll-quality.json -o junit=preroll-junit.xml -o html=preroll.html
   artifacts:
     when: always

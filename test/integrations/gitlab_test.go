@@ -22,7 +22,7 @@ func (r repository) runGitLabJob(variables ...string) (job gitLabJob, log string
 	var pipeline struct{ Preroll gitLabJob }
 	require.NoError(r.t, yaml.Unmarshal(projectFile(r.t, "integrations/gitlab/preroll.gitlab-ci.yml"), &pipeline))
 	job = pipeline.Preroll
-	log, status = r.shell(strings.Join(append(job.BeforeScript, job.Script...), "\n"), append(variables, "CI_PROJECT_DIR="+r.dir, "PREROLL_PATH=manifests")...)
+	log, status = r.shell(strings.Join(append(job.BeforeScript, job.Script...), "\n"), append(variables, "CI_PROJECT_DIR="+r.dir)...)
 	return job, log, status
 }
 
@@ -50,7 +50,7 @@ func TestGitLabBase(t *testing.T) {
 		"scheduled on the target": {h.main, []string{"CI_COMMIT_BEFORE_SHA=" + noCommit}, 0},
 	} {
 		clone := h.checkout(test.commit, false)
-		job, log, status := clone.runGitLabJob(test.variables...)
+		job, log, status := clone.runGitLabJob(append(test.variables, "PREROLL_PATH=manifests")...)
 		assert.Equal(t, test.status, status, "%s: %s", name, log)
 		assert.NotContains(t, log, "~ image", "%s takes the image on main for its own", name)
 		assert.NotEmpty(t, read(t, clone.dir, job.Artifacts.Reports.Codequality), name)

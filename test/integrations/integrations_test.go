@@ -138,6 +138,14 @@ func TestGitHubAction(t *testing.T) {
 	assert.Equal(t, "result=undecided\n", outputs)
 }
 
+func TestTheActionNeedsNoSettings(t *testing.T) {
+	r := newRepository(t)
+	r.propose("broken.yaml")
+	log, status, _, summary := r.runAction(map[string]string{})
+	assert.Equal(t, 1, status, log)
+	assert.Contains(t, summary, "### Applications")
+}
+
 func TestPreCommitHooks(t *testing.T) {
 	var hooks []struct {
 		Entry string
