@@ -65,7 +65,8 @@ func withText(verdict *validation.Verdict, text string) *validation.Verdict {
 		}
 	}
 	fill(reflect.ValueOf(verdict))
-	verdict.Applications[0].Changed = true // or no report would list it
+	verdict.Applications[0].Changed = true                                      // or no report would list it
+	verdict.Applications[0].Diffs[0].Text = strings.ReplaceAll(text, "\n", " ") // its lines are meant to be lines
 	return verdict
 }
 
