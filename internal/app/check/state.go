@@ -52,7 +52,7 @@ func (r Request) fill(ctx context.Context, catalog *stores.Catalog, in *input, d
 			tx.Cover(scope, reason)
 		}
 		// What is encrypted may be the very object that a Rollout refers to.
-		for _, doc := range slices.Concat(docs, in.written) {
+		for _, doc := range docs {
 			if doc.Encrypted && doc.Kind != "" {
 				key := r.keyOf(catalog, doc)
 				tx.Cover(stores.Scope{Kind: key.GroupKind(), Namespace: key.Namespace}, "SOPS has encrypted a "+doc.Kind+" in "+doc.Origin.File())

@@ -131,7 +131,7 @@ func (c *repositoryCheck) baseState(ctx context.Context, target *repository.Targ
 		for _, o := range target.Unseen {
 			tx.Cover(scopeOf(stores.KeyOf(o.Ref())), "the base does not show what its application had applied")
 		}
-		for _, o := range slices.Concat(target.State, target.Written) {
+		for _, o := range target.State {
 			if o.Encrypted && o.Kind != "" {
 				tx.Cover(scopeOf(stores.KeyOf(o.Ref())), "SOPS has encrypted a "+o.Kind+" of "+o.Application)
 			}

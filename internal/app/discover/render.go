@@ -27,6 +27,8 @@ type Rendered struct {
 
 	render *render
 	tool   Tool
+	// optional is the answer of Options.Optional.
+	optional bool
 	// definedAt is the Definition's index in the Parent's documents.
 	definedAt int
 	// revision and objects are what the render agrees with.
@@ -53,7 +55,11 @@ type render struct {
 }
 
 func (r *Rendered) newScope(ctx context.Context) *Scope {
-	return &Scope{ctx: ctx, revision: r.revision, destination: r.Destination, home: cmp.Or(r.Home, r.Destination), objects: r.objects}
+	scope := &Scope{ctx: ctx, revision: r.revision, destination: r.Destination, home: cmp.Or(r.Home, r.Destination), objects: r.objects}
+	if r.optional {
+		scope.optional = r.Application
+	}
+	return scope
 }
 
 // key stands for all that a render depends on besides its Scope.
@@ -65,13 +71,17 @@ func (r *Rendered) key() string {
 
 // obtain renders, unless the cache has a render whose inputs are the same.
 func (r *Rendered) obtain(ctx context.Context) {
+	r.optional = r.revision.Optional != nil && !r.Generator && r.revision.Optional(r)
 	r.render = r.revision.Cache.find(r.key(), r.newScope(ctx).agrees, func() *render { return r.run(ctx, []*render{nil}) })
 	r.Output, r.Err = r.render.output, r.render.err
 }
 
 func (r *Rendered) run(ctx context.Context, tracing []*render) *render {
 	scope := r.newScope(ctx)
-	scope.tracing = tracing
+	// A render that is repeated has fetched before.
+	if scope.tracing = tracing; r.render != nil {
+		scope.optional = nil
+	}
 	application := r.tracedApplication(ctx, tracing)
 	output, err := renderSafely(ctx, application, scope)
 	if err != nil || len(output.Missing) > 0 {

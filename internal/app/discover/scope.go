@@ -3,6 +3,7 @@ package discover
 import (
 	"context"
 	"slices"
+	"strconv"
 	"sync"
 
 	"github.com/preroll-dev/preroll/internal/input/manifest"
@@ -19,6 +20,8 @@ type Scope struct {
 	home    string
 	objects *objects
 	memos   once[string, any]
+	// optional is the application, if its charts need not be fetched.
+	optional *Application
 	// tracing lists the renders that wait for this one. It is empty outside a render.
 	tracing []*render
 
@@ -53,6 +56,7 @@ const (
 	askSource               // URL, revision
 	askClusters             //
 	askCluster              //
+	askOptional             //
 )
 
 func ask(v verb, args ...string) question {
@@ -85,6 +89,8 @@ func (s *Scope) answer(q question) string {
 		return digestOfObjects(s.objects.find(s.home, q))
 	case askSource:
 		return s.revision.locate(s.ctx, q.Args[0], q.Args[1]).String()
+	case askOptional:
+		return strconv.FormatBool(s.optional != nil)
 	case askCluster:
 		return digestOfClusters(s.revision.cluster(s.destination))
 	}

@@ -7,12 +7,10 @@ import (
 	"maps"
 	"runtime"
 	"slices"
-	"strings"
 
 	"github.com/preroll-dev/preroll/internal/app/discover"
 	"github.com/preroll-dev/preroll/internal/app/discover/plain"
 	"github.com/preroll-dev/preroll/internal/base/parallel"
-	"github.com/preroll-dev/preroll/internal/base/spelling"
 	"github.com/preroll-dev/preroll/pkg/validation"
 )
 
@@ -33,22 +31,13 @@ func (r *Repository) Compare(ctx context.Context) (*Change, error) {
 	if r.base.err != nil {
 		return nil, r.base.err
 	}
-	before, after, err := r.walkBoth(ctx)
-	if err != nil {
-		return nil, err
+	pairs, edits, err := r.pairs(ctx)
+	if err == nil {
+		err = parallel.Limited(ctx, len(pairs), runtime.GOMAXPROCS(0), func(i int) error {
+			pairs[i].trace(ctx)
+			return nil
+		})
 	}
-	selected, err := r.selection(slices.Concat(after, before))
-	if err != nil {
-		return nil, err
-	}
-	r.Step("comparing the applications")
-	edits := r.readEdits(ctx, before, after)
-	pairs := match(ctx, before, after, edits.brokenDefinitions)
-	err = parallel.Limited(ctx, len(pairs), runtime.GOMAXPROCS(0), func(i int) error {
-		pairs[i].selected = selected(pairs[i].latest())
-		pairs[i].trace(ctx)
-		return nil
-	})
 	if err != nil {
 		return nil, err
 	}
@@ -93,6 +82,40 @@ func UnreadSubmodule(what, name string) string {
 	return what + " in the submodule " + name + ": this clone lacks its commit; fetch it with git submodule update --init, without --depth"
 }
 
+// pairs renders without fetching charts at first, and then with those of the
+// destinations that the change turns out to reach.
+func (r *Repository) pairs(ctx context.Context) ([]*pair, strayEdits, error) {
+	reached, everywhere := map[string]bool{}, r.Project.Complete
+	r.optional = func(a *discover.Rendered) bool { return !everywhere && !reached[a.Destination] }
+	for {
+		before, after, err := r.walkBoth(ctx)
+		if err != nil {
+			return nil, strayEdits{}, err
+		}
+		all := slices.Concat(after, before)
+		putOff := slices.DeleteFunc(slices.Clone(all), func(a *discover.Rendered) bool { return !a.IsPutOff() })
+		if err := r.checkSelection(all); err != nil && len(putOff) == 0 {
+			return nil, strayEdits{}, err
+		} else if err != nil { // A chart may define what was asked for.
+			everywhere = true
+			continue
+		}
+		r.Step("comparing the applications")
+		edits := r.readEdits(ctx, before, after)
+		pairs := match(ctx, before, after, edits.brokenDefinitions)
+		for _, p := range pairs {
+			if p.selected = r.isSelected(p.latest()); p.selected && p.touched() && !p.latest().Generator {
+				reached[p.latest().Destination] = true
+			}
+		}
+		// A chart may also define the application that reads an edited file.
+		everywhere = everywhere || len(edits.gaps) > 0
+		if !slices.ContainsFunc(putOff, func(a *discover.Rendered) bool { return !r.optional(a) }) {
+			return pairs, edits, nil
+		}
+	}
+}
+
 // walkBoth reads folders as applications only if neither revision has a sync
 // tool's, since the two kinds have nothing in common to compare.
 func (r *Repository) walkBoth(ctx context.Context) (before, after []*discover.Rendered, err error) {
@@ -111,53 +134,6 @@ func (r *Repository) walkBoth(ctx context.Context) (before, after []*discover.Re
 		}
 	}
 	return nil, nil, r.errNoApplications()
-}
-
-// selection applies --app and --destination. The name of a generator stands for
-// the applications that it makes.
-func (r *Repository) selection(all []*discover.Rendered) (func(*discover.Rendered) bool, error) {
-	var names, destinations []string
-	for _, a := range all {
-		if names = append(names, a.Name); !a.Generator {
-			destinations = append(destinations, a.Destination)
-		}
-	}
-	if err := cmp.Or(checkNames("application", r.Applications, names), checkNames("destination", r.Destinations, destinations)); err != nil {
-		return nil, err
-	}
-	return func(a *discover.Rendered) bool {
-		named := len(r.Applications) == 0 || slices.Contains(r.Applications, a.Name)
-		for parent := a.Parent; parent != nil && parent.Generator; parent = parent.Parent {
-			named = named || slices.Contains(r.Applications, parent.Name)
-		}
-		return named && (len(r.Destinations) == 0 || a.Generator || slices.Contains(r.Destinations, a.Destination))
-	}, nil
-}
-
-// namesShown is how many names fit on a line of an error.
-const namesShown = 8
-
-func checkNames(what string, wanted, known []string) error {
-	known = slices.Compact(slices.Sorted(slices.Values(known)))
-	for _, name := range wanted {
-		if _, found := slices.BinarySearch(known, name); found {
-			continue
-		}
-		fix := "name one of " + some(known, namesShown)
-		if nearest := spelling.Nearest(name, known); nearest != "" {
-			fix = "did you mean " + nearest + "?"
-		}
-		return fmt.Errorf("the repository has no %s %q\n  fix: %s", what, name, fix)
-	}
-	return nil
-}
-
-// some lists the first few names and counts the rest.
-func some(names []string, limit int) string {
-	if len(names) <= limit+1 {
-		return strings.Join(names, ", ")
-	}
-	return fmt.Sprintf("%s and %d more", strings.Join(names[:limit], ", "), len(names)-limit)
 }
 
 // list fills in the applications with their diffs.

@@ -103,8 +103,8 @@ func firstLine(err error) string {
 	return line
 }
 
-// declared returns the objects that define applications outside the repository.
-func (r *Repository) declared(ctx context.Context) ([]manifest.Document, error) {
+// readDeclared returns the objects that define applications outside the repository.
+func (r *Repository) readDeclared(ctx context.Context) ([]manifest.Document, error) {
 	var documents []manifest.Document
 	for _, application := range r.Project.Applications {
 		documents = append(documents, application.Document)

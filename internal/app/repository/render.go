@@ -14,7 +14,12 @@ import (
 // Render returns the selected applications as the work tree has them, by
 // destination and name, and what could not be read to find them.
 func (r *Repository) Render(ctx context.Context) (applications []*discover.Rendered, notChecked []string, err error) {
+	r.optional = func(a *discover.Rendered) bool { return !r.isSelected(a) }
 	applications, err = r.walk(ctx, r.work.Tree, "the work tree", false)
+	if err == nil && r.checkSelection(applications) != nil { // A chart may define what was asked for.
+		r.optional = nil
+		applications, err = r.walk(ctx, r.work.Tree, "the work tree", false)
+	}
 	if err == nil && !hasApplications(applications) {
 		applications, err = r.walk(ctx, r.work.Tree, "the work tree", true)
 		_, applications = plain.Group(nil, applications)
@@ -25,11 +30,10 @@ func (r *Repository) Render(ctx context.Context) (applications []*discover.Rende
 	if err != nil {
 		return nil, nil, err
 	}
-	selected, err := r.selection(applications)
-	if err != nil {
+	if err := r.checkSelection(applications); err != nil {
 		return nil, nil, err
 	}
-	applications = slices.DeleteFunc(applications, func(a *discover.Rendered) bool { return !selected(a) })
+	applications = slices.DeleteFunc(applications, func(a *discover.Rendered) bool { return !r.isSelected(a) })
 	err = parallel.Limited(ctx, len(applications), runtime.GOMAXPROCS(0), func(i int) error {
 		if !applications[i].IsExact() {
 			applications[i] = applications[i].Traced(ctx)
@@ -42,5 +46,5 @@ func (r *Repository) Render(ctx context.Context) (applications []*discover.Rende
 	for _, gap := range r.gaps {
 		notChecked = append(notChecked, gap.Reason)
 	}
-	return applications, slices.Compact(notChecked), err
+	return applications, notChecked, err
 }

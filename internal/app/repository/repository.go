@@ -15,6 +15,7 @@ import (
 	"github.com/preroll-dev/preroll/internal/app/discover"
 	"github.com/preroll-dev/preroll/internal/app/discover/plain"
 	"github.com/preroll-dev/preroll/internal/input/git"
+	"github.com/preroll-dev/preroll/internal/input/manifest"
 	"github.com/preroll-dev/preroll/pipeline"
 	"github.com/preroll-dev/preroll/pkg/validation"
 )
@@ -51,8 +52,12 @@ type Repository struct {
 	work     *git.WorkTree
 	base     base
 	sources  *sources
+	urls     []string
+	declared []manifest.Document
 	cache    *discover.Cache
 	gaps     []validation.Gap
+	// optional, unless nil, picks the applications whose charts need not be fetched.
+	optional func(*discover.Rendered) bool
 }
 
 // Open finds the repository and its base, and reads the project file. A base that
@@ -101,8 +106,9 @@ func (r *Repository) open(ctx context.Context) (err error) {
 	if err := r.readProject(); err != nil {
 		return err
 	}
-	r.sources = newSources(r)
-	return nil
+	r.sources, r.urls = newSources(r), r.findURLs(ctx)
+	r.declared, err = r.readDeclared(ctx)
+	return err
 }
 
 // Close ends the processes that read the repository.
@@ -125,18 +131,16 @@ func (r *Repository) gap(format string, args ...any) {
 // walk renders one revision. With folders, those are the roots instead of a sync
 // tool's objects.
 func (r *Repository) walk(ctx context.Context, tree *git.Tree, label string, folders bool) ([]*discover.Rendered, error) {
-	declared, err := r.declared(ctx)
-	if err != nil {
-		return nil, err
-	}
 	options := discover.Options{
-		Tools: syncTools(), URLs: r.urls(ctx), Sources: r.sources, Charts: r.sources.charts, NoFetch: r.NoFetch, Cache: r.cache,
+		Tools: syncTools(), URLs: r.urls, Sources: r.sources, Charts: r.sources.charts, NoFetch: r.NoFetch, Cache: r.cache,
 		Branches: discover.Branches{Current: r.branches.Current, Target: r.base.target, Default: r.branches.Default},
-		Declared: declared, APIVersions: r.apiVersions(),
+		Declared: r.declared, APIVersions: r.apiVersions(),
 		Progress: func(done, found int) { r.Step(fmt.Sprintf("rendering %s: %d of %d applications", label, done, found)) },
 	}
 	if folders {
 		options.Fallback = plain.Tool{}
+	} else if !r.NoFetch {
+		options.Optional = r.optional
 	}
 	for _, c := range r.Project.Clusters {
 		options.Clusters = append(options.Clusters, discover.Cluster{
@@ -150,8 +154,8 @@ func (r *Repository) walk(ctx context.Context, tree *git.Tree, label string, fol
 	return found, nil
 }
 
-// urls has the folder's name last, which is all that a clone without a remote tells.
-func (r *Repository) urls(ctx context.Context) []string {
+// findURLs has the folder's name last, which is all that a clone without a remote tells.
+func (r *Repository) findURLs(ctx context.Context) []string {
 	urls := r.clone.URLs(ctx)
 	for _, mapped := range r.Project.Repositories {
 		if isThisCheckout(mapped) {
