@@ -45,7 +45,10 @@ func (r *Repository) Compare(ctx context.Context) (*Change, error) {
 	change := &Change{Base: r.base.Base, Findings: edits.findings}
 	byDestination := map[string][]*pair{}
 	for _, p := range pairs {
-		change.noteSource(p, r.work)
+		// Nothing tells which files the applications of a generator would read.
+		if p.selected && p.after != nil && (p.touched() || edits.any && p.after.Generator && p.after.Definition.JSON != nil) {
+			change.noteSource(p, r.work)
+		}
 		if !p.latest().Generator {
 			byDestination[p.latest().Destination] = append(byDestination[p.latest().Destination], p)
 		}
@@ -62,7 +65,9 @@ func (r *Repository) Compare(ctx context.Context) (*Change, error) {
 		r.gap("%s", Behind(r.base.Revision, r.base.label(), r.base.behind))
 	}
 	for _, name := range slices.Compact(slices.Sorted(slices.Values(slices.Concat(r.work.Unread(), r.base.tree.Unread())))) {
-		r.gap("%s", UnreadSubmodule("what is", name))
+		if slices.ContainsFunc(pairs, func(p *pair) bool { return p.selected && p.readsIn(name) }) {
+			r.gap("%s", UnreadSubmodule("what is", name))
+		}
 	}
 	change.NotChecked = slices.Concat(change.NotChecked, edits.gaps, r.gaps)
 	return change, cmp.Or(context.Cause(ctx), r.work.Err(), r.base.tree.Err())

@@ -16,6 +16,8 @@ import (
 
 // strayEdits accounts for the changed manifests that no render has read.
 type strayEdits struct {
+	// any is whether any YAML or JSON file is edited, read or not.
+	any bool
 	// brokenDefinitions are the files among the roots' that do not parse.
 	brokenDefinitions map[string]bool
 	findings          []validation.Finding
@@ -43,7 +45,10 @@ func (r *Repository) readEdits(ctx context.Context, before, after []*discover.Re
 		switch {
 		case err != nil || entry.IsDir() && unfinished[name]:
 			return fs.SkipDir
-		case entry.IsDir() || read[name] || !manifest.HasManifestExtension(name) || manifest.IsKustomization(name) || !r.isEdited(name):
+		case entry.IsDir() || !manifest.HasManifestExtension(name) || read[name] && edits.any || !r.isEdited(name):
+			return nil
+		}
+		if edits.any = true; read[name] || manifest.IsKustomization(name) {
 			return nil
 		}
 		content, _ := fs.ReadFile(r.work, name) // What cannot be read holds nothing.
@@ -54,7 +59,10 @@ func (r *Repository) readEdits(ctx context.Context, before, after []*discover.Re
 		}
 		switch {
 		case err != nil && (roots[name] != nil || rootFolders[path.Dir(name)] && r.wasSound(name)):
-			edits.broken(name, roots[name], err)
+			edits.brokenDefinitions[name] = true
+			if !narrowed || roots[name] != nil && r.isSelected(roots[name]) {
+				edits.reportBroken(name, roots[name], err)
+			}
 		case !narrowed && roots[name] == nil && slices.ContainsFunc(documents, r.isJudged):
 			edits.gaps = append(edits.gaps, validation.Gap{Reason: name + ": no application that follows this branch reads it"})
 		}
@@ -83,9 +91,8 @@ func (r *Repository) isJudged(document manifest.Document) bool {
 	return r.rules.Catalog().Kind(groupKindOf(document)) != nil
 }
 
-// broken reports a file among the definitions. root was defined there, unless it is nil.
-func (e *strayEdits) broken(name string, root *discover.Rendered, err error) {
-	e.brokenDefinitions[name] = true
+// reportBroken reports a file among the definitions. root was defined there, unless it is nil.
+func (e *strayEdits) reportBroken(name string, root *discover.Rendered, err error) {
 	for _, cause := range causes(err) {
 		f := findingOf(finding.SourceFailed, root)
 		f.File, f.Line, f.Message, f.Fix = name, cause.Line, cause.Cause, cause.Fix

@@ -13,11 +13,8 @@ import (
 	"github.com/preroll-dev/preroll/pkg/validation"
 )
 
-// noteSource reports what keeps a touched application from being judged in full.
+// noteSource reports what keeps an application from being judged in full.
 func (c *Change) noteSource(p *pair, files fs.FS) {
-	if !p.selected || !p.touched() || p.after == nil {
-		return
-	}
 	now := p.after
 	gap := func(what, why string) {
 		c.NotChecked = append(c.NotChecked, validation.Gap{Reason: what + now.Name + ": " + why, Application: now.Name, Destination: now.Destination})
@@ -27,8 +24,10 @@ func (c *Change) noteSource(p *pair, files fs.FS) {
 	case unrenderable:
 		gap("", cause)
 	case now.Err != nil:
-		c.Findings = append(c.Findings, failures(p, files)...)
-	case !p.isApplied():
+		if p.touched() {
+			c.Findings = append(c.Findings, failures(p, files)...)
+		}
+	case p.touched() && !p.isApplied():
 		gap("the change to ", p.whySkipped())
 	default:
 		for _, cause := range now.Missing {

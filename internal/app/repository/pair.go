@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"slices"
+	"strings"
 
 	"github.com/preroll-dev/preroll/internal/app/discover"
 )
@@ -31,6 +32,12 @@ func (p *pair) touched() bool {
 // isApplied reports whether the change to the application is laid over the state.
 func (p *pair) isApplied() bool {
 	return p.selected && p.touched() && p.held == "" && (p.after == nil || p.after.Err == nil && !p.after.Suspended)
+}
+
+func (p *pair) readsIn(folder string) bool {
+	return slices.ContainsFunc(slices.Concat(p.latest().Read(), p.latest().Unfinished()), func(name string) bool {
+		return strings.HasPrefix(name+"/", folder+"/")
+	})
 }
 
 func (p *pair) whySkipped() string {

@@ -45,10 +45,11 @@ func (r *Repository) addTarget(ctx context.Context, change *Change, destination 
 	}
 	for _, p := range pairs {
 		var before, after []*Object
-		if p.touched() {
-			before = r.objectsOf(ctx, p, p.before, r.base.label()+":")
-		} else {
+		// What is not selected counts as synced, since it may hold the rest of the change.
+		if !p.touched() || !p.selected && p.after != nil && p.after.Err == nil {
 			before = r.objectsOf(ctx, p, p.after, "")
+		} else {
+			before = r.objectsOf(ctx, p, p.before, r.base.label()+":")
 		}
 		if after = before; p.isApplied() {
 			after = r.objectsOf(ctx, p, p.after, "")
