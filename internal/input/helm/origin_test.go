@@ -83,3 +83,12 @@ func TestAFaultInAnotherRepositorysChartIsTheDefinitions(t *testing.T) {
 	_, err = Render(t.Context(), chart.Foreign("web@1.0.0"), originOptions(t, sample(t, "origins")))
 	assert.ErrorContains(t, err, "app.yaml:4: in web@1.0.0/templates/a.yaml:4, the chart refuses its values: set the host")
 }
+
+func TestTheQuotedLineStartsAtTheColumn(t *testing.T) {
+	files := sample(t, "origins")
+	web := mustRender(t, files, originOptions(t, files))[2]
+	for field, want := range map[plan.FieldPath]string{"spec.revisionHistoryLimit": "revisionHistoryLimit: ", "spec.steps[0].setWeight": "setWeight: 20"} {
+		at := web.Origin.Location(field)
+		assert.True(t, strings.HasPrefix(at.Source[at.Column-1:], want), "%+v", at)
+	}
+}

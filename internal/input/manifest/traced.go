@@ -3,6 +3,7 @@ package manifest
 import (
 	"slices"
 	"strconv"
+	"strings"
 
 	"go.yaml.in/yaml/v3"
 
@@ -55,8 +56,12 @@ func (o *Origin) locateTraced(trail []place) validation.Location {
 		}
 		field.Path = append(field.Path, name)
 	}
-	at := validation.Location{Source: o.excerpt(last) + BuiltNote}
+	var at validation.Location
 	at.File, at.Line, at.Column = o.traced(field)
+	// A report marks the column in the source, so the field must start there.
+	text := strings.TrimLeft(o.excerpt(last), " ")
+	dash := len(text) - len(strings.TrimPrefix(text, "- "))
+	at.Source = strings.Repeat(" ", min(max(at.Column-1-dash, 0), maxDepth)) + text + BuiltNote
 	return at
 }
 
