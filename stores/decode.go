@@ -45,7 +45,7 @@ type envelope struct {
 }
 
 // Decode reads one JSON document. It returns nil for a kind that is not in the
-// catalog. A document with wrong fields gives an object with Problems; an error
+// catalog. A document with wrong fields gives an object with Findings; an error
 // means that it is no Kubernetes object at all.
 func (c *Catalog) Decode(document []byte, options DecodeOptions) (*Object, error) {
 	head, findings := decode.Into[envelope](document, false)
@@ -68,7 +68,7 @@ func (c *Catalog) Decode(document []byte, options DecodeOptions) (*Object, error
 		findings = append(findings, wrongKind(head, o))
 	}
 	if options.Strict {
-		findings = append(findings, metadataProblems(kind, key, *meta)...)
+		findings = append(findings, metadataFindings(kind, key, *meta)...)
 	}
 	if kind.Decode != nil {
 		var found []validation.Finding
@@ -163,7 +163,7 @@ func wrongKind(head *envelope, o *Object) validation.Finding {
 		"write apiVersion: "+o.APIVersion+" and kind: "+o.Key.Kind)
 }
 
-func metadataProblems(kind *Kind, key Key, meta metav1.ObjectMeta) []validation.Finding {
+func metadataFindings(kind *Kind, key Key, meta metav1.ObjectMeta) []validation.Finding {
 	validName := kind.ValidName
 	if validName == nil {
 		validName = apivalidation.NameIsDNSSubdomain
