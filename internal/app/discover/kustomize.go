@@ -23,14 +23,13 @@ func (s *Scope) Build(ctx context.Context, files kustomize.Files, dir string, op
 		}
 		return unrenderable != nil
 	}
-	if output.Documents, err = s.Kustomize(ctx, files, dir, options, enableHelm); err != nil && len(output.Missing) > 0 && ctx.Err() == nil {
+	if output.Documents, err = s.buildWhole(ctx, files, dir, options, enableHelm); err != nil && len(output.Missing) > 0 && ctx.Err() == nil {
 		return Output{}, &Unrenderable{Cause: output.Missing[0]}
 	}
 	return output, err
 }
 
-// Kustomize is Build for a caller that needs all objects or none.
-func (s *Scope) Kustomize(ctx context.Context, files kustomize.Files, dir string, options kustomize.Options, enableHelm bool) ([]manifest.Document, error) {
+func (s *Scope) buildWhole(ctx context.Context, files kustomize.Files, dir string, options kustomize.Options, enableHelm bool) ([]manifest.Document, error) {
 	options.NoFetch = s.NoFetch()
 	options.Download = func(address string, get func() ([]byte, error)) ([]byte, error) {
 		s.mark(&s.fetched)

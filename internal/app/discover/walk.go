@@ -49,6 +49,8 @@ type Options struct {
 	// Cache is shared by the walks of two revisions, so that an application whose
 	// inputs are the same is rendered once.
 	Cache *Cache
+	// Installations are shared by the walks of two revisions too.
+	Installations *Installations
 	// Progress is told how many of the applications found so far are rendered.
 	Progress func(done, found int)
 }
@@ -58,6 +60,9 @@ type Options struct {
 func Walk(ctx context.Context, files fs.FS, options Options) ([]*Rendered, error) {
 	if options.Cache == nil {
 		options.Cache = &Cache{}
+	}
+	if options.Installations == nil {
+		options.Installations = &Installations{}
 	}
 	if options.Charts == nil {
 		options.Charts = helm.NewLoader(nil)
@@ -77,7 +82,7 @@ func Walk(ctx context.Context, files fs.FS, options Options) ([]*Rendered, error
 		if err := w.run(ctx); err != nil {
 			return nil, err
 		}
-		if found = w.done; w.isSettled(ctx) {
+		if found = w.done; !options.Installations.learn(w.claims) && w.isSettled(ctx) {
 			return found, nil
 		}
 	}
@@ -92,6 +97,8 @@ type round struct {
 	// rootInputs is what the tools read to find the roots.
 	rootInputs map[question]string
 	found      int
+	// claims are the applications that are done, and those left out only for their ID.
+	claims []*Rendered
 }
 
 // tree is a root with all that it leads to.
@@ -107,6 +114,7 @@ func (w *round) run(ctx context.Context) error {
 	}
 	// Most roots turn out to be another's children. Growing batches spare
 	// rendering them both as written and as their parent gives them.
+	all := slices.Clone(roots)
 	var trees []*tree
 	var covered coverage
 	for size := 4; len(roots) > 0; size *= 8 {
@@ -120,7 +128,8 @@ func (w *round) run(ctx context.Context) error {
 		}
 		trees, roots = append(trees, grown...), slices.DeleteFunc(roots[size:], covered.has)
 	}
-	w.done = outermost(trees)
+	w.done, w.claims = outermost(trees)
+	w.claims = append(w.claims, slices.DeleteFunc(all, func(root *Rendered) bool { return covered.files[root.File()] })...)
 	return nil
 }
 
@@ -261,8 +270,9 @@ func (c *coverage) has(root *Rendered) bool {
 	return c.ids[root.ID] || (root.Definition.Origin != nil || root.Generator) && c.files[root.File()]
 }
 
-// outermost returns the members of the trees that no larger one accounts for.
-func outermost(trees []*tree) (members []*Rendered) {
+// outermost returns the members of the trees that no larger one accounts for:
+// one for each ID, and all.
+func outermost(trees []*tree) (members, all []*Rendered) {
 	slices.SortStableFunc(trees, func(a, b *tree) int { return len(b.members) - len(a.members) })
 	var covered coverage
 	taken := map[string]bool{}
@@ -271,11 +281,12 @@ func outermost(trees []*tree) (members []*Rendered) {
 			continue
 		}
 		covered.add(t)
+		all = append(all, t.members...)
 		for _, member := range t.members {
 			if !taken[member.ID] {
 				taken[member.ID], members = true, append(members, member)
 			}
 		}
 	}
-	return members
+	return members, all
 }

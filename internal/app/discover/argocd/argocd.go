@@ -37,15 +37,16 @@ func (Tool) Define(scope *discover.Scope, parent *discover.Application, document
 	if document.Kind != kindApplication && document.Kind != kindSet || groupOf(document) != group || document.Name == "" {
 		return nil
 	}
-	defined := &discover.Application{Name: document.Name, Kind: document.Kind, Definition: document, Destination: appset.LocalName}
+	home := homeOf(scope, parent, document.Origin.File())
+	defined := &discover.Application{Name: document.Name, Kind: document.Kind, Definition: document, Destination: home}
 	namespace := document.Namespace
 	if parent != nil {
 		namespace = cmp.Or(namespace, parent.Namespace)
 	}
 	namespace = cmp.Or(namespace, defaultNamespace)
-	defined.ID = strings.Join([]string{"argocd", document.Kind, namespace, document.Name}, "/")
-	if parent != nil && parent.Kind == document.Kind && parent.Name == document.Name && parent.Definition.Namespace == "" {
-		defined.ID = parent.ID // It manages itself, and its namespace was a guess.
+	defined.ID = strings.Join([]string{"argocd", home, document.Kind, namespace, document.Name}, "/")
+	if parent != nil && parent.Kind == document.Kind && parent.Name == document.Name && slices.Contains([]string{"", namespace}, parent.Definition.Namespace) {
+		defined.ID = parent.ID // It manages itself, wherever it was taken to be.
 	}
 	if document.Kind == kindSet {
 		defineSet(defined, namespace)
@@ -58,7 +59,7 @@ func (Tool) Define(scope *discover.Scope, parent *discover.Application, document
 func defineApplication(scope *discover.Scope, defined *discover.Application) {
 	app, faults := decode.Into[application](defined.Definition.JSON, false)
 	policy, known := app.Spec.SyncPolicy, readSettings(scope)
-	defined.Destination, defined.Namespace = nameOf(scope, app.Spec.Destination), app.Spec.Destination.Namespace
+	defined.Destination, defined.Namespace = nameOf(scope, app.Spec.Destination, defined.Destination), app.Spec.Destination.Namespace
 	isAutomated := policy.Automated != nil && (policy.Automated.Enabled == nil || *policy.Automated.Enabled)
 	defined.Prunes = isAutomated && policy.Automated.Prune && !slices.Contains(policy.SyncOptions, "Prune=false")
 	defined.Cascades = slices.ContainsFunc(app.Metadata.Finalizers, isResourcesFinalizer) && !slices.Contains(policy.SyncOptions, "Delete=false")
@@ -83,7 +84,8 @@ type applicationRender struct {
 	document manifest.Document
 	scope    *discover.Scope
 	settings settings
-	assumed  []string
+	// missing and assumed are for the Output.
+	missing, assumed []string
 }
 
 func (r *applicationRender) render(ctx context.Context) (discover.Output, error) {
@@ -102,12 +104,13 @@ func (r *applicationRender) render(ctx context.Context) (discover.Output, error)
 	for _, s := range sources {
 		documents, err := s.render(ctx)
 		if cause, is := unrenderableCause(err); is {
-			output.Missing = append(output.Missing, cause)
+			r.missing = append(r.missing, cause)
 		} else if err != nil {
 			failures = append(failures, err)
 		}
 		output.Documents = append(output.Documents, documents...)
 	}
+	output.Missing = slices.Compact(r.missing)
 	if len(failures) == 0 && len(output.Missing) > 0 && len(output.Documents) == 0 {
 		return discover.Output{}, &discover.Unrenderable{Cause: output.Missing[0]}
 	}

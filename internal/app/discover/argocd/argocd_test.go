@@ -155,7 +155,7 @@ func TestLaterSourceWinsAndOneOutOfReachHidesNoOther(t *testing.T) {
 	assert.Equal(t, "one two", objectNames(t, r))
 	assert.Equal(t, "b", dataOfFirst(t, r)["from"])
 	require.Len(t, r.Missing, 1)
-	assert.Contains(t, r.Missing[0], "--no-fetch")
+	assert.Contains(t, r.Missing[0], "git.example")
 }
 
 func TestHydratedApplicationRendersItsDrySource(t *testing.T) {
@@ -170,9 +170,9 @@ func TestWhatIsNotChecked(t *testing.T) {
 		app("cart", "a", "plugin: {name: sops}"):                     "the plugin sops renders it",
 		app("cart", "a", "plugin: {}"):                               "a plugin renders it",
 		app("cart", "j"):                                             "Jsonnet",
-		app("cart", "a", "targetRevision: v1.0"):                     "lacks the revision v1.0",
+		app("cart", "a", "targetRevision: v1.0"):                     "git.example",
 		app("cart", "a", "helm: {valueFiles: ['secrets://x.yaml']}"): "secrets:// URL",
-		definition("Application", "cart", local, "source: {repoURL: https://charts.example, chart: c, targetRevision: 1.0.0, helm: {valueFiles: [own.yaml]}}"): "--no-fetch",
+		definition("Application", "cart", local, "source: {repoURL: https://charts.example, chart: c, targetRevision: 1.0.0, helm: {valueFiles: [own.yaml]}}"): "charts.example",
 	} {
 		cause, is := cart(t, files{"cart.yaml": source, "a/Chart.yaml": chartYAML, "j/x.jsonnet": "{}"}).Unrenderable()
 		assert.True(t, is, source)
@@ -288,4 +288,53 @@ func TestApplicationSet(t *testing.T) {
 	assert.True(t, find(t, found, "cart-us").Cascades)
 	assert.ErrorContains(t, find(t, found, "gone-eu").Err, "set.yaml:14: the folder apps/gone does not exist")
 	assert.Equal(t, []string{"its pullRequest generator asks the git host"}, find(t, found, "shop").Missing)
+}
+
+func TestEachClusterHasItsOwnArgoCD(t *testing.T) {
+	for name, repository := range map[string]files{
+		"folders": {
+			"clusters/dev/cart.yaml": app("cart", "dev"), "clusters/dev/checks.yaml": app("checks", "dev"),
+			"clusters/prod/cart.yaml": app("cart", "prod"),
+		},
+		"roots that manage themselves": {
+			"clusters/dev/all.yaml":  definition("Application", "checks", "destination: {name: in-cluster}", "source: {"+here+", path: clusters/dev}") + app("cart", "dev"),
+			"clusters/prod/all.yaml": app("cart", "prod"),
+		},
+		"overlays": {
+			"base/cart.yaml": app("cart", "prod"), "base/kustomization.yaml": "resources: [cart.yaml]",
+			"envs/prod/kustomization.yaml": "resources: [../../base]",
+			"envs/dev/kustomization.yaml":  "resources: [../../base, checks.yaml]\npatches: [{path: patch.yaml}]",
+			"envs/dev/patch.yaml":          definition("Application", "cart", "source: {path: dev}"),
+			"envs/dev/checks.yaml":         app("checks", "dev"),
+		},
+	} {
+		repository["dev/a.yaml"], repository["prod/a.yaml"] = configMap("a"), configMap("a")
+		assert.ElementsMatch(t, []string{"cart@dev", "checks@dev", "cart@prod"}, listed(walk(t, repository)), name)
+	}
+}
+
+func TestAHubGivesApplicationsToOtherClusters(t *testing.T) {
+	spoke := func(name string) string {
+		return definition("Application", name, "destination: {name: "+name+"}", "source: {"+here+", path: spoke}")
+	}
+	found := walk(t, files{"hub.yaml": spoke("eu") + spoke("us"), "spoke/cart.yaml": app("cart", "a"), "a/a.yaml": configMap("a")})
+	assert.ElementsMatch(t, []string{"eu@eu", "us@us", "cart@eu", "cart@us"}, listed(found))
+}
+
+func TestPlaceholders(t *testing.T) {
+	found := walk(t, files{
+		"skeleton/app.yaml":  app(`"${{ values.name }}"`, "a"),
+		"terraform/app.yaml": definition("Application", "cart", local, "source: {repoURL: '${url}', targetRevision: '${branch}', path: a}"),
+		"a/a.yaml":           configMap("a"),
+	})
+	assert.Equal(t, []string{"cart@in-cluster"}, listed(found))
+	assert.Equal(t, "a", objectNames(t, found[0]))
+}
+
+func TestBootstrapNeedsNoRemoteInstallManifest(t *testing.T) {
+	found := walk(t, files{
+		"boot/kustomization.yaml": "resources: [https://git.example/install.yaml, cart.yaml]\nnamePrefix: eu-",
+		"boot/cart.yaml":          app("cart", "a"),
+	})
+	assert.Equal(t, []string{"eu-cart@in-cluster"}, listed(found))
 }

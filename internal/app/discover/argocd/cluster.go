@@ -16,12 +16,27 @@ import (
 	"github.com/preroll-dev/preroll/internal/input/manifest"
 )
 
+// homeOf names the cluster whose Argo CD gets a definition: that to which its
+// parent applies it or, for a root, that for which its file is meant.
+func homeOf(scope *discover.Scope, parent *discover.Application, file string) string {
+	if parent != nil {
+		return parent.Destination
+	}
+	return cmp.Or(scope.Installation(file), nameOfServer(scope, appset.LocalServer))
+}
+
 // nameOf gives a cluster one name, whether a destination has its name or its address.
-func nameOf(scope *discover.Scope, to destination) string {
+func nameOf(scope *discover.Scope, to destination, home string) string {
 	if to.Name != "" && to.Name != appset.LocalName {
 		return to.Name
 	}
-	server := cmp.Or(sameServer(to.Server), appset.LocalServer)
+	if server := sameServer(to.Server); server != "" && server != appset.LocalServer {
+		return nameOfServer(scope, server)
+	}
+	return home
+}
+
+func nameOfServer(scope *discover.Scope, server string) string {
 	names := discover.Memo(scope, "argocd servers", func() map[string][]string {
 		byServer := map[string][]string{}
 		for _, cluster := range clusters(scope) {

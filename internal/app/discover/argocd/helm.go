@@ -249,7 +249,7 @@ func (s *sourceRender) resolve(ctx context.Context, written string, field plan.F
 		}
 		written = "/" + rest
 		var err error
-		if file.files, err = s.scope.Source(ctx, lender.RepoURL, lender.TargetRevision, path.Dir(rest)); err != nil {
+		if file.files, err = s.repository(ctx, lender, path.Dir(rest)); err != nil {
 			return file, s.explain(sourcesField.Index(at).Child("targetRevision"), err, "check repoURL and targetRevision")
 		}
 		file.repository = lender.RepoURL

@@ -10,6 +10,7 @@ import (
 
 	"github.com/preroll-dev/preroll/internal/input/kustomize"
 	"github.com/preroll-dev/preroll/internal/input/manifest"
+	"github.com/preroll-dev/preroll/pkg/plan"
 )
 
 // build runs Kustomize on the source's folder.
@@ -23,18 +24,28 @@ func (s *sourceRender) build(ctx context.Context) ([]manifest.Document, error) {
 		return nil, err
 	}
 	allowed := s.settings.buildOptions(options.Version)
-	documents, err := s.scope.Kustomize(ctx, s.files, s.dir, kustomize.Options{Edits: edits, AnyFile: allowed.AnyFile}, allowed.Helm)
+	output, err := s.scope.Build(ctx, s.files, s.dir, kustomize.Options{Edits: edits, AnyFile: allowed.AnyFile}, allowed.Helm)
 	if errors.Is(err, kustomize.ErrHelmDisabled) {
 		return nil, s.fault(s.field.Child("path"), "the kustomization has helmCharts, which this Argo CD does not build", "add --enable-helm to kustomize.buildOptions in argocd-cm")
 	}
-	return documents, err
+	s.missing = append(s.missing, output.Missing...)
+	return output.Documents, err
 }
 
 func (s *sourceRender) edits(options *kustomizeOptions) (kustomize.Edits, error) {
 	// Edits have one origin. Where files override some options, it is that of the images.
-	origin := s.place(s.field.Child("kustomize.images")).Origin
+	origin, field := s.place(s.field.Child("kustomize.images")).Origin, s.field.Child("kustomize")
+	if origin != s.document.Origin {
+		field = "kustomize"
+	}
+	entry := func(list string, i int) plan.FieldPath {
+		if at := s.place(s.field.Child("kustomize").Child(list).Index(i)); at.Origin == origin {
+			return at.Field
+		}
+		return ""
+	}
 	edits := kustomize.Edits{
-		Origin:    origin,
+		Origin: origin, Field: field,
 		Namespace: options.Namespace, NamePrefix: options.NamePrefix, NameSuffix: options.NameSuffix,
 		Labels: kustomize.Labels{
 			Pairs: s.expandValues(options.CommonLabels), Force: options.ForceCommonLabels,
@@ -51,6 +62,7 @@ func (s *sourceRender) edits(options *kustomizeOptions) (kustomize.Edits, error)
 		if !ok {
 			return edits, s.fault(s.field.Child("kustomize.images").Index(i), fmt.Sprintf("the image override %q changes nothing", text), "write NAME:TAG, NAME@DIGEST or NAME=NEW_NAME:TAG")
 		}
+		image.Field = entry("images", i)
 		edits.Images = append(edits.Images, image)
 	}
 	for i, override := range options.Replicas {
@@ -58,9 +70,10 @@ func (s *sourceRender) edits(options *kustomizeOptions) (kustomize.Edits, error)
 		if err != nil {
 			return edits, s.fault(s.field.Child("kustomize.replicas").Index(i).Child("count"), fmt.Sprintf("the replica count %q is not a whole number", override.Count.String()), "write a number")
 		}
-		edits.Replicas = append(edits.Replicas, kustomize.Replicas{Name: override.Name, Count: count})
+		edits.Replicas = append(edits.Replicas, kustomize.Replicas{Name: override.Name, Count: count, Field: entry("replicas", i)})
 	}
-	for _, patch := range options.Patches {
+	for i, patch := range options.Patches {
+		patch.Field = entry("patches", i)
 		edits.Patches = append(edits.Patches, patch)
 	}
 	return edits, nil

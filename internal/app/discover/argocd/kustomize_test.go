@@ -40,7 +40,11 @@ func TestKustomizeOverrides(t *testing.T) {
 		"spec": {"replicas": 8, "paused": true, "minReadySeconds": 5, "template": {"metadata": {"annotations": {"kept": "$ARGOCD_APP_NAME"}},
 			"spec": {"containers": [{"name": "a", "image": "registry.example:5000/cart:v2"}, {"name": "b", "image": "proxy:v1"}]}}}}`, string(r.Documents[0].JSON))
 	for field, want := range map[plan.FieldPath]string{
+		"spec.template.spec.containers[0].image": "cart.yaml:14",
 		"spec.template.spec.containers[1].image": "a/cart.yaml:10",
+		"spec.replicas":                          "cart.yaml:16",
+		"metadata.labels[app]":                   "cart.yaml:18",
+		"spec.minReadySeconds":                   "cart.yaml:26",
 	} {
 		assert.Equal(t, want, placeOf(t, r, field), field)
 	}

@@ -11,7 +11,6 @@ import (
 	"strings"
 
 	"github.com/preroll-dev/preroll/internal/app/discover"
-	"github.com/preroll-dev/preroll/internal/app/discover/argocd/appset"
 	"github.com/preroll-dev/preroll/internal/base/decode"
 	"github.com/preroll-dev/preroll/internal/input/helm"
 	"github.com/preroll-dev/preroll/internal/input/kustomize"
@@ -29,7 +28,7 @@ func (t Tool) Roots(ctx context.Context, scope *discover.Scope) ([]*discover.App
 	for _, document := range written {
 		file := document.Origin.File()
 		app, _ := decode.Into[application](document.JSON, false)
-		if graph.isPatch(file) {
+		if graph.isPatch(file) || placeholder.MatchString(document.Name) {
 			continue
 		}
 		for _, dir := range graph.outermostAround(file) {
@@ -44,33 +43,35 @@ func (t Tool) Roots(ctx context.Context, scope *discover.Scope) ([]*discover.App
 	}
 	for _, dir := range slices.Sorted(maps.Keys(overlays)) {
 		if !pointedAt[dir] {
-			roots = append(roots, bootstrapOverlay(dir, graph.files[dir]))
+			roots = append(roots, bootstrapOverlay(scope, dir, graph.files[dir]))
 		}
 	}
 	for _, dir := range chartsOfApplications(scope, pointedAt) {
-		roots = append(roots, bootstrapChart(dir))
+		roots = append(roots, bootstrapChart(scope, dir))
 	}
 	return roots, ctx.Err()
 }
 
-func bootstrap(kind, dir, file string) *discover.Application {
+// placeholder marks a file as the template of a scaffolder, Terraform or a script.
+var placeholder = regexp.MustCompile(`\{\{|\$[{(A-Z]|^<.*>$`)
+
+func bootstrap(scope *discover.Scope, kind, dir, file string) *discover.Application {
 	return &discover.Application{
-		ID: "argocd/" + kind + "/" + dir, Name: dir, Kind: kind, Path: file, Destination: appset.LocalName,
+		ID: "argocd/" + kind + "/" + dir, Name: dir, Kind: kind, Path: file, Destination: homeOf(scope, nil, file),
 		Generator: true, Prunes: true, Cascades: true,
 	}
 }
 
-func bootstrapOverlay(dir, file string) *discover.Application {
-	root := bootstrap("kustomization", dir, file)
+func bootstrapOverlay(scope *discover.Scope, dir, file string) *discover.Application {
+	root := bootstrap(scope, "kustomization", dir, file)
 	root.Render = func(ctx context.Context, scope *discover.Scope) (discover.Output, error) {
-		documents, err := scope.Kustomize(ctx, scope.Files(), dir, kustomize.Options{AnyFile: true}, true)
-		return discover.Output{Documents: documents}, err
+		return scope.Build(ctx, scope.Files(), dir, kustomize.Options{AnyFile: true}, true)
 	}
 	return root
 }
 
-func bootstrapChart(dir string) *discover.Application {
-	root := bootstrap("chart", dir, path.Join(dir, chartFile))
+func bootstrapChart(scope *discover.Scope, dir string) *discover.Application {
+	root := bootstrap(scope, "chart", dir, path.Join(dir, chartFile))
 	root.Render = func(ctx context.Context, scope *discover.Scope) (output discover.Output, err error) {
 		chart, err := scope.Charts().Load(ctx, scope.Files(), dir)
 		if err != nil || chart.IsLibrary() {

@@ -78,7 +78,7 @@ func (s *sourceRender) open(ctx context.Context) (err error) {
 	if s.dir = path.Clean(s.Path); !fs.ValidPath(s.dir) {
 		return s.fault(s.field.Child("path"), fmt.Sprintf("the path %q is not inside the repository", s.Path), "write it from the top of the repository, with no slash in front")
 	}
-	if s.files, err = s.scope.Source(ctx, s.RepoURL, s.TargetRevision, s.dir); err != nil {
+	if s.files, err = s.repository(ctx, s.source, s.dir); err != nil {
 		return s.explain(s.field.Child("targetRevision"), err, "check repoURL and targetRevision")
 	}
 	info, err := fs.Stat(s.files, s.dir)
@@ -91,6 +91,18 @@ func (s *sourceRender) open(ctx context.Context) (err error) {
 		return s.fault(s.field.Child("path"), fmt.Sprintf("%s is a file, and Argo CD needs a folder", s.dir), "name its folder, and the file in directory.include")
 	}
 	return nil
+}
+
+// repository opens that of a source. Where a script or Terraform fills in its
+// URL, a folder that is here shows that this one is meant.
+func (s *sourceRender) repository(ctx context.Context, of source, dir string) (discover.Files, error) {
+	if !placeholder.MatchString(of.RepoURL) || strings.HasPrefix(of.RepoURL, "{{") {
+		return s.scope.Source(ctx, of.RepoURL, of.TargetRevision, dir)
+	}
+	if _, err := fs.Stat(s.scope.Files(), dir); err != nil {
+		return nil, &discover.Unrenderable{Cause: "its repoURL is a placeholder"}
+	}
+	return s.scope.Files(), nil
 }
 
 // nearestOr suggests the neighbour whose name is most like one that is missing.
