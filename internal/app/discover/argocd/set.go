@@ -84,8 +84,10 @@ func nameFolders(ctx context.Context, scope *discover.Scope, template *applicati
 		if isTemplated {
 			dir, _ = path.Split(dir)
 		}
-		if s.Chart == "" && s.Path != "" {
-			_, _ = scope.Source(ctx, s.RepoURL, "", path.Clean(dir)) // Only a folder of this repository can change.
+		dir = path.Clean(dir)
+		// Only a folder of this repository can change, so no other is worth a fetch.
+		if _, err := fs.Stat(scope.Files(), dir); err == nil && s.Path != "" && !strings.Contains(s.RepoURL, "{{") {
+			_, _ = scope.Source(ctx, s.RepoURL, "", dir)
 		}
 	}
 }
