@@ -157,7 +157,9 @@ func (h *handler) judge(ctx context.Context, c *call, change *proposal.Decoded) 
 	if err := c.checked(sight.Err()); err != nil {
 		return nil, err
 	}
-	return change.Verdict(judged.Output, judged.Merged()), nil
+	verdict := change.Verdict(judged.Output, judged.Merged())
+	change.AddRepeats(verdict, h.Service.Severity)
+	return verdict, nil
 }
 
 func (h *handler) read(ctx context.Context, body []byte, namespace string) (*proposal.Decoded, error) {
