@@ -15,6 +15,9 @@ type Set struct {
 	Skipped []string
 	// Empty names the files that hold nothing, as a command that failed leaves them.
 	Empty []string
+	// EmptyLists names the files that hold only a List with no items. kubectl get
+	// prints that when there is nothing, and also when it may not read.
+	EmptyLists []string
 	// Unclear has what was found in a folder and may stand in the place of
 	// manifests, such as an error message or a link that leads nowhere.
 	Unclear []*Error
@@ -51,6 +54,9 @@ func (s *Set) add(name string, how reach, file parsed) error {
 	case how == reachUnlisted:
 		s.Skipped = append(s.Skipped, name)
 	case file.manifest && !file.plainKustomization, how == reachNamed && len(file.faults) > 0:
+		if len(file.documents)+len(file.faults) == 0 {
+			s.EmptyLists = append(s.EmptyLists, name)
+		}
 		s.Documents = append(s.Documents, file.documents...)
 		return file.err()
 	case file.unclear != nil:
