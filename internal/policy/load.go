@@ -73,7 +73,7 @@ func unusedFiles(set manifest.Set) []error {
 	unexpected := func(files []string) []string {
 		return slices.DeleteFunc(slices.Clone(files), func(file string) bool { return companion.MatchString(filepath.ToSlash(file)) })
 	}
-	report(slices.Concat(set.Empty, unexpected(set.Skipped)), "the file holds no Policy", "restore its content, or leave it out of --policy")
+	report(slices.Concat(set.Empty, set.EmptyLists, unexpected(set.Skipped)), "the file holds no Policy", "restore its content, or leave it out of --policy")
 	report(unexpected(set.Other), "policies are read only from .yaml, .yml and .json files", "rename the file, or move it out of the folder")
 	report(set.Unlisted, "the folder's kustomization does not list this file", "list it, or move it out of the folder")
 	return errs

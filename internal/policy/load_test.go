@@ -23,6 +23,7 @@ func TestNoFileInAPolicyFolderIsPassedOver(t *testing.T) {
 		{"kustomization.yaml", "resources: [a.yaml]", ""},
 		{"kustomization.yaml", "resources: []", "does not list this file"},
 		{"b.yaml", "", "holds no Policy"},
+		{"b.yaml", "apiVersion: v1\nitems: []\nkind: List\n", "holds no Policy"},
 		{"b.yaml", "# spec:\n", "holds no Policy"},
 		{"b.yaml", "rules:\n- expression: 'true'\n", "holds no Policy"},
 		{"b.yaml", "404: Not Found", "an error message"},

@@ -68,7 +68,7 @@ func checkFiles(p parsed, r, accepted *revision) error {
 			return unclear
 		}
 	}
-	for _, name := range p.Empty {
+	for _, name := range slices.Concat(p.Empty, p.EmptyLists) {
 		if !strings.HasPrefix(path.Base(name), "values") { // Many charts have no values.
 			return &manifest.Error{File: name, Cause: "the file is empty, as a failed build leaves it, and may have held policies", Fix: "restore the file, or remove it"}
 		}

@@ -48,6 +48,7 @@ func TestJunkIsNoRemoval(t *testing.T) {
 		"a slip in kind":          {body: a + strings.Replace(b, "kind: Policy", "kind: Polciy", 1), want: "is not a Policy"},
 		"a file that is a Status": {body: withB(status), want: "API server's error"},
 		"an empty file":           {body: withB(""), want: "r-2/b.yaml"},
+		"a file with no items":    {body: withB("apiVersion: v1\nitems: []\nkind: List\n"), want: "r-2/b.yaml"},
 		"a Git LFS pointer":       {body: withB("version https://git-lfs.github.com/spec/v1\noid sha256:ab\nsize 12\n"), want: "r-2/b.yaml"},
 		"an error page":           {body: withB("<html>Bad Gateway</html>"), want: "r-2/b.yaml"},
 		"only a comment left":     {body: withB("# Source: chart/b.yaml\n"), want: "held the Policy b", needsHistory: true},
