@@ -72,7 +72,7 @@ func rename(set *manifest.Set, err error, to func(name string) string) error {
 	for i, doc := range set.Documents {
 		set.Documents[i].Origin = doc.Origin.Renamed(local)
 	}
-	for _, names := range [][]string{set.Skipped, set.Empty, set.Unlisted, set.EmptyFolders, set.Other} {
+	for _, names := range [][]string{set.Skipped, set.Empty, set.EmptyLists, set.Unlisted, set.EmptyFolders, set.Other} {
 		for i, name := range names {
 			names[i] = to(name)
 		}

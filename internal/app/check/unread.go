@@ -37,6 +37,9 @@ func (in *input) noteState(paths []string, set manifest.Set) {
 		return
 	}
 	in.noteUnread("the state", set)
+	for _, path := range set.EmptyLists {
+		in.gap("what the state should have in %s: it is a List with no items, which a kubectl get that fails leaves too", path)
+	}
 	in.noteSwallowed(set.Documents)
 }
 
@@ -52,7 +55,7 @@ func (in *input) gap(format string, args ...any) {
 // trace of a command that failed than a wish to prune everything. Only git can
 // show that the files were removed on purpose.
 func (r Request) failedUpstream(written manifest.Set) bool {
-	return len(r.BaseFiles) > 0 || len(written.Empty)+len(written.Unclear) > 0
+	return len(r.BaseFiles) > 0 || len(written.Empty)+len(written.EmptyLists)+len(written.Unclear) > 0
 }
 
 // emptyChange explains where the documents may have gone.
