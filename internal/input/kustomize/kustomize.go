@@ -189,9 +189,14 @@ var quotedInput = regexp.MustCompile("(?s)`.*`|\\[patch: .*\\]|map\\[.*\\]|\\{.*
 	// It also quotes a generator's literals, and a value that a slip has made an alias or a key.
 	`literal sources .*|'[^']*' referenced|"[^" ][^"]*[ :=][^"]*"`)
 
+// generatorPair matches the failure to read a generator's file that is given as
+// KEY=text. The text may be a value that belongs under literals.
+var generatorPair = regexp.MustCompile(`(?s)(file sources|env source files): \[[^\]]*=.*`)
+
 // explain puts our own reader's findings first: they have lines, and are the
 // likely cause.
 func (r *recorder) explain(file, failure string) error {
+	failure = generatorPair.ReplaceAllString(failure, "a generator cannot read one of its $1; correct the path, or move a KEY=value pair to literals")
 	cause, _, _ := strings.Cut(quotedInput.ReplaceAllString(failure, "…"), "\n")
 	r.failure = withoutCredentials(strings.ReplaceAll(cause, r.mountPoint+string(filepath.Separator), ""))
 	fault := &manifest.Error{File: file, Cause: "cannot be built: " + r.failure, Fix: "see the whole error with: kubectl kustomize " + r.dir}
