@@ -139,7 +139,11 @@ func findEntries(scope *discover.Scope) (entries []entry) {
 	if len(entries) == 0 && !slices.ContainsFunc(l.kustomizations, l.readsThisRepository) {
 		return nil
 	}
-	for _, dir := range l.orphanFolders() {
+	orphans := l.orphanFolders()
+	if len(entries) > 0 || slices.ContainsFunc(orphans, l.looksLikeCluster) {
+		orphans = slices.DeleteFunc(orphans, l.isLeftOver)
+	}
+	for _, dir := range orphans {
 		if !slices.ContainsFunc(entries, func(e entry) bool { return e.dir() != "." && holds(e.dir(), dir) }) {
 			e := inferredEntry(dir, bootstrapName)
 			e.elsewhere = l.appliedBelow(dir)

@@ -41,6 +41,9 @@ func TestEntryPoints(t *testing.T) {
 			"clusters/prod/tenants.yaml": kustomizationOf("tenants", "./tenants"),
 			"tenants/kustomization.yaml": "resources: []", "tenants/apps.yaml": apps,
 		}, []string{"prod flux-system", "prod tenants"}},
+		"a definition that no cluster takes": {files{
+			"clusters/prod/apps.yaml": apps, "apps/retired/sync.yaml": kustomizationOf("retired", "./apps/prod"), "management/apps.yaml": apps,
+		}, []string{"management apps", "management flux-system", "prod apps", "prod flux-system"}},
 		"a broken parent": {files{
 			"clusters/prod/tenants.yaml": kustomizationOf("tenants", "./tenants"),
 			"tenants/kustomization.yaml": "resources: [", "tenants/apps.yaml": apps,

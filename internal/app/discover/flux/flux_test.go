@@ -16,6 +16,14 @@ import (
 
 type files map[string]string
 
+func (f files) tree() fstest.MapFS {
+	tree := fstest.MapFS{}
+	for name, text := range f {
+		tree[name] = &fstest.MapFile{Data: []byte(text)}
+	}
+	return tree
+}
+
 const ownURL = "ssh://git@git.example/shop/deploy"
 
 func object(apiVersion, kind, name, body string) string {
@@ -61,11 +69,7 @@ const sops = "\nsops: {mac: " + ciphertext + "}"
 // walk gives the applications by destination and name.
 func walk(t *testing.T, repository files) map[string]*discover.Rendered {
 	t.Helper()
-	tree := fstest.MapFS{}
-	for name, text := range repository {
-		tree[name] = &fstest.MapFile{Data: []byte(text)}
-	}
-	found, err := discover.Walk(t.Context(), tree, discover.Options{
+	found, err := discover.Walk(t.Context(), repository.tree(), discover.Options{
 		Tools: []discover.Tool{Tool{}}, URLs: []string{ownURL}, Branches: discover.Branches{Default: "main"}, NoFetch: true,
 	})
 	require.NoError(t, err)

@@ -164,7 +164,8 @@ func (l *layout) orphanFolders() []string {
 	}
 	var orphans []string
 	for _, k := range l.kustomizations {
-		if !l.isReached(k.Origin.File()) {
+		// One without a source is a patch.
+		if k.spec.SourceRef.Name != "" && !l.isReached(k.Origin.File()) {
 			orphans = append(orphans, k.Origin.File())
 		}
 	}
@@ -218,11 +219,31 @@ func (l *layout) isComponent(dir string) bool {
 // bootstrapped returns the folder around dir that has a bootstrap's files, or dir.
 func (l *layout) bootstrapped(dir string) string {
 	for outer := dir; outer != "."; outer = path.Dir(outer) {
-		if slices.ContainsFunc(l.below(path.Join(outer, bootstrapName)), func(name string) bool { return strings.HasPrefix(path.Base(name), "gotk-") }) {
+		if l.hasBootstrap(outer) {
 			return outer
 		}
 	}
 	return dir
+}
+
+func (l *layout) hasBootstrap(dir string) bool {
+	return slices.ContainsFunc(l.below(path.Join(dir, bootstrapName)), func(name string) bool { return strings.HasPrefix(path.Base(name), "gotk-") })
+}
+
+func (l *layout) looksLikeCluster(dir string) bool {
+	return strings.Contains("/"+dir, "/clusters/") || l.hasBootstrap(dir)
+}
+
+// isLeftOver reports whether a folder lies among what clusters apply. Its
+// Kustomizations are then ones that no cluster has taken up, and no cluster's own.
+func (l *layout) isLeftOver(dir string) bool {
+	top, _, _ := strings.Cut(dir, "/")
+	for name := range l.reached {
+		if holds(top, name) {
+			return !l.looksLikeCluster(dir)
+		}
+	}
+	return false
 }
 
 // appliedBelow returns the paths of Kustomizations that lie in a folder.

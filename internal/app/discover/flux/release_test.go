@@ -1,10 +1,21 @@
 package flux
 
 import (
+	"archive/tar"
+	"compress/gzip"
+	"errors"
+	"io"
+	"net/http"
+	"net/http/httptest"
 	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/preroll-dev/preroll/internal/app/discover"
+	"github.com/preroll-dev/preroll/internal/input/helm"
+	"github.com/preroll-dev/preroll/internal/input/remote"
 )
 
 const ownChart = "chart: {spec: {chart: ./chart, sourceRef: {kind: GitRepository, name: flux-system}}}"
@@ -115,4 +126,29 @@ func TestReleaseFaults(t *testing.T) {
 	} {
 		requireFault(t, render(t, definitions, chart()), want)
 	}
+}
+
+func TestChartOfAHelmRepository(t *testing.T) {
+	packed := chart()
+	packed["chart/production.yaml"] = packed["values/production.yaml"]
+	delete(packed, "values/production.yaml")
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if r.URL.Path == "/index.yaml" {
+			_, _ = io.WriteString(w, "apiVersion: v1\nentries:\n  web:\n  - name: web\n    version: 1.0.0\n    urls: [web.tgz]\n")
+			return
+		}
+		compressed := gzip.NewWriter(w)
+		archive := tar.NewWriter(compressed)
+		assert.NoError(t, errors.Join(archive.AddFS(packed.tree()), archive.Close(), compressed.Close()))
+	}))
+	defer server.Close()
+	client := remote.New(remote.Options{CacheDir: t.TempDir()})
+	defer client.Close()
+	found, err := discover.Walk(t.Context(), files{"prod/sync.yaml": bootstrap("./prod") + source("HelmRepository", "charts", "{url: '"+server.URL+"'}") +
+		releaseOf("chart: {spec: {chart: web, version: 1.x, valuesFiles: [production.yaml], sourceRef: {kind: HelmRepository, name: charts}}}", "values: {replicas: 8}"),
+	}.tree(), discover.Options{Tools: []discover.Tool{Tool{}}, URLs: []string{ownURL}, Branches: discover.Branches{Default: "main"}, Charts: helm.NewLoader(client)})
+	require.NoError(t, err)
+	require.Len(t, found, 2)
+	assert.Equal(t, `8 "other:v5"`, valueIn(t, found[1], "app", "spec.replicas")+" "+valueIn(t, found[1], "app", image))
+	assert.Equal(t, "prod/sync.yaml:20", where(found[1], 0, "spec.replicas"))
 }
