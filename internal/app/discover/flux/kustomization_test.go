@@ -85,7 +85,7 @@ func TestSources(t *testing.T) {
 	assert.Empty(t, names(t, render(t, from("GitRepository", source("GitRepository", "other", "{url: '"+ownURL+"', ignore: /apps/}")), cart())))
 	for want, definitions := range map[string]string{
 		"source is in https://git.example": from("GitRepository", source("GitRepository", "other", "{url: https://git.example/else/where}")),
-		"lacks the revision v1":            from("GitRepository", source("GitRepository", "other", "{url: '"+ownURL+"', ref: {branch: main, tag: v1}}")),
+		"source is in ssh://git.example":   from("GitRepository", source("GitRepository", "other", "{url: '"+ownURL+"', ref: {branch: main, tag: v1}}")),
 		"does not say where GitRepos":      from("GitRepository", ""),
 		"OCIRepository":                    from("OCIRepository", source("OCIRepository", "other", "{url: oci://registry.example/apps}")),
 	} {

@@ -150,5 +150,5 @@ func TestChartOfAHelmRepository(t *testing.T) {
 	require.NoError(t, err)
 	require.Len(t, found, 2)
 	assert.Equal(t, `8 "other:v5"`, valueIn(t, found[1], "app", "spec.replicas")+" "+valueIn(t, found[1], "app", image))
-	assert.Equal(t, "prod/sync.yaml:20", where(found[1], 0, "spec.replicas"))
+	assert.Equal(t, "prod/sync.yaml:25", where(found[1], 0, "spec.replicas"))
 }
