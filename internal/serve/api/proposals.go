@@ -172,14 +172,18 @@ func (h *handler) read(ctx context.Context, body []byte, namespace string) (*pro
 	if err := errors.Join(writtenErr, deletedErr); err != nil {
 		return nil, err
 	}
-	return proposal.New(ctx, h.Pipeline.Catalog(), written, deleted, p.Namespace)
+	change, err := proposal.New(ctx, h.Pipeline.Catalog(), written.Documents, deleted.Documents, p.Namespace)
+	if err != nil {
+		return nil, err
+	}
+	change.NoteEmpty(slices.Concat(written.Empty, deleted.Empty))
+	return change, nil
 }
 
-func parse(ctx context.Context, files []apiclient.File) ([]manifest.Document, error) {
+func parse(ctx context.Context, files []apiclient.File) (manifest.Set, error) {
 	streams := make([]manifest.File, len(files))
 	for i, f := range files {
 		streams[i] = manifest.File{Name: f.Name, Data: []byte(f.Content)}
 	}
-	set, err := manifest.ParseFiles(ctx, streams)
-	return set.Documents, err
+	return manifest.ParseFiles(ctx, streams)
 }

@@ -51,6 +51,7 @@ func TestBodies(t *testing.T) {
 		{`{"apiVersion": "v1", "kind": "List", "items": [{"apiVersion": "v1", "kind": "Secret", "metadata": {"name": "a"}}]}`, 200, `"ignored": 1`},
 		{`{"apiVersion": "preroll.dev/v1", "kind": "Proposal", "namespace": "shop", ` + deletion + `}`, 422, "service-missing"},
 		{`{` + deletion + `}`, 200, `"deletions": 1`},
+		{`{"files": [{"name": "a.yaml", "content": ""}], ` + deletion + `}`, 200, "a.yaml: there are no documents in it"},
 		{"", 400, "no documents"},
 		{"a: [", 400, "request:1"},
 		{`{"apiVersion": "preroll.dev/v2", "kind": "Proposal", "new": 1}`, 400, "only proposals of apiVersion preroll.dev/v1"},
