@@ -163,6 +163,16 @@ func TestBuildsShareNoSchema(t *testing.T) {
 	group.Wait()
 }
 
+func TestStopWorkersWaitsForThem(t *testing.T) {
+	_, err := Build(t.Context(), inMemory(map[string]string{"kustomization.yaml": withCart}), ".")
+	require.NoError(t, err)
+	idle := <-workers.idle
+	workers.idle <- idle
+	StopWorkers()
+	assert.NotNil(t, idle.process.ProcessState)
+	assert.Empty(t, workers.idle)
+}
+
 func TestRunawayBuildEndsAlone(t *testing.T) {
 	const double = "- {source: {kind: Deployment, fieldPath: spec.template.spec.containers.0.image}, targets: [{select: {kind: Deployment}, " +
 		"fieldPaths: [spec.template.spec.containers.0.image], options: {delimiter: ':', index: -1}}]}\n"

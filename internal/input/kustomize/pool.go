@@ -50,6 +50,26 @@ func startWorker() (*worker, error) {
 	return &worker{process: process, in: gob.NewEncoder(in), out: gob.NewDecoder(out)}, process.Start()
 }
 
+func (w *worker) kill() { _ = w.process.Process.Kill() } // It may have exited.
+
+func (w *worker) end() {
+	w.kill()
+	_ = w.process.Wait() // It was killed.
+}
+
+// StopWorkers ends the idle workers. A program calls it before it exits, so that
+// they count towards its resource usage and leave no zombies in a container.
+func StopWorkers() {
+	for {
+		select {
+		case w := <-workers.idle:
+			w.end()
+		default:
+			return
+		}
+	}
+}
+
 var errTimeLimit = errors.New("the time limit of a build")
 
 // run has a worker do a job, and returns its last message. The worker is killed
@@ -71,15 +91,13 @@ func (p pool) run(ctx context.Context, j job, answer func(question, string) toWo
 	}
 	ctx, cancel := context.WithTimeoutCause(ctx, buildTimeout, errTimeLimit)
 	defer cancel()
-	kill := func() { _ = w.process.Process.Kill() } // It may have exited.
-	spare := context.AfterFunc(ctx, kill)
+	spare := context.AfterFunc(ctx, w.kill)
 	end, err = w.converse(j, answer)
 	if spare() && err == nil && end.MemoryLimit == 0 {
 		p.idle <- w
 		return end, nil
 	}
-	kill()
-	_ = w.process.Wait() // It was killed.
+	w.end()
 	if err != nil && ctx.Err() == nil {
 		return fromWorker{Err: errCrashed.Error()}, nil
 	}
