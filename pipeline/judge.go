@@ -59,8 +59,8 @@ func (j *judge) outcome(key stores.Key) Outcome {
 		return !f.IsError() && said[finding.StatementOf(f)] && !out.Plan.Starts() && !urgent[finding.IdentityOf(f)]
 	})
 	for f := range out.all() {
+		locate(f, object, change.After, j.changed) // It goes by the class, which raising changes.
 		p.raise(f, change.SpecEdited())
-		locate(f, object, change.After, j.changed)
 	}
 	return out
 }
