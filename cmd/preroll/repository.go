@@ -5,7 +5,6 @@ import (
 	"io"
 	"log"
 	"os"
-	"path/filepath"
 
 	"github.com/spf13/cobra"
 
@@ -63,10 +62,7 @@ func (f *repositoryFlags) read(command *cobra.Command, work func(*repository.Rep
 func openRepository(command *cobra.Command, rules *pipeline.Pipeline, options repository.Options) (*repository.Repository, error) {
 	// Helm's warnings go to the standard logger, and quote values.
 	log.SetOutput(io.Discard)
-	options.CacheDir, options.Program = os.Getenv("PREROLL_CACHE_DIR"), programID()
-	if dir, err := os.UserCacheDir(); err == nil && options.CacheDir == "" {
-		options.CacheDir = filepath.Join(dir, "preroll")
-	}
+	options.Program = programID()
 	return repository.Open(command.Context(), rules, options)
 }
 

@@ -153,7 +153,9 @@ func byCause(findings []validation.Finding) []validation.Finding {
 	}
 	merged, first := []validation.Finding{}, map[cause]int{}
 	for _, f := range findings {
-		key := cause{f.Rule, repository.Cause(f), f.Severity, f.Field, f.File, f.Line}
+		// Overlays put what one line says into several namespaces.
+		message := strings.ReplaceAll(repository.Cause(f), " "+f.Object.Namespace+"/", " ")
+		key := cause{f.Rule, message, f.Severity, f.Field, f.File, f.Line}
 		if at, seen := first[key]; seen && f.File != "" {
 			merged[at].Also = append(merged[at].Also, validation.Occurrence{ObjectRef: f.Object, Application: f.Application, Destination: f.Destination})
 			continue

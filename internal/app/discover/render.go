@@ -24,6 +24,8 @@ type Rendered struct {
 	Output
 	// Err says why there is no Output.
 	Err error
+	// Twins are other definitions under the same ID. They may not be rendered.
+	Twins []*Rendered
 
 	render *render
 	tool   Tool
@@ -84,6 +86,11 @@ func (r *Rendered) run(ctx context.Context, tracing []*render) *render {
 	}
 	application := r.tracedApplication(ctx, tracing)
 	output, err := renderSafely(ctx, application, scope)
+	if cause := scope.unreadSubmodule(err != nil); cause != "" && err != nil {
+		err = &Unrenderable{Cause: cause}
+	} else if cause != "" {
+		output.Missing = append(output.Missing, cause)
+	}
 	if err != nil || len(output.Missing) > 0 {
 		// It may have stopped early, so anything in its folders counts as an input.
 		for _, dir := range scope.folders {
@@ -184,6 +191,11 @@ func (r *Rendered) Traced(ctx context.Context) *Rendered {
 // TracedDocument is Traced for one of the Documents.
 func (r *Rendered) TracedDocument(ctx context.Context, index int) manifest.Document {
 	return r.tracedDocument(ctx, index, nil)
+}
+
+// DefinitionOrigin tells where the Definition was written.
+func (r *Rendered) DefinitionOrigin(ctx context.Context) *manifest.Origin {
+	return r.tracedApplication(ctx, nil).Definition.Origin
 }
 
 // File names the file or folder that defines the application, or else the nearest

@@ -28,7 +28,8 @@ type Scope struct {
 	mu     sync.Mutex
 	inputs map[question]string
 	// folders are the paths that were named to Source.
-	folders []string
+	folders       []string
+	remoteFolders []remoteFolder
 	// fetched is whether anything came from the network, and private whether
 	// anything was read that must not be cached on disk.
 	fetched, private bool

@@ -195,7 +195,38 @@ func (s *Scope) Source(ctx context.Context, address, revision, dir string) (File
 	case err != nil:
 		return nil, err
 	}
+	if tree, is := files.(withSubmodules); is {
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		s.remoteFolders = append(s.remoteFolders, remoteFolder{tree, dir})
+	}
 	return asFiles(files), nil
+}
+
+// withSubmodules are files among which a submodule that was not fetched seems empty.
+type withSubmodules interface {
+	// Unread names those that were looked into.
+	Unread() []string
+}
+
+type remoteFolder struct {
+	files withSubmodules
+	dir   string
+}
+
+// unreadSubmodule returns the cause if a submodule of a fetched repository may be
+// why a render lacks something, or has failed.
+func (s *Scope) unreadSubmodule(failed bool) string {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, folder := range s.remoteFolders {
+		for _, name := range folder.files.Unread() {
+			if failed || folder.dir == "." || strings.HasPrefix(name+"/", folder.dir+"/") || strings.HasPrefix(folder.dir, name+"/") {
+				return "the submodule " + name + " of a remote repository is not fetched"
+			}
+		}
+	}
+	return ""
 }
 
 // seemsHere reports whether this repository has a source's folder, and the project

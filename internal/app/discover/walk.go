@@ -104,7 +104,7 @@ type round struct {
 // tree is a root with all that it leads to.
 type tree struct {
 	members []*Rendered
-	ids     map[string]bool
+	byID    map[string]*Rendered
 }
 
 func (w *round) run(ctx context.Context) error {
@@ -166,7 +166,7 @@ func (w *round) grow(ctx context.Context, roots []*Rendered) ([]*tree, error) {
 	treeOf := map[*Rendered]*tree{}
 	trees := make([]*tree, len(roots))
 	for i, root := range roots {
-		trees[i] = &tree{members: []*Rendered{root}, ids: map[string]bool{root.ID: true}}
+		trees[i] = &tree{members: []*Rendered{root}, byID: map[string]*Rendered{root.ID: root}}
 		treeOf[root] = trees[i]
 	}
 	for generation, depth := roots, 1; len(generation) > 0; depth++ {
@@ -176,14 +176,28 @@ func (w *round) grow(ctx context.Context, roots []*Rendered) ([]*tree, error) {
 		}
 		generation = nil
 		for _, child := range children {
-			// An application that manages itself, or its parent, ends here.
-			if t := treeOf[child.Parent]; !t.ids[child.ID] {
-				t.ids[child.ID], t.members, treeOf[child] = true, append(t.members, child), t
-				generation = append(generation, child)
+			t := treeOf[child.Parent]
+			if first := t.byID[child.ID]; first != nil {
+				first.noteTwin(child)
+				continue
 			}
+			t.byID[child.ID], t.members, treeOf[child] = child, append(t.members, child), t
+			generation = append(generation, child)
 		}
 	}
 	return trees, nil
+}
+
+// noteTwin passes over an application that manages itself, or one of its parents.
+func (r *Rendered) noteTwin(other *Rendered) {
+	for parent := other.Parent; parent != nil; parent = parent.Parent {
+		if parent.ID == r.ID {
+			return
+		}
+	}
+	if digestOfDefinition(r) != digestOfDefinition(other) {
+		r.Twins = append(r.Twins, other)
+	}
 }
 
 // render returns the children of a generation.
@@ -275,7 +289,7 @@ func (c *coverage) has(root *Rendered) bool {
 func outermost(trees []*tree) (members, all []*Rendered) {
 	slices.SortStableFunc(trees, func(a, b *tree) int { return len(b.members) - len(a.members) })
 	var covered coverage
-	taken := map[string]bool{}
+	taken := map[string]*Rendered{}
 	for _, t := range trees {
 		if covered.has(t.members[0]) {
 			continue
@@ -283,8 +297,10 @@ func outermost(trees []*tree) (members, all []*Rendered) {
 		covered.add(t)
 		all = append(all, t.members...)
 		for _, member := range t.members {
-			if !taken[member.ID] {
-				taken[member.ID], members = true, append(members, member)
+			if first := taken[member.ID]; first != nil {
+				first.noteTwin(member)
+			} else {
+				taken[member.ID], members = member, append(members, member)
 			}
 		}
 	}

@@ -229,3 +229,22 @@ func TestCanonical(t *testing.T) {
 		}
 	}
 }
+
+// hollow is a remote repository whose folder vendor is a submodule.
+type hollow struct{ fstest.MapFS }
+
+func (hollow) Unread() []string                                        { return []string{"vendor"} }
+func (hollow) Pinned(context.Context, string) (fs.FS, string, error)   { return nil, "", nil }
+func (hollow) Local(context.Context, string, string) (fs.FS, error)    { return nil, nil }
+func (h hollow) Remote(context.Context, string, string) (fs.FS, error) { return h, nil }
+
+func TestARemoteSubmoduleIsNotTakenForEmpty(t *testing.T) {
+	remote := hollow{fstest.MapFS{"vendor": {Mode: fs.ModeDir}, "own/map.yaml": {Data: []byte(object("ConfigMap", "a", "1"))}}}
+	f := files{"apps.yaml": app("top", "vendor", "revision: v1") + "---\n" + app("deep", "vendor/deep", "revision: v1") + "---\n" + app("own", "own", "revision: v1")}
+	found, _ := f.walk(t, discover.Options{Sources: remote})
+	assert.Len(t, found["top"].Missing, 1)
+	cause, _ := found["deep"].Unrenderable()
+	assert.Contains(t, cause, "the submodule vendor")
+	assert.Empty(t, found["own"].Missing)
+	assert.Equal(t, "apps.yaml", found["own"].Documents[0].Origin.File(), "a finding must point into this repository")
+}

@@ -49,6 +49,7 @@ func (r *Repository) Compare(ctx context.Context) (*Change, error) {
 		if p.selected && p.after != nil && (p.touched() || edits.any && p.after.Generator && p.after.Definition.JSON != nil) {
 			change.noteSource(p, r.work)
 		}
+		change.noteTwins(ctx, p)
 		if !p.latest().Generator {
 			byDestination[p.latest().Destination] = append(byDestination[p.latest().Destination], p)
 		}
@@ -128,7 +129,11 @@ func (r *Repository) walkBoth(ctx context.Context) (before, after []*discover.Re
 		if after, err = r.walk(ctx, r.work.Tree, "the work tree", folders); err != nil {
 			return nil, nil, err
 		}
-		if before, err = r.walk(ctx, r.base.tree, r.base.label(), folders); err != nil {
+		known := r.installations.Len()
+		if before, err = r.walk(ctx, r.base.tree, r.base.label(), folders); err == nil && r.installations.Len() > known {
+			after, err = r.walk(ctx, r.work.Tree, "the work tree", folders)
+		}
+		if err != nil {
 			return nil, nil, err
 		}
 		if folders {

@@ -9,7 +9,6 @@ import (
 	"github.com/preroll-dev/preroll/internal/app/discover"
 	"github.com/preroll-dev/preroll/internal/base/finding"
 	"github.com/preroll-dev/preroll/internal/input/manifest"
-	"github.com/preroll-dev/preroll/pkg/plan"
 	"github.com/preroll-dev/preroll/pkg/validation"
 )
 
@@ -53,7 +52,7 @@ func failures(p *pair, files fs.FS) (findings []validation.Finding) {
 	for _, cause := range causes(now.Err) {
 		f := findingOf(finding.SourceFailed, now)
 		d := now.Definition
-		f.Object = plan.ObjectRef{APIVersion: d.APIVersion, Kind: d.Kind, Namespace: d.Namespace, Name: d.Name}
+		f.Object = refOf(d)
 		f.Message, f.Fix = cause.Cause, cause.Fix
 		if _, err := fs.Stat(files, cause.File); err == nil {
 			f.File, f.Line = cause.File, cause.Line

@@ -27,8 +27,10 @@ type Object struct {
 }
 
 // Ref names the object.
-func (o *Object) Ref() plan.ObjectRef {
-	return plan.ObjectRef{APIVersion: o.APIVersion, Kind: o.Kind, Namespace: o.Namespace, Name: o.Name}
+func (o *Object) Ref() plan.ObjectRef { return refOf(o.Document) }
+
+func refOf(d manifest.Document) plan.ObjectRef {
+	return plan.ObjectRef{APIVersion: d.APIVersion, Kind: d.Kind, Namespace: d.Namespace, Name: d.Name}
 }
 
 // Location finds a field. For an object from the cache it has to render again.

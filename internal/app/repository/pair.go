@@ -82,6 +82,7 @@ type matcher struct {
 
 func match(ctx context.Context, before, after []*discover.Rendered, broken map[string]bool) []*pair {
 	m := matcher{before: byID(before), after: byID(after), gone: map[string]*pair{}, broken: broken}
+	before = m.dropStandIns(before, after)
 	m.dropStrays(ctx, before, after)
 	var pairs []*pair
 	// Parents come first, so a child finds what has become of its own.
@@ -117,6 +118,31 @@ func byID(applications []*discover.Rendered) map[string]*discover.Rendered {
 		found[a.ID] = a
 	}
 	return found
+}
+
+// dropStandIns forgets the roots of the base that were such only because their parent
+// failed, if it now makes something else of their files. They never ran as written.
+func (m matcher) dropStandIns(before, after []*discover.Rendered) []*discover.Rendered {
+	parents, files := map[*discover.Rendered]bool{}, map[string]bool{}
+	for _, now := range after {
+		if now.Parent == nil || parents[now.Parent] {
+			continue
+		}
+		parents[now.Parent] = true
+		if old := m.before[now.Parent.ID]; old != nil && old.Err != nil {
+			for _, name := range now.Parent.Read() {
+				files[name] = true
+			}
+		}
+	}
+	return slices.DeleteFunc(slices.Clone(before), func(old *discover.Rendered) bool {
+		now := m.after[old.ID]
+		standsIn := old.Parent == nil && files[old.File()] && (now == nil || now.Parent != nil && !sameContent(old.Definition, now.Definition))
+		if standsIn || old.Parent != nil && m.before[old.Parent.ID] == nil {
+			delete(m.before, old.ID)
+		}
+		return m.before[old.ID] == nil
+	})
 }
 
 // dropStrays forgets the roots that are such only because their parent has stopped

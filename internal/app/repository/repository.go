@@ -33,9 +33,8 @@ type Options struct {
 	Tracked bool
 	// Config, if set, replaces the project file, and is trusted.
 	Config *config.Config
-	// CacheDir keeps renders between runs, unless it is empty. Program tells one
-	// build of this program from another.
-	CacheDir, Program string
+	// Program tells one build of this program from another, for the cache.
+	Program string
 	// Step is told what slow work begins.
 	Step func(what string)
 }
@@ -52,10 +51,15 @@ type Repository struct {
 	work     *git.WorkTree
 	base     base
 	sources  *sources
-	urls     []string
-	declared []manifest.Document
-	cache    *discover.Cache
-	gaps     []validation.Gap
+	// installations are learnt by one walk, and hold for the next.
+	installations discover.Installations
+	urls          []string
+	declared      []manifest.Document
+	cache         *discover.Cache
+	// cacheDir is removed on Close if it is temporary.
+	cacheDir  string
+	temporary bool
+	gaps      []validation.Gap
 	// optional, unless nil, picks the applications whose charts need not be fetched.
 	optional func(*discover.Rendered) bool
 }
@@ -72,9 +76,6 @@ func Open(ctx context.Context, rules *pipeline.Pipeline, options Options) (*Repo
 		return nil, fmt.Errorf("%w: %w", ErrNotFound, err)
 	}
 	r := &Repository{Options: options, rules: rules, clone: clone, cache: &discover.Cache{}}
-	if options.CacheDir != "" {
-		r.cache = discover.OpenCache(filepath.Join(options.CacheDir, "renders"), options.Program+"\x00"+clone.Top)
-	}
 	if err := r.open(ctx); err != nil {
 		r.Close()
 		return nil, err
@@ -86,6 +87,9 @@ func Open(ctx context.Context, rules *pipeline.Pipeline, options Options) (*Repo
 var ErrNotFound = errors.New("found no git repository")
 
 func (r *Repository) open(ctx context.Context) (err error) {
+	if err := r.openCache(); err != nil {
+		return err
+	}
 	r.Step("reading the repository")
 	scope := git.Everything
 	if r.clone.Committing() {
@@ -122,6 +126,9 @@ func (r *Repository) Close() {
 	if r.work != nil {
 		r.work.Close()
 	}
+	if r.temporary {
+		_ = os.RemoveAll(r.cacheDir) // The system clears what is left.
+	}
 }
 
 func (r *Repository) gap(format string, args ...any) {
@@ -134,7 +141,7 @@ func (r *Repository) walk(ctx context.Context, tree *git.Tree, label string, fol
 	options := discover.Options{
 		Tools: syncTools(), URLs: r.urls, Sources: r.sources, Charts: r.sources.charts, NoFetch: r.NoFetch, Cache: r.cache,
 		Branches: discover.Branches{Current: r.branches.Current, Target: r.base.target, Default: r.branches.Default},
-		Declared: r.declared, APIVersions: r.apiVersions(),
+		Declared: r.declared, Installations: &r.installations, APIVersions: r.apiVersions(),
 		Progress: func(done, found int) { r.Step(fmt.Sprintf("rendering %s: %d of %d applications", label, done, found)) },
 	}
 	if folders {

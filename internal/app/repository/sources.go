@@ -33,7 +33,7 @@ type pinned struct {
 }
 
 func newSources(r *Repository) *sources {
-	client := remote.New(remote.Options{NoFetch: r.NoFetch, CacheDir: r.CacheDir})
+	client := remote.New(remote.Options{NoFetch: r.NoFetch, CacheDir: r.cacheDir})
 	return &sources{repository: r, client: client, charts: helm.NewLoader(client), opened: map[[2]string]pinned{}}
 }
 
