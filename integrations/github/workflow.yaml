@@ -20,7 +20,6 @@ jobs:
       - id: preroll
         uses: preroll-dev/preroll@main # or your copy of it; pin a commit
         with:
-          files: manifests
           # A fork's token cannot write comments; the job summary holds the same report.
           comment: ${{ !github.event.pull_request.head.repo.fork }}
 
