@@ -75,14 +75,19 @@ func haveErrors(n int) string {
 	return "have errors"
 }
 
+func (o outlook) verb(assumed bool) string {
+	switch {
+	case assumed:
+		return "may "
+	case o.allowed:
+		return "will "
+	}
+	return "would "
+}
+
 // future says what a Rollout will do, or would do if the change were allowed.
 func (o outlook) future(trigger plan.Trigger, assumed bool) string {
-	verb := "would "
-	if assumed {
-		verb = "may "
-	} else if o.allowed {
-		verb = "will "
-	}
+	verb := o.verb(assumed)
 	switch trigger {
 	case plan.TriggerInitial:
 		return verb + "be created"
@@ -123,6 +128,8 @@ func effect(verdict *validation.Verdict) string {
 	switch {
 	case len(parts) > 0:
 		return strings.Join(parts, ", ") + "."
+	case len(verdict.Deleted) > 0:
+		return count(len(verdict.Deleted), "object") + " " + o.verb(false) + "be deleted."
 	case verdict.Allowed && len(verdict.Findings)+len(verdict.NotChecked) == 0:
 		return "No Rollout is affected."
 	}

@@ -63,6 +63,11 @@ func TestAnErrorOnOneDestinationLeavesTheOthersPlan(t *testing.T) {
 	assert.Contains(t, draw(t, Text, verdict, Options{}), "1 Rollout cannot proceed, 1 would update.")
 }
 
+func TestADeletionIsNotCalledNoEffect(t *testing.T) {
+	verdict := &validation.Verdict{Allowed: true, Deleted: []validation.Occurrence{{ObjectRef: rollout("cart")}}}
+	assert.Contains(t, draw(t, Text, verdict, Options{}), "1 object will be deleted.")
+}
+
 func TestAHundredApplicationsStayReadable(t *testing.T) {
 	verdict := repositoryVerdict(100, "a", "b", "c", "d", "e")
 	assert.Less(t, strings.Count(draw(t, Text, verdict, Options{}), "\n"), 90)
