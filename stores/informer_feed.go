@@ -107,7 +107,7 @@ func (f *feed) follow(ctx context.Context) error {
 	givenUp := following.Err() != nil
 	end()
 	if givenUp {
-		return nil
+		return nil //nolint:nilerr // The error only says that we ended the watch.
 	}
 	if apierrors.IsForbidden(err) && doubt == nil && !m.connected.Load() {
 		f.setState(feedUnreadable, version, "preroll may not list and watch "+from.String(), nil)

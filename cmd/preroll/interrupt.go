@@ -30,7 +30,7 @@ func interruptible(run func(*cobra.Command, []string) error) func(*cobra.Command
 		case <-ctx.Done():
 			endDescendants(os.Getpid())
 			select {
-			case <-done:
+			case <-done: //nolint:errcheck // The signal is the cause to report.
 			case <-time.After(cleanupGrace):
 			}
 		}

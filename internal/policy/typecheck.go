@@ -27,7 +27,7 @@ type size struct{ operations, wrappings, patternTerms int }
 
 func (s *size) add(e ast.Expr) {
 	computed := func(e ast.Expr) bool { return e.Kind() != ast.LiteralKind }
-	wraps := false
+	var wraps bool
 	switch e.Kind() {
 	case ast.ListKind:
 		wraps = slices.ContainsFunc(e.AsList().Elements(), computed)

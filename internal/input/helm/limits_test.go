@@ -111,7 +111,7 @@ func TestATemplateThatExplodesIsRefused(t *testing.T) {
 
 func TestARenderHasABudget(t *testing.T) {
 	_, err := render(t, printing(`{{ range 1000000000000 }}{{ if false }}`+strings.Repeat(`{{ 1 }}`, 1000)+`{{ end }}{{ end }}`), Options{})
-	requireRefusal(t, err, "20 million steps")
+	_ = requireRefusal(t, err, "20 million steps")
 }
 
 func TestATemplateCannotCallTheBudget(t *testing.T) {
@@ -152,7 +152,7 @@ func TestAChartThatExplodesIsRefused(t *testing.T) {
 				c.files["chart/Chart.yaml"] = &fstest.MapFile{Data: []byte(chartFile)}
 			}
 			_, err := render(t, c.files, Options{})
-			requireRefusal(t, err, c.cause)
+			_ = requireRefusal(t, err, c.cause)
 		})
 	}
 }

@@ -32,7 +32,7 @@ const workerVariable = "PREROLL_KUSTOMIZE_WORKER"
 
 // A worker starts here rather than in main, so that every program and test that
 // can call Build can also serve it.
-func init() {
+func init() { //nolint:gochecknoinits // See above.
 	if os.Getenv(workerVariable) != "" {
 		serve()
 	}

@@ -110,7 +110,7 @@ func (e entry) isBystander(files fs.FS, name string) bool {
 	if err == nil {
 		data, err = textfile.Decode(data)
 	}
-	return err == nil && !(bytes.Contains(data, []byte("apiVersion")) && bytes.Contains(data, []byte("metadata")))
+	return err == nil && (!bytes.Contains(data, []byte("apiVersion")) || !bytes.Contains(data, []byte("metadata")))
 }
 
 // findEntries takes the Kustomizations that a bootstrap has written or that
