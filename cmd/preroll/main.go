@@ -16,6 +16,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/preroll-dev/preroll/internal/app/report"
+	"github.com/preroll-dev/preroll/internal/input/kustomize"
 )
 
 const (
@@ -31,6 +32,7 @@ func main() {
 	// A second signal ends a process that is stuck.
 	context.AfterFunc(ctx, stop)
 	command, err := newRootCommand(os.Args[0]).ExecuteContextC(ctx)
+	kustomize.StopWorkers()
 	switch {
 	case err == nil:
 		return
