@@ -206,6 +206,6 @@ func (p *FileProvider) decode(ctx context.Context, documents []manifest.Document
 // snapshotFault refuses a snapshot. What it left out would count as absent here,
 // and its masked values would make every change look like an update.
 func snapshotFault(header manifest.Document) error {
-	file, line, _, _ := header.Origin.Locate("")
+	file, line := header.Origin.Line("")
 	return &manifest.Error{File: file, Line: line, Cause: "only `preroll check --state` reads a snapshot", Fix: "give manifests, or the output of kubectl get -o yaml"}
 }

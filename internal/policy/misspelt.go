@@ -49,6 +49,6 @@ func notAPolicy(doc manifest.Document) error {
 }
 
 func errorAt(doc manifest.Document, field plan.FieldPath, cause, fix string) error {
-	file, line, _, _ := doc.Origin.Locate(field)
+	file, line := doc.Origin.Line(field)
 	return &manifest.Error{File: file, Line: line, Cause: cause, Fix: fix}
 }

@@ -166,6 +166,6 @@ func (p *Decoded) Judge(ctx context.Context, service *proposalvalidator.Service)
 }
 
 func place(document manifest.Document) string {
-	file, line, _, _ := document.Origin.Locate("")
+	file, line := document.Origin.Line("")
 	return fmt.Sprintf("%s:%d", file, line)
 }

@@ -82,7 +82,7 @@ type Selector struct {
 
 // fault is an error at the object that asks for the edits, or else at file.
 func (e Edits) fault(file, cause, fix string) *manifest.Error {
-	at, line, _, _ := e.Origin.Locate(e.Field)
+	at, line := e.Origin.Line(e.Field)
 	return &manifest.Error{File: cmp.Or(at, file), Line: line, Cause: cause, Fix: fix}
 }
 

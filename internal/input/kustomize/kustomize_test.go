@@ -63,7 +63,8 @@ spec:
 	assert.Equal(t, "prod-cart", docs[0].Name)
 	assert.NotContains(t, string(docs[0].JSON), "annotations")
 	locate := func(doc int, field string) string {
-		file, line, _, text := docs[doc].Origin.Locate(plan.FieldPath(field))
+		location := docs[doc].Origin.Location(plan.FieldPath(field))
+		file, line, text := location.File, location.Line, location.Source
 		return fmt.Sprintf("%s:%d %s", file, line, strings.TrimSpace(text))
 	}
 	// The patch has moved its container to the front.

@@ -63,7 +63,7 @@ func TestApplyKeepsOrigins(t *testing.T) {
 	docs, err := Apply(t.Context(), parse(t, "cart.yaml", deployment), Edits{Patches: replace("/spec/minReadySeconds")})
 	require.NoError(t, err)
 	assert.Contains(t, string(docs[0].JSON), `"minReadySeconds":30`)
-	file, line, _, _ := docs[0].Origin.Locate("spec.replicas")
+	file, line := docs[0].Origin.Line("spec.replicas")
 	assert.Equal(t, "cart.yaml:6", fmt.Sprint(file, ":", line))
 
 	_, err = Apply(t.Context(), docs, Edits{Origin: application(t), Patches: replace("/no/such")})

@@ -57,7 +57,8 @@ func (log *editLog) tracer(kind string, names ...string) manifest.Tracer {
 func (log *editLog) inEdits(s subject) position {
 	origin := log.edits.Origin
 	at := func(field plan.FieldPath) position {
-		file, line, column, _ := origin.Locate(field)
+		location := origin.Location(field)
+		file, line, column := location.File, location.Line, location.Column
 		return position{file, line, column}
 	}
 	if setting := s.settingIn(log.edits); setting != "" {

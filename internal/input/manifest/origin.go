@@ -53,10 +53,10 @@ func (o *Origin) Location(field plan.FieldPath) validation.Location {
 	return o.locate(walk(o.start(), field.String()))
 }
 
-// Locate is Location without the end.
-func (o *Origin) Locate(field plan.FieldPath) (file string, line, column int, text string) {
+// Line returns just the file and the line of a field, for an Error.
+func (o *Origin) Line(field plan.FieldPath) (file string, line int) {
 	at := o.Location(field)
-	return at.File, at.Line, at.Column, at.Source
+	return at.File, at.Line
 }
 
 // locate takes the places from the top of the document to a field or, if the

@@ -43,7 +43,8 @@ func TestLocate(t *testing.T) {
 		"spec.containers[0].env[0].name":          "16:7     - name: PASSWORD",
 		"spec.containers[0].env[0].value":         "17:7       value: ***",
 	} {
-		file, line, column, text := docs[1].Origin.Locate(plan.FieldPath(field))
+		location := docs[1].Origin.Location(plan.FieldPath(field))
+		file, line, column, text := location.File, location.Line, location.Column, location.Source
 		assert.Equal(t, "in.yaml:"+want, fmt.Sprintf("%s:%d:%d %s", file, line, column, text), field)
 	}
 }
@@ -76,7 +77,7 @@ func TestLocateMasksSecrets(t *testing.T) {
 	} {
 		docs, err := Parse("in.yaml", []byte(header+test.body))
 		require.NoError(t, err)
-		_, _, _, text := docs[0].Origin.Locate(plan.FieldPath(test.field))
+		text := docs[0].Origin.Location(plan.FieldPath(test.field)).Source
 		assert.Equal(t, test.want, text)
 	}
 }
@@ -91,7 +92,8 @@ func TestLocateInOneLongLine(t *testing.T) {
 	require.NoError(t, err)
 	characters := []rune(source)
 	for _, doc := range docs[1:] {
-		_, line, column, text := doc.Origin.Locate("metadata.name")
+		location := doc.Origin.Location("metadata.name")
+		line, column, text := location.Line, location.Column, location.Source
 		want := `"name":"` + doc.Name + `"`
 		require.Equal(t, 1, line)
 		require.Equal(t, want, string(characters[column-1:][:len([]rune(want))]))
@@ -104,6 +106,6 @@ func TestLocateInOneLongLine(t *testing.T) {
 func TestLocateMasksWhatIsUnderUnknownFields(t *testing.T) {
 	docs, err := Parse("in.yaml", []byte(header+"web: {method: GET, bdoy: {user: hunter2}, tries: 3}"))
 	require.NoError(t, err)
-	_, _, _, text := docs[0].Origin.WithUnknown([]string{"web.bdoy", "web.tries"}).Locate("web.method")
+	text := docs[0].Origin.WithUnknown([]string{"web.bdoy", "web.tries"}).Location("web.method").Source
 	assert.Equal(t, "web: {method: GET, bdoy: {***: ***}, tries: 3}", text)
 }

@@ -44,7 +44,7 @@ func isNameless(d manifest.Document) bool {
 }
 
 func faultAt(d manifest.Document, field, cause, fix string) error {
-	file, line, _, _ := d.Origin.Locate(plan.FieldPath(field))
+	file, line := d.Origin.Line(plan.FieldPath(field))
 	return &manifest.Error{File: file, Line: line, Cause: cause, Fix: fix}
 }
 

@@ -57,7 +57,7 @@ func (s scope) reason() string {
 
 func readHeader(doc manifest.Document, following []manifest.Document) (head header, err error) {
 	fault := func(cause string) error {
-		file, line, _, _ := doc.Origin.Locate("")
+		file, line := doc.Origin.Line("")
 		return &manifest.Error{File: file, Line: line, Cause: cause, Fix: "take it again with preroll snapshot"}
 	}
 	if doc.APIVersion != version && doc.APIVersion != firstVersion {

@@ -93,7 +93,7 @@ func dataOfFirst(t *testing.T, r *discover.Rendered) map[string]string {
 func placeOf(t *testing.T, r *discover.Rendered, field plan.FieldPath) string {
 	t.Helper()
 	require.NoError(t, r.Err)
-	file, line, _, _ := r.Documents[0].Origin.Locate(field)
+	file, line := r.Documents[0].Origin.Line(field)
 	return fmt.Sprintf("%s:%d", file, line)
 }
 

@@ -81,6 +81,6 @@ func (s *sourceRender) fault(field plan.FieldPath, cause, fix string) error {
 }
 
 func faultAt(at helm.Place, cause, fix string) error {
-	file, line, _, _ := at.Origin.Locate(at.Field)
+	file, line := at.Origin.Line(at.Field)
 	return &manifest.Error{File: file, Line: line, Cause: cause, Fix: fix}
 }

@@ -59,7 +59,8 @@ func generate(ctx context.Context, scope *discover.Scope, set manifest.Document)
 		}
 		document := documents[0]
 		document.Origin = document.Origin.Traced(set.Origin.File(), func(field manifest.Printed) (string, int, int) {
-			file, line, column, _ := set.Origin.Locate(templateField(set, field.Field()))
+			location := set.Origin.Location(templateField(set, field.Field()))
+			file, line, column := location.File, location.Line, location.Column
 			return file, line, column
 		})
 		output.Documents = append(output.Documents, document)

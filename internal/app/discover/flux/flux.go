@@ -139,7 +139,7 @@ func specOf[T any](document manifest.Document) (T, error) {
 }
 
 func faultAt(document manifest.Document, field plan.FieldPath, cause, fix string) error {
-	file, line, _, _ := document.Origin.Locate(field)
+	file, line := document.Origin.Line(field)
 	return &manifest.Error{File: file, Line: line, Cause: cause, Fix: fix}
 }
 

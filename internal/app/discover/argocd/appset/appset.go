@@ -186,6 +186,6 @@ func decodeAt[T any](e *expansion, data []byte, field plan.FieldPath) (*T, error
 }
 
 func (e *expansion) fault(field plan.FieldPath, cause, fix string) error {
-	file, line, _, _ := e.doc.Origin.Locate(field)
+	file, line := e.doc.Origin.Line(field)
 	return &manifest.Error{File: file, Line: line, Cause: cause, Fix: fix}
 }
