@@ -16,6 +16,7 @@
 - analysis-template-missing
 - analysis-template-unusable
 - anti-affinity-invalid
+- application-conflict
 - autoscaler-wrong-target
 - autoscalers-conflict
 - canary-without-pods
@@ -117,6 +118,7 @@
 - service-name-invalid
 - service-pinned-to-no-pods
 - service-selector-mismatch
+- source-failed
 - stable-service-starved
 - step-invalid
 - strategy-invalid
