@@ -34,6 +34,9 @@ func valuesSchema(t *testing.T) string {
 	label, notBlank := text(`^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?$`), text(`\S`)
 
 	file := schemaOf(t, reflect.TypeFor[config.Config]())
+	for _, onlyForRepositories := range []string{"complete", "policies", "clusters", "repositories", "applications"} {
+		delete(file.Properties, onlyForRepositories)
+	}
 	file.Properties["mode"] = mode
 	file.Properties["namespaces"].Items = label
 	file.Properties["controllerAccounts"].Items = notBlank
@@ -67,6 +70,8 @@ func schemaOf(t *testing.T, of reflect.Type) *schema {
 		return &schema{Type: orNull("string"), Pattern: `^(0|([0-9.]+(ns|us|µs|ms|s|m|h))+)$`}
 	case reflect.TypeFor[config.Size]():
 		return &schema{Type: orNull("string", "integer")}
+	case reflect.TypeFor[config.Application]():
+		return &schema{Type: orNull("object")}
 	}
 	switch of.Kind() {
 	case reflect.String:
