@@ -146,7 +146,9 @@ func (f *checkFlags) pipeline() (*pipeline.Pipeline, error) {
 		return built, err
 	}
 	settings, err = config.Read(f.config, built.Rules())
-	f.request.Config = settings
+	if f.request.Config = settings; err == nil && !f.isRepository() {
+		err = settings.CheckOutsideRepository(f.config)
+	}
 	return built, err
 }
 

@@ -52,6 +52,15 @@ func (a *Application) UnmarshalYAML(node *yaml.Node) error {
 	return nil
 }
 
+// CheckOutsideRepository refuses policies where no repository is read. Ignoring them
+// would pass what their author believes to be denied.
+func (c *Config) CheckOutsideRepository(file string) error {
+	if len(c.Policies) == 0 {
+		return nil
+	}
+	return &manifest.Error{File: file, Cause: "policies is read only when a whole repository is checked", Fix: "remove it here, and name the policies with --policy"}
+}
+
 func (p *fileCheck) checkProject(c *Config) {
 	for i, name := range c.Policies {
 		p.checkInside(fmt.Sprint("policies.", i), name)

@@ -56,6 +56,9 @@ func (o *Options) loadConfig(builtIn []validation.Rule) (*config.Config, error) 
 		if c, err = config.Read(o.ConfigFile, builtIn); err != nil {
 			return nil, err
 		}
+		if err := c.CheckOutsideRepository(o.ConfigFile); err != nil {
+			return nil, err
+		}
 	}
 	c.Mode = cmp.Or(o.Mode, c.Mode)
 	for _, s := range o.Sources {
