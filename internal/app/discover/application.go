@@ -5,8 +5,10 @@ package discover
 import (
 	"context"
 	"io/fs"
+	"path"
 
 	"github.com/preroll-dev/preroll/internal/input/manifest"
+	"github.com/preroll-dev/preroll/pkg/plan"
 )
 
 // Tool is a sync tool. It keeps no state, and is called concurrently.
@@ -50,6 +52,8 @@ type Application struct {
 	Cascades bool
 	// Suspended is whether the tool applies no change to it for now.
 	Suspended bool
+	// Needs are the objects without which the tool does not apply it.
+	Needs []Need
 
 	// Settings spells out whatever Render depends on, beyond Definition and what
 	// it reads through its Scope. It is part of the cache's key.
@@ -60,6 +64,14 @@ type Application struct {
 	// named by their path from the top of their repository.
 	Render func(ctx context.Context, scope *Scope) (Output, error)
 }
+
+// Need is an object that a field of an application's Definition names.
+type Need struct {
+	Group, Kind, Namespace, Name string
+	Field                        plan.FieldPath
+}
+
+func (n Need) String() string { return n.Kind + " " + path.Join(n.Namespace, n.Name) }
 
 // Output is what an application would apply.
 type Output struct {

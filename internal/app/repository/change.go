@@ -43,6 +43,7 @@ func (r *Repository) Compare(ctx context.Context) (*Change, error) {
 	}
 
 	change := &Change{Base: r.base.Base, Findings: edits.findings}
+	r.checkNeeds(ctx, change, pairs)
 	byDestination := map[string][]*pair{}
 	for _, p := range pairs {
 		// Nothing tells which files the applications of a generator would read.
@@ -157,7 +158,7 @@ func (c *Change) list(ctx context.Context, pairs []*pair) error {
 			Name: a.Name, Destination: a.Destination, Kind: a.Kind, Added: p.before == nil, Removed: p.after == nil && p.held == "",
 			Skipped: reason != "", Reason: reason, Diffs: p.diffs(),
 		}
-		c.Applications[i].Changed = len(p.edits) > 0 || p.touched() && (reason != "" || p.before == nil || p.after == nil)
+		c.Applications[i].Changed = len(p.edits) > 0 || p.resumes() || p.touched() && (reason != "" || p.before == nil || p.after == nil)
 		return nil
 	})
 	slices.SortStableFunc(c.Applications, func(a, b validation.Application) int {

@@ -29,6 +29,9 @@ func (c *Change) noteSource(p *pair, files fs.FS) {
 	case p.touched() && !p.isApplied():
 		gap("the change to ", p.whySkipped())
 	default:
+		if p.resumes() {
+			gap("what resuming starts in ", "the repository does not show what ran while it was suspended")
+		}
 		for _, cause := range now.Missing {
 			gap("a part of ", cause)
 		}

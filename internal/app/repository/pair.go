@@ -34,6 +34,17 @@ func (p *pair) isApplied() bool {
 	return p.selected && p.touched() && p.held == "" && (p.after == nil || p.after.Err == nil && !p.after.Suspended)
 }
 
+// isUnrendered reports whether the application has objects that are unknown.
+func (p *pair) isUnrendered() bool {
+	return p.after != nil && (p.after.Err != nil || len(p.after.Missing) > 0)
+}
+
+// resumes reports whether the change ends a suspension, during which the cluster
+// may have fallen behind the base.
+func (p *pair) resumes() bool {
+	return p.before != nil && p.before.Suspended && p.after != nil && p.isApplied()
+}
+
 func (p *pair) readsIn(folder string) bool {
 	return slices.ContainsFunc(slices.Concat(p.latest().Read(), p.latest().Unfinished()), func(name string) bool {
 		return strings.HasPrefix(name+"/", folder+"/")

@@ -40,9 +40,8 @@ func (r *Repository) readProject() error {
 	}
 	merged := *trusted
 	merged.Complete = trusted.Complete || now.Complete
-	merged.Applications = withOthers(now.Applications, trusted.Applications, func(a config.Application) string {
-		return a.Document.Kind + "/" + a.Document.Namespace + "/" + a.Document.Name
-	})
+	merged.Applications = withOthers(now.Applications, trusted.Applications, nameOfDeclared)
+	r.noteRedeclared(now.Applications, trusted.Applications)
 	merged.Clusters = withOthers(now.Clusters, trusted.Clusters, func(c config.Cluster) string { return c.Name })
 	waiting := false
 	for i, cluster := range merged.Clusters {
@@ -64,6 +63,24 @@ func (r *Repository) readProject() error {
 	}
 	r.Project = &merged
 	return nil
+}
+
+func nameOfDeclared(a config.Application) string {
+	return a.Document.Kind + " " + path.Join(a.Document.Namespace, a.Document.Name)
+}
+
+// noteRedeclared tells of the declared applications that the change edits. The edit
+// counts at both revisions, so no diff shows it, though it may turn pruning off.
+func (r *Repository) noteRedeclared(now, before []config.Application) {
+	old := map[string]manifest.Document{}
+	for _, a := range before {
+		old[nameOfDeclared(a)] = a.Document
+	}
+	for _, a := range now {
+		if was, found := old[nameOfDeclared(a)]; found && !sameContent(was, a.Document) {
+			r.gap("the edit to %s in %s: it is taken to be true of the base too", nameOfDeclared(a), config.ProjectFile)
+		}
+	}
 }
 
 func (r *Repository) parseProject(tree *git.Tree) (*config.Config, error) {

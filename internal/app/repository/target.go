@@ -44,23 +44,14 @@ func (r *Repository) addTarget(ctx context.Context, change *Change, destination 
 		return byKey[key]
 	}
 	for _, p := range pairs {
-		var before, after []*Object
-		// What is not selected counts as synced, since it may hold the rest of the change.
-		if !p.touched() || !p.selected && p.after != nil && p.after.Err == nil {
-			before = r.objectsOf(ctx, p, p.after, "")
-		} else {
-			before = r.objectsOf(ctx, p, p.before, r.base.label()+":")
-		}
-		if after = before; p.isApplied() {
-			after = r.objectsOf(ctx, p, p.after, "")
-		}
+		before, after := r.sidesOf(ctx, p)
 		for _, o := range before {
 			at(o).before = append(at(o).before, o)
 		}
 		for _, o := range after {
 			at(o).after = append(at(o).after, o)
 		}
-		if p.after != nil && (p.after.Err != nil || len(p.after.Missing) > 0) {
+		if p.isUnrendered() {
 			target.Unrendered = append(target.Unrendered, p.after.Name)
 		}
 	}
@@ -74,6 +65,20 @@ func (r *Repository) addTarget(ctx context.Context, change *Change, destination 
 	if len(target.Written)+len(target.Deleted) > 0 {
 		change.Targets = append(change.Targets, target)
 	}
+}
+
+// sidesOf returns an application's objects before and after the change is applied.
+func (r *Repository) sidesOf(ctx context.Context, p *pair) (before, after []*Object) {
+	// What is not selected counts as synced, since it may hold the rest of the change.
+	if !p.touched() || !p.selected && p.after != nil && p.after.Err == nil {
+		before = r.objectsOf(ctx, p, p.after, "")
+	} else {
+		before = r.objectsOf(ctx, p, p.before, r.base.label()+":")
+	}
+	if after = before; p.isApplied() {
+		after = r.objectsOf(ctx, p, p.after, "")
+	}
+	return before, after
 }
 
 // drop handles an object that no application renders any more.
@@ -148,6 +153,9 @@ func (c *Change) keep(target *Target, v *versions) {
 	now := v.after[0]
 	switch before := v.predecessor(now); {
 	case before == nil:
+	case now.pair.resumes() && !marksOf(now.Document).isIgnored():
+		// Nothing has judged what was merged while the application was suspended.
+		target.Written, target.Unseen = append(target.Written, now), append(target.Unseen, now)
 	case !sameContent(before.Document, now.Document):
 		target.State = append(target.State, before)
 	default:

@@ -64,6 +64,7 @@ func defineRelease(d definition) *discover.Application {
 	r := release{d, spec}
 	application := d.application(spec.common, err, r.render)
 	application.Namespace, application.Prunes, application.Cascades = r.namespace(), true, !spec.Suspend
+	application.Needs = r.needs()
 	return application
 }
 

@@ -90,13 +90,14 @@ func (k kustomization) substitute(scope *discover.Scope, output *discover.Output
 			continue
 		}
 		unset := len(v.unset)
-		if output.Documents[i], err = v.apply(document); err != nil {
-			return faultAt(document, "", fmt.Sprintf("the variables of %s %s cannot be substituted: %v", document.Kind, document.Name, err),
-				"correct them, write $${ for a literal ${, or annotate the object with "+exemption+": disabled")
-		}
-		if len(v.unset) > unset && isStrict(scope) {
+		output.Documents[i], err = v.apply(document)
+		if len(v.unset) > unset && (err != nil || isStrict(scope)) {
 			return faultAt(document, "", fmt.Sprintf("%s %s uses the variable %s, which the Kustomization %s does not set", document.Kind, document.Name, v.unset[unset], k.Name),
 				"set it under postBuild, give it a default as in ${NAME:=value}, or write $${ for a literal ${")
+		}
+		if err != nil {
+			return faultAt(document, "", fmt.Sprintf("the variables of %s %s cannot be substituted: %v", document.Kind, document.Name, err),
+				"correct them, write $${ for a literal ${, or annotate the object with "+exemption+": disabled")
 		}
 	}
 	if len(v.unset) > 0 {
