@@ -49,6 +49,7 @@ type feed struct {
 	resumed     time.Time // when a watch opened since then, if it is still open
 	failed      time.Time // the last error of this interruption that counts against the kind
 	lastError   time.Time
+	firstRetry  time.Time // the first failure after the API server's last outage
 	complained  bool // since the kind was last followed
 	whyUnknown  string
 	// stopFollowing ends the present round of follow.

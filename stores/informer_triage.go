@@ -40,7 +40,7 @@ func (i *Informer) triage(ctx context.Context) {
 			continue
 		}
 		for _, f := range failing {
-			f.giveUpIfFailedAfter(unwell.Add(warmUp))
+			f.giveUpIfStillFailing(unwell)
 		}
 	}
 }
@@ -62,11 +62,21 @@ func (f *feed) failingLocked() bool {
 	return f.state != feedUnreadable && !f.failed.IsZero() && !f.currentLocked()
 }
 
-// giveUpIfFailedAfter acts just before the kind would count as stale, and not on
-// one whose watch has just opened again.
-func (f *feed) giveUpIfFailedAfter(earliest time.Time) {
+// giveUpIfStillFailing acts just before the kind would count as stale, and not on
+// one whose watch has just opened again. unwell is when the API server last was so.
+func (f *feed) giveUpIfStillFailing(unwell time.Time) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
+	earliest := unwell.Add(warmUp)
+	if f.interrupted.Before(unwell) {
+		// A restarted API server begins to fill a custom kind's cache only when it is
+		// first asked for it, however late that is.
+		if !f.firstRetry.After(unwell) {
+			f.firstRetry = f.failed
+			return
+		}
+		earliest = f.firstRetry.Add(warmUp)
+	}
 	if f.failingLocked() && f.resumed.IsZero() && f.failed.After(earliest) && time.Since(f.interrupted) > staleAfter*3/4 {
 		if f.stopFollowing != nil {
 			f.stopFollowing() // Its watch must not resume without a list.
