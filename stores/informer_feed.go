@@ -50,7 +50,7 @@ type feed struct {
 	failed      time.Time // the last error of this interruption that counts against the kind
 	lastError   time.Time
 	firstRetry  time.Time // the first failure after the API server's last outage
-	complained  bool // since the kind was last followed
+	complained  bool      // since the kind was last followed
 	whyUnknown  string
 	// stopFollowing ends the present round of follow.
 	stopFollowing context.CancelFunc
