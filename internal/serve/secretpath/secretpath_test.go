@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -120,8 +121,12 @@ func TestReadiness(t *testing.T) {
 		assert.Error(t, r.start().Ready(), "the API server would never be answered")
 
 		r = newRig(t, service(""))
+		var down atomic.Bool // the fake's reactors cannot be changed while it is called
+		r.PrependReactor("*", "*", func(clienttesting.Action) (bool, runtime.Object, error) {
+			return down.Load(), nil, errors.New("refused")
+		})
 		replica, key := r.start(), r.key()
-		r.PrependReactor("*", "*", refuse)
+		down.Store(true)
 		time.Sleep(2 * lifetime)
 		assert.NoError(t, replica.Ready())
 		assert.True(t, replica.Accepts(t.Context(), key), "a key that cannot be replaced keeps working")

@@ -5,6 +5,8 @@ package testbudget
 
 import (
 	"runtime"
+	"runtime/debug"
+	"slices"
 	"testing"
 )
 
@@ -17,10 +19,17 @@ func Allocated(work func()) int64 {
 	return int64(after.TotalAlloc - before.TotalAlloc)
 }
 
-// Require fails the test if work allocates more than budget bytes.
+// Require fails the test if work allocates more than budget bytes. Under the race
+// detector it only does the work: there a sync.Pool drops what it is given at
+// random, so the count says little of the code.
 func Require(t testing.TB, budget int, work func()) {
 	t.Helper()
-	if spent := Allocated(work); spent > int64(budget) {
+	if spent := Allocated(work); spent > int64(budget) && !detectsRaces() {
 		t.Fatalf("allocated %d bytes, and the budget is %d", spent, budget)
 	}
+}
+
+func detectsRaces() bool {
+	info, ok := debug.ReadBuildInfo()
+	return ok && slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"})
 }
