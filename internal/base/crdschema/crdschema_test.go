@@ -71,7 +71,7 @@ func TestAnInstalledSchema(t *testing.T) {
 		`{since: hunter2}`:                "field-type spec.since:",
 		`{surge: [hunter2]}`:              "field-type spec.surge:",
 		`{limits: {example.com/gpu: 1}}`:  `field-type spec.limits\[example.com/gpu\]: .*quotes`,
-		`{ports: [{port: 1, title: a}]}`:   `field-unknown spec.ports\[0\].title:`,
+		`{ports: [{port: 1, title: a}]}`:  `field-unknown spec.ports\[0\].title:`,
 		`{env: [{value: hunter2}]}`:       `field-type spec.env\[0\].value: this should match`,
 		`{env: [{"value:a.hunter2": 1}]}`: `field-unknown spec.env\[0\].\*\*\*:`,
 		`{ports: [{port: 1}, {port: 1, protocol: TCP}]}`: `list-entry-repeated spec.ports\[1\]: .*port 1 and protocol TCP`,
