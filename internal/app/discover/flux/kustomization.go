@@ -79,7 +79,7 @@ func defineKustomization(d definition) *discover.Application {
 	k := kustomization{d, spec}
 	application := d.application(spec.common, err, k.render)
 	application.Prunes, application.Cascades = spec.Prune, spec.cascades()
-	application.Needs = kustomization{d, spec}.needs()
+	application.Needs = k.needs()
 	return application
 }
 
