@@ -17,6 +17,9 @@ import (
 // The old file is a render, not the published file, which may lag behind the
 // state that this attempt is on.
 func (d *decision) excuseUntouched(outcome *pipeline.Outcome) {
+	if len(outcome.FileErrors)+len(outcome.Findings) == 0 {
+		return
+	}
 	said := finding.Statements(outcome.OldFindings)
 	untouched := func(f validation.Finding) bool {
 		// An edit to an object at fault answers for the error if it alters it.
