@@ -15,6 +15,6 @@ func TestAStartNeverAimsAboveTheHeapThatItEndsWith(t *testing.T) {
 	for read := int64(0); read < objects; read += objects / 20 {
 		assert.LessOrEqual(t, goal(read), goal(objects))
 	}
-	assert.Greater(t, serverPace(fixed, objects/2), 4*serverPercent)
-	assert.Equal(t, serverPercent, serverPace(fixed, 0))
+	assert.Greater(t, serverPace(fixed, objects/2), uint64(4*serverPercent))
+	assert.EqualValues(t, serverPercent, serverPace(fixed, 0))
 }
