@@ -34,6 +34,8 @@ type DecodeOptions struct {
 	// Stored is for a document that an API server holds. If the snapshot has that
 	// revision of the object, Decode returns it and reads no further.
 	Stored *Snapshot
+	// Pool is for one of many documents whose objects are kept together. Optional.
+	Pool *Pool
 }
 
 // envelope is what all kinds have in common.
@@ -81,28 +83,24 @@ func (c *Catalog) Decode(document []byte, options DecodeOptions) (*Object, error
 	if kind.Digest == nil {
 		o.Digest = contentDigest(o, head)
 	}
-	if kind.Shrink != nil {
-		kind.Shrink(o)
-	}
+	options.Pool.shrink(o)
 	o.derive()
 	return o, nil
 }
 
 // decodeProtobuf is Decode for a listed object of a kind that has a DecodeProtobuf.
-func (c *Catalog) decodeProtobuf(kind *Kind, version string, message []byte, stored *Snapshot) (*Object, error) {
+func (c *Catalog) decodeProtobuf(kind *Kind, version string, message []byte, options DecodeOptions) (*Object, error) {
 	meta, value, err := kind.DecodeProtobuf(message, c.controllers)
 	if err != nil {
 		return nil, err
 	}
 	key, head := kind.Key(meta.Namespace, meta.Name), &envelope{APIVersion: kind.apiVersion(version), Metadata: meta}
-	if o := stored.revision(key, head); o != nil {
+	if o := options.Stored.revision(key, head); o != nil {
 		return o, nil
 	}
 	o := newObject(kind, key, head, message)
 	o.Value, o.Digest = value, o.Revision // No file depends on the kind, so any write may count as an edit.
-	if kind.Shrink != nil {
-		kind.Shrink(o)
-	}
+	options.Pool.shrink(o)
 	o.derive()
 	return o, nil
 }

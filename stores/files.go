@@ -191,6 +191,7 @@ func (p *FileProvider) coverEncrypted(tx *Txn, documents []manifest.Document) {
 // cluster's, so they have no Origin, and no file stays in memory.
 func (p *FileProvider) decode(ctx context.Context, documents []manifest.Document) (decoded map[string]*Object, current map[Key]*Object, err error) {
 	revisions, objects := make([]string, len(documents)), make([]*Object, len(documents))
+	options := DecodeOptions{Pool: new(Pool)}
 	err = parallel.Each(ctx, len(objects), func(i int) error {
 		doc := documents[i]
 		if doc.Kind == "Snapshot" && strings.HasPrefix(doc.APIVersion, "preroll.dev/") {
@@ -200,7 +201,7 @@ func (p *FileProvider) decode(ctx context.Context, documents []manifest.Document
 		o, known := p.decoded[revisions[i]]
 		if !known && !doc.Encrypted {
 			var err error
-			if o, err = p.config.Catalog.Decode(doc.JSON, DecodeOptions{}); err != nil {
+			if o, err = p.config.Catalog.Decode(doc.JSON, options); err != nil {
 				return fmt.Errorf("%s: %w", doc.Origin.File(), err)
 			}
 			if o != nil { // An edited dump keeps its resourceVersion.

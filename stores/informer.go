@@ -72,15 +72,15 @@ func NewInformer(config InformerConfig) (*Informer, error) {
 	}
 	i := &Informer{config: config, client: client, synced: make(chan struct{})}
 	for _, kind := range config.Catalog.kinds {
-		switch packer := new(Packer); {
+		switch pool := new(Pool); {
 		case !config.Catalog.Watches(kind):
 		case kind.Group == "" && kind.Resource == "secrets":
 			return nil, errors.New("the catalog holds Secrets, which preroll never reads")
 		case kind.ClusterScoped || len(config.Namespaces) == 0:
-			i.feeds = append(i.feeds, newFeed(i, kind, "", packer))
+			i.feeds = append(i.feeds, newFeed(i, kind, "", pool))
 		default:
 			for _, namespace := range config.Namespaces {
-				i.feeds = append(i.feeds, newFeed(i, kind, namespace, packer))
+				i.feeds = append(i.feeds, newFeed(i, kind, namespace, pool))
 			}
 		}
 	}

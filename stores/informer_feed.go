@@ -39,7 +39,7 @@ type feed struct {
 	client    *kubeapi.Client
 	kind      *Kind
 	namespace string
-	packer    *Packer
+	pool      *Pool
 	log       *slog.Logger
 	settled   chan struct{} // closed when the state first leaves feedStarting
 
@@ -57,12 +57,12 @@ type feed struct {
 	stopFollowing context.CancelFunc
 }
 
-func newFeed(i *Informer, kind *Kind, namespace string, packer *Packer) *feed {
+func newFeed(i *Informer, kind *Kind, namespace string, pool *Pool) *feed {
 	log := i.config.Logger.With("kind", kind.GroupKind().String())
 	if namespace != "" {
 		log = log.With("namespace", namespace)
 	}
-	return &feed{InformerConfig: &i.config, client: i.client, kind: kind, namespace: namespace, packer: packer, log: log, settled: make(chan struct{})}
+	return &feed{InformerConfig: &i.config, client: i.client, kind: kind, namespace: namespace, pool: pool, log: log, settled: make(chan struct{})}
 }
 
 func (f *feed) run(ctx context.Context) {
@@ -248,18 +248,18 @@ func (f *feed) decode(from kubeapi.Collection, object []byte) (o *Object) {
 			o = f.unreadable(from.MetadataOf(object), cause)
 		}
 	}()
-	stored := f.Store.Snapshot()
+	options := DecodeOptions{Stored: f.Store.Snapshot(), Pool: f.pool}
 	var err error
 	if kubeapi.IsProtobuf(object) {
-		o, err = f.Catalog.decodeProtobuf(f.kind, from.Version, object, stored)
+		o, err = f.Catalog.decodeProtobuf(f.kind, from.Version, object, options)
 	} else {
-		o, err = f.Catalog.Decode(f.Catalog.Trimmed(f.kind, object), DecodeOptions{Stored: stored})
+		o, err = f.Catalog.Decode(f.Catalog.Trimmed(f.kind, object), options)
 	}
 	if err != nil {
 		return f.unreadable(from.MetadataOf(object), err)
 	}
-	if held, _ := stored.Get(o.Key); held != o {
-		f.packer.pack(o)
+	if held, _ := options.Stored.Get(o.Key); held != o {
+		f.pool.pack(o)
 	}
 	return o
 }

@@ -56,11 +56,11 @@ type Kind struct {
 	// document that a change repeats from its state is then decoded once.
 	ReadsAlike bool
 	// Shrink lets an object that has just been decoded give up memory: it may drop metadata
-	// that nothing reads, and share equal maps. Optional.
-	Shrink func(*Object)
+	// that nothing reads, and share equal maps through the Pool, which may be nil. Optional.
+	Shrink func(*Object, *Pool)
 	// Pack makes the value of an object that an Informer is about to store smaller still,
 	// at a cost that only pays off over time. Optional.
-	Pack func(*Object, *Packer)
+	Pack func(*Object, *Pool)
 	// Merge carries over what an apply leaves alone: status, and what controllers
 	// own. merged is a shallow copy of the proposed object, so Merge replaces its
 	// fields and edits nothing that they point to. Optional.

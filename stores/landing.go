@@ -49,11 +49,11 @@ func (o *Object) AsStored(origin Origin) *Object {
 
 // Landed returns the object of a manifest as it lands. merged is nil if it lands as it is
 // written. So it does if either has errors, which are reported on the manifest.
-func (c *Catalog) Landed(written *Object, merged []byte, landing Landing) *Object {
+func (c *Catalog) Landed(written *Object, merged []byte, landing Landing, pool *Pool) *Object {
 	source := written
 	landing.Merged = false
 	if merged != nil && !slices.ContainsFunc(written.Findings, validation.Finding.IsError) {
-		decoded, _ := c.Decode(merged, DecodeOptions{Namespace: written.Key.Namespace, Origin: written.origin})
+		decoded, _ := c.Decode(merged, DecodeOptions{Namespace: written.Key.Namespace, Origin: written.origin, Pool: pool})
 		if decoded != nil && decoded.Key == written.Key && !slices.ContainsFunc(decoded.Findings, validation.Finding.IsError) {
 			source, landing.Merged = decoded, true
 			decoded.Revision, decoded.Findings, decoded.ForeignReplicas = written.Revision, written.Findings, landing.ForeignReplicas

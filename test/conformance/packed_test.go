@@ -26,7 +26,7 @@ func TestAPackedStateGivesTheSameVerdicts(t *testing.T) {
 		objects, twins := ruletest.Objects(t, p, yaml), ruletest.Objects(t, p, yaml)
 		for _, o := range twins {
 			if value := o.Value; o.Kind.Pack != nil {
-				if o.Kind.Pack(o, new(stores.Packer)); o.Value != value {
+				if o.Kind.Pack(o, new(stores.Pool)); o.Value != value {
 					packed++
 				}
 			}

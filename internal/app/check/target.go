@@ -140,11 +140,11 @@ const (
 )
 
 func (c *repositoryCheck) baseState(ctx context.Context, target *repository.Target, how reading) (*stores.Store, error) {
-	objects := make([]*stores.Object, len(target.State))
+	objects, pool := make([]*stores.Object, len(target.State)), new(stores.Pool)
 	err := parallel.Each(ctx, len(objects), func(i int) error {
 		if o := target.State[i]; !o.Encrypted {
 			// What the base has and no cluster would take is not in the state.
-			objects[i], _ = c.againstBase.Catalog().Decode(o.JSON, stores.DecodeOptions{Namespace: o.Namespace, Origin: o, Strict: bool(how)})
+			objects[i], _ = c.againstBase.Catalog().Decode(o.JSON, stores.DecodeOptions{Namespace: o.Namespace, Origin: o, Strict: bool(how), Pool: pool})
 		}
 		return nil
 	})

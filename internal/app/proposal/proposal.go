@@ -91,6 +91,7 @@ type decoder func(manifest.Document, stores.DecodeOptions) (*stores.Object, erro
 
 func decodeEach(ctx context.Context, documents []manifest.Document, options stores.DecodeOptions, decode decoder) ([]*stores.Object, error) {
 	objects := make([]*stores.Object, len(documents))
+	options.Pool = new(stores.Pool)
 	err := parallel.Each(ctx, len(documents), func(i int) (err error) {
 		own := options
 		// An application gives its documents a namespace that their JSON lacks.

@@ -44,7 +44,7 @@ func rolloutOf(o *stores.Object) *v1alpha1.Rollout {
 // Rollouts is the kind of Argo's Rollouts.
 var Rollouts = &stores.Kind{
 	Group: "argoproj.io", Kind: "Rollout", Resource: "rollouts", Versions: []string{"v1alpha1"}, Rollout: true,
-	Decode: decodeRollout, Pack: packRollout, Merge: mergeRollout, Links: rolloutLinks, Manages: borrowedFrom, Digest: specDigest,
+	Decode: decodeRollout, Shrink: shrinkRollout, Pack: packRollout, Merge: mergeRollout, Links: rolloutLinks, Manages: borrowedFrom, Digest: specDigest,
 }
 
 var rolloutSchema = sync.OnceValue(crd.For[v1alpha1.RolloutSpec])

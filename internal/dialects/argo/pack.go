@@ -6,19 +6,27 @@ import (
 	"github.com/argoproj/argo-rollouts/pkg/apis/rollouts/v1alpha1"
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/preroll-dev/preroll/internal/kinds/core"
 	"github.com/preroll-dev/preroll/stores"
 )
 
+func shrinkRollout(o *stores.Object, pool *stores.Pool) {
+	ro := rolloutOf(o)
+	stores.ShareMap(pool, &ro.Labels)
+	stores.ShareMap(pool, &ro.Annotations)
+	core.SharePods(pool, ro.Spec.Selector, &ro.Spec.Template)
+}
+
 // packRollout holds a Rollout as protobuf, which takes a fraction of the structs' memory
 // and is read ten times as fast as JSON.
-func packRollout(o *stores.Object, packer *stores.Packer) {
+func packRollout(o *stores.Object, pool *stores.Pool) {
 	ro := stores.ValueOf[storedRollout](o)
 	if ro.proposed || !survivesProtobuf(ro.Spec) {
 		return
 	}
 	encoded, _ := ro.Marshal() // No value of these types fails to encode.
 	kind, restartApplied := ro.TypeMeta, ro.restartApplied
-	stores.PackValue(packer, o, encoded, func(encoded []byte) *storedRollout {
+	stores.PackValue(pool, o, encoded, func(encoded []byte) *storedRollout {
 		ro := &storedRollout{restartApplied: restartApplied}
 		_ = ro.Unmarshal(encoded) // Marshal wrote it.
 		ro.TypeMeta = kind

@@ -57,10 +57,7 @@ var Services = &stores.Kind{
 	Kind: "Service", Resource: "services", Versions: []string{"v1"},
 	ValidName: apivalidation.NameIsDNSLabel,
 	Decode:    decodeService, ReadsAlike: true,
-	Pack: func(o *stores.Object, packer *stores.Packer) {
-		service := stores.ValueOf[Service](o)
-		service.Selector = packer.Labels(service.Selector)
-	},
+	Shrink: func(o *stores.Object, pool *stores.Pool) { stores.ShareMap(pool, &stores.ValueOf[Service](o).Selector) },
 	Merge: func(live, merged *stores.Object) {
 		old, service := stores.ValueOf[Service](live), *stores.ValueOf[Service](merged)
 		service.pins, service.claims = slices.Concat(service.pins, old.pins), slices.Concat(service.claims, old.claims)

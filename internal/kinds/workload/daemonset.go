@@ -16,7 +16,7 @@ type DaemonSet struct {
 // DaemonSets holds *DaemonSet values.
 var DaemonSets = &stores.Kind{
 	Group: "apps", Kind: "DaemonSet", Resource: "daemonsets", Versions: []string{"v1"}, Workload: true,
-	Webhook: stores.TargetWrites, Decode: core.Decoder(keepDaemonSet), Shrink: shareLabels, Pack: pack[DaemonSet], Merge: merge[DaemonSet], Digest: specDigest, Links: links,
+	Webhook: stores.TargetWrites, Decode: core.Decoder(keepDaemonSet), Shrink: shrink, Pack: pack[DaemonSet], Merge: merge[DaemonSet], Digest: specDigest, Links: links,
 }
 
 func keepDaemonSet(d *appsv1.DaemonSet) *DaemonSet {

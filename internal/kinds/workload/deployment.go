@@ -21,7 +21,7 @@ type Deployment struct {
 // its selector too.
 var Deployments = &stores.Kind{
 	Group: "apps", Kind: "Deployment", Resource: "deployments", Versions: []string{"v1"}, Workload: true,
-	Decode: core.Decoder(keepDeployment), Shrink: shareLabels, Pack: pack[Deployment], Merge: merge[Deployment], Digest: specDigest,
+	Decode: core.Decoder(keepDeployment), Shrink: shrink, Pack: pack[Deployment], Merge: merge[Deployment], Digest: specDigest,
 	Links: func(o *stores.Object) (uses, affects []stores.Key) {
 		d, namespace := stores.ValueOf[Deployment](o), o.Key.Namespace
 		uses = append(core.PodLinks(namespace, &d.Template), stores.LabelsKey(o.Key.Kind, namespace, o.Labels))

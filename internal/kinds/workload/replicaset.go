@@ -47,10 +47,6 @@ type ReplicaSet struct {
 var ReplicaSets = &stores.Kind{
 	Group: "apps", Kind: "ReplicaSet", Resource: "replicasets", Versions: []string{"v1"}, PerDecision: true,
 	Webhook: stores.NoWrites, Decode: decodeReplicaSet, DecodeProtobuf: decodeListedReplicaSet, Shrink: shrinkReplicaSet,
-	Pack: func(o *stores.Object, packer *stores.Packer) {
-		rs := stores.ValueOf[ReplicaSet](o)
-		rs.PodLabels = packer.Labels(rs.PodLabels)
-	},
 	Links: func(o *stores.Object) (uses, affects []stores.Key) {
 		if o.Owner == nil {
 			return nil, nil
@@ -102,9 +98,9 @@ func keepReplicaSet(rs *appsv1.ReplicaSet, controllers []*stores.Controller) *Re
 
 // shrinkReplicaSet matters since a Deployment keeps ten old ones, each with a copy of its
 // annotations, and the smallest map takes over 300 bytes.
-func shrinkReplicaSet(o *stores.Object) {
+func shrinkReplicaSet(o *stores.Object, pool *stores.Pool) {
 	rs := stores.ValueOf[ReplicaSet](o)
-	share(&rs.PodLabels, o.Labels)
+	stores.ShareMap(pool, &rs.PodLabels)
 	if rs.Template == "" {
 		return
 	}

@@ -23,7 +23,7 @@ type StatefulSet struct {
 // StatefulSets holds *StatefulSet values.
 var StatefulSets = &stores.Kind{
 	Group: "apps", Kind: "StatefulSet", Resource: "statefulsets", Versions: []string{"v1"}, Workload: true,
-	Webhook: stores.TargetWrites, Decode: core.Decoder(keepStatefulSet), Shrink: shareLabels, Pack: pack[StatefulSet], Merge: merge[StatefulSet], Digest: specDigest, Links: links,
+	Webhook: stores.TargetWrites, Decode: core.Decoder(keepStatefulSet), Shrink: shrink, Pack: pack[StatefulSet], Merge: merge[StatefulSet], Digest: specDigest, Links: links,
 }
 
 func keepStatefulSet(s *appsv1.StatefulSet) *StatefulSet {

@@ -2,8 +2,6 @@
 package workload
 
 import (
-	"maps"
-
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/utils/ptr"
@@ -83,19 +81,8 @@ func merge[T any, P value[T]](live, merged *stores.Object) {
 	merged.Value = kept
 }
 
-// shareLabels keeps one map where a workload's labels, its pods' and its selector are equal.
-func shareLabels(o *stores.Object) {
-	c := Of(o)
-	share(&o.Labels, c.Template.Labels)
-	if c.Selector != nil {
-		share(&c.Selector.MatchLabels, c.Template.Labels)
-	}
-}
-
-func share(labels *map[string]string, other map[string]string) {
-	if len(other) > 0 && maps.Equal(*labels, other) {
-		*labels = other
-	}
+func shrink(o *stores.Object, pool *stores.Pool) {
+	core.SharePods(pool, Of(o).Selector, &Of(o).Template)
 }
 
 // links makes a workload use its pods' links, and so pass them on to a Rollout that

@@ -34,6 +34,7 @@ type reader struct {
 	client   *kubeapi.Client
 	catalog  *stores.Catalog
 	store    *stores.Store
+	pool     stores.Pool
 	served   []*stores.Kind
 	versions map[*stores.Kind]string
 
@@ -179,7 +180,7 @@ func (r *reader) wasRead(l list) bool {
 }
 
 func (r *reader) keep(document []byte) {
-	o, err := r.catalog.Decode(document, stores.DecodeOptions{})
+	o, err := r.catalog.Decode(document, stores.DecodeOptions{Pool: &r.pool})
 	if err != nil || o == nil {
 		return // cannot happen: the collection has named its kind
 	}

@@ -36,6 +36,7 @@ type Site struct {
 
 	// fluxApplications maps a plan.ObjectRef to a func() *Application.
 	fluxApplications sync.Map
+	pool             stores.Pool
 }
 
 // Manifest is one document of a change.
@@ -88,7 +89,7 @@ func (s *Site) Land(ctx context.Context, m Manifest) Outcome {
 		l.out.OldUnseen = false
 	}
 	if m.Object != nil {
-		l.out.Object = s.Catalog.Landed(m.Object, l.decoded, l.landing)
+		l.out.Object = s.Catalog.Landed(m.Object, l.decoded, l.landing, &s.pool)
 	}
 	return l.out
 }
