@@ -38,20 +38,20 @@ func markPreexisting(out *Outcome, said map[finding.Statement]bool) {
 	}
 }
 
-// locate points a finding at its source. changed holds the proposal's objects.
-func locate(f *validation.Finding, o *stores.Object, view *stores.Snapshot, changed map[stores.Key]bool) {
+// locate points a finding at its source. changed is true of the proposal's objects.
+func locate(f *validation.Finding, o *stores.Object, view *stores.Snapshot, changed func(stores.Key) bool) {
 	f.Object, f.Location = o.Ref(), o.Locate(f.Field)
 	f.Related = slices.Clone(f.Related)
-	inChange := changed[o.Key]
+	inChange := changed(o.Key)
 	for i := range f.Related {
 		related := &f.Related[i]
 		key := stores.KeyOf(related.Object)
 		other, _ := view.Get(key)
 		related.Location = other.Locate(related.Field)
-		if related.Deleted = changed[key] && other == nil; related.Deleted && f.Class == validation.ClassMissing {
+		if related.Deleted = changed(key) && other == nil; related.Deleted && f.Class == validation.ClassMissing {
 			f.Fix = "this change deletes " + key.String() + ": keep it, or stop referring to it in the same change"
 		}
-		if !inChange && changed[key] && related.File != "" {
+		if !inChange && changed(key) && related.File != "" {
 			f.Location, inChange = related.Location, true
 		}
 	}

@@ -14,7 +14,6 @@ import (
 type judge struct {
 	pipeline   *Pipeline
 	request    Request
-	changed    map[stores.Key]bool
 	now        time.Time
 	exceptions *Exceptions
 	oneCore    bool
@@ -40,7 +39,7 @@ func (j *judge) outcomeOf(key stores.Key, change *Change) Outcome {
 		return out
 	}
 	current := p.render(change.After, change.New)
-	if object.Kind.Workload && !j.changed[key] && !p.catalog.HasPlan(change.Before, change.Old) {
+	if object.Kind.Workload && !j.changed(key) && !p.catalog.HasPlan(change.Before, change.Old) {
 		// Its Rollout lets it go, and that one's verdict says what becomes of it.
 		out.File = j.content(current, &out)
 		return out
@@ -120,7 +119,13 @@ func (j *judge) scale(change *Change) scale {
 }
 
 func (j *judge) isSubject(key stores.Key) bool {
-	return j.changed[key] && (j.request.Subjects == nil || slices.Contains(j.request.Subjects, key))
+	return j.changed(key) && (j.request.Subjects == nil || slices.Contains(j.request.Subjects, key))
+}
+
+// changed reports whether the proposal holds an object.
+func (j *judge) changed(key stores.Key) bool {
+	_, found := slices.BinarySearchFunc(j.request.Changes, key, func(c stores.ObjectChange, key stores.Key) int { return c.Key.Compare(key) })
+	return found
 }
 
 // predict runs the dialect and the checks on a change, and returns what they

@@ -16,7 +16,8 @@ import (
 // Request is a change to judge.
 type Request struct {
 	Before, After *stores.Snapshot
-	Changes       []stores.ObjectChange
+	// Changes are in key order, as in a stores.Proposal.
+	Changes []stores.ObjectChange
 	// Subjects narrows the changed objects that count as subjects. Nil means all.
 	Subjects []stores.Key
 	// Earlier is optional: what Run made of the same change on another state. An old
@@ -126,13 +127,7 @@ func (p *Pipeline) Run(ctx context.Context, request Request) (*Evaluation, error
 }
 
 func (p *Pipeline) newJudge(request Request) *judge {
-	j := &judge{
-		pipeline: p, request: request, now: p.config.Now(), exceptions: p.config.Exceptions(),
-		changed: make(map[stores.Key]bool, len(request.Changes)), old: &oldRenders{pipeline: p, view: request.Before},
-	}
-	for _, change := range request.Changes {
-		j.changed[change.Key] = true
-	}
+	j := &judge{pipeline: p, request: request, now: p.config.Now(), exceptions: p.config.Exceptions(), old: &oldRenders{pipeline: p, view: request.Before}}
 	if request.Earlier != nil {
 		j.old.earlier = request.Earlier.old
 	}

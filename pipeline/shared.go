@@ -17,14 +17,16 @@ type shared struct {
 
 func newShared(changes []stores.ObjectChange, affected []stores.Key) *shared {
 	return &shared{touched: sync.OnceValue(func() map[string][]stores.Key {
-		keys := slices.Clone(affected)
-		for _, change := range changes {
-			keys = append(keys, change.Key)
-		}
-		slices.SortFunc(keys, stores.Key.Compare)
 		byNamespace := map[string][]stores.Key{}
-		for _, key := range slices.Compact(keys) {
+		for _, change := range changes {
+			byNamespace[change.Key.Namespace] = append(byNamespace[change.Key.Namespace], change.Key)
+		}
+		for _, key := range affected {
 			byNamespace[key.Namespace] = append(byNamespace[key.Namespace], key)
+		}
+		for namespace, keys := range byNamespace {
+			slices.SortFunc(keys, stores.Key.Compare)
+			byNamespace[namespace] = slices.Compact(keys)
 		}
 		return byNamespace
 	})}

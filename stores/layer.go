@@ -18,20 +18,26 @@ type layer struct {
 
 // With returns a view in which objects stand in for the snapshot's own; a nil
 // object is absent. It costs nothing that grows with the cluster.
-func (s *Snapshot) With(objects map[Key]*Object) *Snapshot {
+func (s *Snapshot) With(objects map[Key]*Object) *Snapshot { return s.taking(maps.Clone(objects)) }
+
+// taking is With for a map that the view may keep and edit.
+func (s *Snapshot) taking(objects map[Key]*Object) *Snapshot {
 	if len(objects) == 0 {
 		return s
 	}
 	view := *s
-	view.layer, view.installation = s.layer.with(objects), s.installation.under(objects)
+	view.installation = s.installation.under(objects)
+	view.layer = s.layer.taking(objects)
 	return &view
 }
 
-func (l *layer) with(objects map[Key]*Object) layer {
-	joined := layer{objects: make(map[Key]*Object, len(l.objects)+len(objects))}
-	maps.Copy(joined.objects, l.objects)
-	maps.Copy(joined.objects, objects)
-	joined.entries = make([]entry, 0, usualEntries*len(joined.objects))
+func (l *layer) taking(objects map[Key]*Object) layer {
+	for key, o := range l.objects {
+		if _, replaced := objects[key]; !replaced {
+			objects[key] = o
+		}
+	}
+	joined := layer{objects: objects, entries: make([]entry, 0, usualEntries*len(objects))}
 	for _, o := range joined.objects {
 		if o != nil {
 			o.eachEntry(func(e entry) { joined.entries = append(joined.entries, e) })

@@ -45,7 +45,6 @@ type Proposal struct {
 // under several aliases counts once.
 func (c *Catalog) Resolve(base *Snapshot, overlays map[string]*StoreOverlay) (*Proposal, error) {
 	p := &Proposal{known: map[Key]*Object{}, unreadable: map[Scope]string{}}
-	changes := map[Key]ObjectChange{}
 	for _, alias := range slices.Sorted(maps.Keys(overlays)) {
 		kind, overlay := c.byAlias[alias], overlays[alias]
 		if kind == nil {
@@ -54,15 +53,31 @@ func (c *Catalog) Resolve(base *Snapshot, overlays map[string]*StoreOverlay) (*P
 		if overlay == nil {
 			continue
 		}
-		if err := p.add(kind, overlay, base, changes); err != nil {
+		if err := p.add(kind, overlay, base); err != nil {
 			return nil, fmt.Errorf("overlay %s: %w", alias, err)
 		}
 	}
-	p.Changes = slices.SortedFunc(maps.Values(changes), func(a, b ObjectChange) int { return a.Key.Compare(b.Key) })
+	p.settle()
 	return p, nil
 }
 
-func (p *Proposal) add(kind *Kind, overlay *StoreOverlay, base *Snapshot, changes map[Key]ObjectChange) error {
+// settle keeps one change of each object: its last write, or else its first deletion. So
+// one that moves between files, and is both deleted and written, stays.
+func (p *Proposal) settle() {
+	slices.SortStableFunc(p.Changes, func(a, b ObjectChange) int { return a.Key.Compare(b.Key) })
+	kept := p.Changes[:0]
+	for _, change := range p.Changes {
+		switch last := len(kept) - 1; {
+		case last < 0 || kept[last].Key != change.Key:
+			kept = append(kept, change)
+		case change.New != nil:
+			kept[last] = change
+		}
+	}
+	p.Changes = kept
+}
+
+func (p *Proposal) add(kind *Kind, overlay *StoreOverlay, base *Snapshot) error {
 	written := slices.Concat(overlay.Additions, overlay.Modifications)
 	for _, o := range slices.Concat(written, overlay.Previous) {
 		if o == nil || o.Key.GroupKind() != kind.GroupKind() || o.Kind == nil {
@@ -80,22 +95,19 @@ func (p *Proposal) add(kind *Kind, overlay *StoreOverlay, base *Snapshot, change
 	for _, o := range overlay.Previous {
 		p.known[o.Key] = o
 	}
-	// Deletions come first: an object that moves between files is both deleted and
-	// written, and stays.
+	p.Changes = slices.Grow(p.Changes, len(overlay.Deletions)+len(written))
 	for _, key := range overlay.Deletions {
 		if key.GroupKind() != kind.GroupKind() {
 			return fmt.Errorf("it deletes %s, which is no %s", key, kind.Kind)
 		}
-		if _, found := changes[key]; !found {
-			changes[key] = ObjectChange{Key: key, Old: p.old(base, key)}
-		}
+		p.Changes = append(p.Changes, ObjectChange{Key: key, Old: p.old(base, key)})
 	}
 	for _, o := range written {
 		old := p.old(base, o.Key)
 		if !overlay.Merged {
 			o = landed(old, o)
 		}
-		changes[o.Key] = ObjectChange{Key: o.Key, Old: old, New: o}
+		p.Changes = append(p.Changes, ObjectChange{Key: o.Key, Old: old, New: o})
 	}
 	return nil
 }
@@ -143,6 +155,10 @@ func applied(live, proposed *Object) *Object {
 		merged.Kind.Merge(live, &merged)
 		merged.derive()
 	}
+	// Few edits alter the links, which take as much memory as the rest of a small object.
+	if slices.Equal(merged.Uses, live.Uses) && slices.Equal(merged.Affects, live.Affects) {
+		merged.Uses, merged.Affects = live.Uses, live.Affects
+	}
 	return &merged
 }
 
@@ -163,5 +179,5 @@ func (p *Proposal) Views(base *Snapshot) (before, after *Snapshot) {
 			olds[change.Key] = change.Old
 		}
 	}
-	return base.With(olds), base.With(news)
+	return base.taking(olds), base.taking(news)
 }

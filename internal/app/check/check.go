@@ -104,15 +104,19 @@ func (r Request) judge(ctx context.Context, rules *pipeline.Pipeline, in *input,
 		return nil, err
 	}
 	// The objects are decoded and validated, so the JSON of a large input can go.
-	in.written, in.deleted, in.base, in.state, in.site, change.Writes = nil, nil, nil, nil, proposal.Site{}, nil
+	in.written, in.deleted, in.base, in.state, in.site = nil, nil, nil, nil, proposal.Site{}
 	view := cluster.View.With(in.policies)
-	verdict, err := change.Judge(ctx, r.forReports(serviceOn(rules, view)))
-	if err == nil && !r.hasState() {
-		err = warnOfSwaps(ctx, rules, view, change, verdict)
+	var mistyped swapWarnings
+	if !r.hasState() {
+		if mistyped, err = findSwaps(ctx, rules, view, change); err != nil {
+			return nil, err
+		}
 	}
+	verdict, err := change.JudgeLast(ctx, r.forReports(serviceOn(rules, view)))
 	if err != nil {
 		return nil, err
 	}
+	mistyped.addTo(verdict)
 	refusals.AddTo(verdict)
 	return verdict, nil
 }

@@ -12,14 +12,21 @@ import (
 	"github.com/preroll-dev/preroll/stores"
 )
 
-// warnOfSwaps is for a state that is only the base. An object that no manifest has may
+// swapWarnings are about the names in a change that are likely mistyped.
+type swapWarnings struct {
+	findings []validation.Finding
+	// named holds the objects that they name, as messages do.
+	named map[string]bool
+}
+
+// findSwaps is for a state that is only the base. An object that no manifest has may
 // come from elsewhere. But if it takes the place of one that the manifests still have, its
-// name is more likely mistyped. The change is judged again with such objects absent, to
+// name is more likely mistyped. The change is judged with such objects absent, to
 // learn which fields name them.
-func warnOfSwaps(ctx context.Context, rules *pipeline.Pipeline, base *stores.Snapshot, change *proposal.Decoded, verdict *validation.Verdict) error {
+func findSwaps(ctx context.Context, rules *pipeline.Pipeline, base *stores.Snapshot, change *proposal.Decoded) (swapWarnings, error) {
 	replaced := swaps(rules.Catalog(), base, change)
 	if len(replaced) == 0 {
-		return nil
+		return swapWarnings{}, nil
 	}
 	absent := make(map[stores.Key]*stores.Object, len(replaced))
 	for key := range replaced {
@@ -27,9 +34,9 @@ func warnOfSwaps(ctx context.Context, rules *pipeline.Pipeline, base *stores.Sna
 	}
 	strict, err := change.Judge(ctx, serviceOn(rules, base.With(absent)).WithoutFiles())
 	if err != nil {
-		return err
+		return swapWarnings{}, err
 	}
-	warned := map[string]bool{}
+	w := swapWarnings{named: map[string]bool{}}
 	for _, f := range strict.Findings {
 		at := slices.IndexFunc(f.Related, func(r validation.Related) bool { return replaced[stores.KeyOf(r.Object)] != nil })
 		if at < 0 || f.Class != validation.ClassMissing {
@@ -43,13 +50,18 @@ func warnOfSwaps(ctx context.Context, rules *pipeline.Pipeline, base *stores.Sna
 		if f.IsError() {
 			f.Severity, f.Excused = validation.SeverityWarning, "it may be applied from elsewhere"
 		}
-		verdict.Findings, warned[key.String()] = append(verdict.Findings, f), true
+		w.findings, w.named[key.String()] = append(w.findings, f), true
 	}
+	return w, nil
+}
+
+// addTo puts the warnings in the place of the verdict's notes that those objects are unknown.
+func (w swapWarnings) addTo(verdict *validation.Verdict) {
+	verdict.Findings = append(verdict.Findings, w.findings...)
 	verdict.NotChecked = slices.DeleteFunc(verdict.NotChecked, func(gap validation.Gap) bool {
 		name, _, _ := strings.Cut(gap.Reason, ": ")
-		return warned[name]
+		return w.named[name]
 	})
-	return nil
 }
 
 const didYouMean = "did you mean "

@@ -173,7 +173,19 @@ func (p *Decoded) Verdict(output *pipeline.PipelineResult, result *validation.Va
 
 // Judge asks service about p. An error means that it could not decide.
 func (p *Decoded) Judge(ctx context.Context, service *proposalvalidator.Service) (*validation.Verdict, error) {
-	output, result := service.ValidateSync(ctx, p.Overlays)
+	return p.judge(ctx, service, p.Overlays)
+}
+
+// JudgeLast is Judge for a caller that is done with p's objects and documents. It lets
+// them go, so that a large change is not held both as written and as it lands.
+func (p *Decoded) JudgeLast(ctx context.Context, service *proposalvalidator.Service) (*validation.Verdict, error) {
+	overlays := p.Overlays
+	p.Overlays, p.Written, p.Writes = nil, nil, nil
+	return p.judge(ctx, service, overlays)
+}
+
+func (p *Decoded) judge(ctx context.Context, service *proposalvalidator.Service, overlays map[string]*stores.StoreOverlay) (*validation.Verdict, error) {
+	output, result := service.ValidateSync(ctx, overlays)
 	if result.Undecided() {
 		return nil, result.Error
 	}
