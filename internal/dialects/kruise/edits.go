@@ -56,9 +56,9 @@ func (u *update) moves() (moves pipeline.Operation) {
 		return moves
 	}
 	switch {
-	case u.editsPace(), u.sameTemplate && u.asksForRelease():
+	case u.editsPace(), u.templates.Same && u.asksForRelease():
 		return pipeline.OperationEdit
-	case u.sameTemplate:
+	case u.templates.Same:
 	case u.history.ranBefore:
 		moves |= pipeline.OperationRollback
 	case podspec.OnlyRestarts(&u.was.Template, &u.now.Template):
@@ -111,8 +111,8 @@ func (u *update) changes() (edits []plan.Edit) {
 	if before, after := u.was.Annotations[rolloutIDAnnotation], u.now.Annotations[rolloutIDAnnotation]; before != after {
 		edits = append(edits, plan.Edit{Field: "rollout id", Old: redact.Word(before), New: redact.Word(after)})
 	}
-	if before, after := &u.was.Template, &u.now.Template; !u.sameTemplate {
-		edits = slices.Concat(podspec.ImageEdits(&before.Spec, &after.Spec), edits, podspec.TemplateEdits(templateField, before, after))
+	if !u.templates.Same {
+		edits = slices.Concat(podspec.ImageEdits(&u.was.Template.Spec, &u.now.Template.Spec), edits, u.templates.Edits(templateField))
 	}
 	return podspec.Abridged(edits)
 }

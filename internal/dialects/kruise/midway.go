@@ -30,7 +30,7 @@ func (u *update) begun() bool {
 
 // returns reports whether the workload asks for the stable template again.
 func (u *update) returns() bool {
-	return u.midway && u.history.isStable && (!u.sameTemplate || u.history.old() > 0)
+	return u.midway && u.history.isStable && (!u.templates.Same || u.history.old() > 0)
 }
 
 // currentStep returns the step that the release is at, as the old Rollout has it.
@@ -49,7 +49,7 @@ func (u *update) goOn(c *course) {
 	} else {
 		c.resize(u.was.size, u.ownSurge, false)
 	}
-	if !u.sameTemplate && !u.history.complete {
+	if !u.templates.Same && !u.history.complete {
 		u.report.NotChecked(u.rollout.workloadField(), "whether %s returns to its stable template, which would cancel the release: the state does not hold its revisions", u.now.Key)
 	}
 	switch {
@@ -65,7 +65,7 @@ func (u *update) goOn(c *course) {
 		u.report.Add(releaseStalls, u.rollout.workloadField(), "%s gets a third pod template during a blue-green release, at which the controller stops", u.now.Key).
 			Related(u.now.Key, templateField).Fix("finish the release or roll it back first")
 		c.hold("stalled")
-	case !u.sameTemplate && (c.spec.style() != styleBlueGreen || c.pods.updated == 0):
+	case !u.templates.Same && (c.spec.style() != styleBlueGreen || c.pods.updated == 0):
 		u.restart(c)
 	default:
 		u.resume(c)
@@ -166,7 +166,7 @@ func (u *update) abandon(c *course, field plan.FieldPath, doing string) {
 	if !u.returns() {
 		u.report.Add(releaseAbandoned, field, "%s the Rollout during a release promotes the new version to every pod of %s", doing, u.now.Key).
 			Related(u.now.Key, "").Fix("to abort, restore the old pod template first; otherwise let the release finish")
-		if !u.sameTemplate {
+		if !u.templates.Same {
 			c.Trigger = plan.TriggerUpdate
 		}
 	}
@@ -202,10 +202,10 @@ func (u *update) checkPartitions(c *course, moves pipeline.Operation) {
 	}
 	steps, runs := s.release().Steps, c.ranSteps || c.held
 	stuck := stuckStep(steps, 0, step{}, u.now, 0)
-	if u.midway && u.sameTemplate && u.begun() {
+	if u.midway && u.templates.Same && u.begun() {
 		_, current := u.currentStep()
 		stuck = stuckStep(steps, u.nextStep(), current, u.now, u.history.updated)
-	} else if runs && u.sameTemplate && !u.midway {
+	} else if runs && u.templates.Same && !u.midway {
 		return // every pod has the template already
 	}
 	if stuck < 0 {

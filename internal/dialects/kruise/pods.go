@@ -128,7 +128,7 @@ func (u *update) statusHistory(ranBefore bool) history {
 		h.complete = h.ranBefore || workload.RevisionWith(u.Before, u.was.Key, &u.was.Template) != nil
 	}
 	switch {
-	case u.sameTemplate:
+	case u.templates.Same:
 		h.stable, h.updated = older, newest
 	case h.isStable:
 		h.updated, h.abandoned = older, newest

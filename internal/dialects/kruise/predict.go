@@ -22,7 +22,7 @@ type update struct {
 
 	// The rest is set only where both are known.
 
-	sameTemplate bool
+	templates podspec.Comparison
 	// midway is true if a release is under way, and progress says where it stands.
 	midway   bool
 	progress progress
@@ -42,7 +42,7 @@ func newUpdate(change *pipeline.Change, report *pipeline.Report) *update {
 	if u.was == nil || u.now == nil {
 		return u
 	}
-	u.sameTemplate = podspec.Equal(&u.was.Template, &u.now.Template)
+	u.templates = podspec.Compare(&u.was.Template, &u.now.Template)
 	if u.wasManaged() && u.old != nil {
 		switch stage := u.old.status.stage(); stage {
 		case stageRolling, stagePaused:
@@ -167,7 +167,7 @@ func (u *update) begin(c *course) {
 		u.checkRerun()
 		c.Trigger = plan.TriggerUpdate
 		c.start()
-	case !u.sameTemplate:
+	case !u.templates.Same:
 		u.skip(c, skip)
 	case c.pods.old() == 0:
 	case u.now.manual:

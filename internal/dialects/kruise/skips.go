@@ -27,7 +27,7 @@ func (u *update) asksForRelease() bool {
 	if id := u.now.Annotations[rolloutIDAnnotation]; id != "" {
 		return id != u.was.Annotations[rolloutIDAnnotation]
 	}
-	return !u.sameTemplate
+	return !u.templates.Same
 }
 
 // losesLabel reports whether the write lacks the label by which the API server picks
@@ -41,7 +41,7 @@ func (u *update) losesLabel() bool {
 // available. The webhook guards that field only against a new template.
 func (u *update) restoresMinReady() bool {
 	seconds := u.now.MinReadySeconds
-	return u.sameTemplate && u.was.MinReadySeconds == neverAvailable && seconds != neverAvailable && (seconds > 0 || u.now.Whole)
+	return u.templates.Same && u.was.MinReadySeconds == neverAvailable && seconds != neverAvailable && (seconds > 0 || u.now.Whole)
 }
 
 func labelLost(t *target) *bypassed {
@@ -60,7 +60,7 @@ func (u *update) whySkipped() *bypassed {
 		return &bypassed{templateField, "the Rollout is disabled", "enable the Rollout first, in a change of its own"}
 	case u.losesLabel():
 		return labelLost(t)
-	case !u.sameTemplate && !u.asksForRelease():
+	case !u.templates.Same && !u.asksForRelease():
 		return &bypassed{annotationField(rolloutIDAnnotation), "its annotation " + rolloutIDAnnotation + " stays the same", "give that annotation a new value with each new template, or remove it"}
 	case t.sized() && (t.size == 0 || t.isDeployment() && u.history.revisions == 0):
 		return &bypassed{"spec.replicas", "it has no pods to compare with", "scale it up first, and then change the template"}
@@ -102,7 +102,7 @@ func (u *update) checkRerun() {
 	needsBoth := func(st step) bool {
 		return st.steers() && (s.style() != stylePartition || st.pods(u.now.size) < u.now.size)
 	}
-	if u.sameTemplate && u.history.old() == 0 && u.now.isDeployment() && s.makesCanaryService() && slices.ContainsFunc(s.release().Steps, needsBoth) {
+	if u.templates.Same && u.history.old() == 0 && u.now.isDeployment() && s.makesCanaryService() && slices.ContainsFunc(s.release().Steps, needsBoth) {
 		u.report.Add(releaseStalls, u.rollout.workloadField(), "a new rollout id starts a release of the template that %s already runs, which stalls at its first traffic step", u.now.Key).
 			Related(u.now.Key, annotationField(rolloutIDAnnotation)).Fix("change the id only together with the pod template")
 	}

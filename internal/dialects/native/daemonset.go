@@ -30,14 +30,14 @@ func (r *release) daemonSet(d *workload.DaemonSet) pipeline.Prediction {
 	c := newCourse(daemonSetStrategy(d), d.MinReadySeconds, nodes, min(int64(max(status.Available, 0)), nodes))
 	c.Unsized = !status.Observed
 	outdated := nodes
-	if r.sameTemplate {
+	if r.templates.Same {
 		outdated = max(nodes-int64(max(status.Updated, 0)), 0)
 	}
-	held := c.Strategy == plan.StrategyOnDelete && !r.creates() && (outdated > 0 || !r.sameTemplate)
+	held := c.Strategy == plan.StrategyOnDelete && !r.creates() && (outdated > 0 || !r.templates.Same)
 	switch {
 	case r.creates():
 		c.Trigger = plan.TriggerInitial
-	case held, r.sameTemplate && (outdated == 0 || daemonSetStrategy(old) != plan.StrategyOnDelete):
+	case held, r.templates.Same && (outdated == 0 || daemonSetStrategy(old) != plan.StrategyOnDelete):
 		c.Trigger = plan.TriggerNone
 	}
 
@@ -55,7 +55,7 @@ func (r *release) daemonSet(d *workload.DaemonSet) pipeline.Prediction {
 	if held {
 		c.note(onDeleteNote)
 	}
-	if !c.Unsized && !r.sameTemplate && !sameNodes(&old.Template.Spec, &d.Template.Spec) {
+	if !c.Unsized && !r.templates.Same && !sameNodes(&old.Template.Spec, &d.Template.Spec) {
 		c.note("the change may move the DaemonSet to other nodes; the plan is for the %d that it runs on now", nodes)
 	}
 
@@ -63,7 +63,7 @@ func (r *release) daemonSet(d *workload.DaemonSet) pipeline.Prediction {
 	var moves pipeline.Operation
 	if old != nil && old != d {
 		settings = podspec.Edits("spec", old.Settings(), d.Settings())
-		if !r.sameTemplate && workload.RevisionWith(r.Before, r.New.Key, &d.Template) != nil {
+		if !r.templates.Same && workload.RevisionWith(r.Before, r.New.Key, &d.Template) != nil {
 			moves = pipeline.OperationRollback
 		}
 	}

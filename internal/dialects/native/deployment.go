@@ -84,7 +84,7 @@ func (r *release) deploymentTrigger(d *workload.Deployment, sets replicaSets) pl
 		return plan.TriggerInitial
 	case !wanted.wanted, wanted.replicas == 0 && sets.pods() > 0 && r.to > 0:
 		return plan.TriggerUpdate
-	case !r.sameTemplate && wanted.stable && sets.pods() > wanted.replicas:
+	case !r.templates.Same && wanted.stable && sets.pods() > wanted.replicas:
 		return plan.TriggerRollback
 	}
 	return r.scaleOrNone()
@@ -101,11 +101,11 @@ func (r *release) deploymentMoves(c course, d *workload.Deployment, wanted repli
 		moves = pipeline.OperationPause
 	case old.Paused && !d.Paused:
 		moves = pipeline.OperationResume
-		if !old.Status.Observed && r.sameTemplate {
+		if !old.Status.Observed && r.templates.Same {
 			c.note("the state has no status; if a template came during the pause, its update starts now")
 		}
 	}
-	if !r.sameTemplate && wanted.wanted {
+	if !r.templates.Same && wanted.wanted {
 		moves |= pipeline.OperationRollback
 	}
 	return r.describe(c.Plan, podspec.Edits("spec", old.Settings(), d.Settings()), moves)
@@ -163,7 +163,7 @@ func (r *release) warnPaused(p *plan.Plan, wanted replicaSet) {
 	}
 	finding := r.report.Add(deploymentPaused, pausedField, "the Deployment is paused, so %s", consequence).
 		Fix("remove paused, or run kubectl rollout resume when the update should start")
-	if !r.sameTemplate {
+	if !r.templates.Same {
 		finding.Urgent()
 	}
 }

@@ -28,7 +28,7 @@ const imageTriggers = "image.openshift.io/triggers"
 // podsInDoubt is true of a template that the change brings. Of one that stays, it is true
 // for the workload's own edits and for an audit, unless pods have been made from it.
 func (r *release) podsInDoubt() bool {
-	return !r.sameTemplate || r.old.Status.Updated == 0 && (r.Subject || r.Before == r.After)
+	return !r.templates.Same || r.old.Status.Updated == 0 && (r.Subject || r.Before == r.After)
 }
 
 func (r *release) checkPods(prediction pipeline.Prediction) {

@@ -18,8 +18,8 @@ type release struct {
 	*pipeline.Change
 	report *pipeline.Report
 	// old is nil if the workload is created, or cannot be seen.
-	old, now     *workload.Common
-	sameTemplate bool
+	old, now  *workload.Common
+	templates podspec.Comparison
 	// from and to are the counts asked for before and after, once an autoscaler has had
 	// its say. A workload that cannot be seen is taken to run at its new count.
 	from, to   int64
@@ -30,7 +30,7 @@ func newRelease(change *pipeline.Change, report *pipeline.Report) *release {
 	r := &release{Change: change, report: report, old: workload.Of(change.Old), now: workload.Of(change.New), to: workload.Size(change.New)}
 	scalable := change.New.Kind != workload.DaemonSets
 	if r.old != nil {
-		r.sameTemplate, r.from = podspec.Equal(&r.old.Template, &r.now.Template), workload.Size(change.Old)
+		r.templates, r.from = podspec.Compare(&r.old.Template, &r.now.Template), workload.Size(change.Old)
 		// A manifest has the count that was written, and a live object the autoscaler's.
 		if a := autoscaler.Of(change.Before, change.Old.Key); a != nil && scalable && !r.old.Status.Observed {
 			r.from = a.Count(r.old.Replicas, 0)
@@ -91,7 +91,7 @@ func (r *release) describe(p *plan.Plan, settings []plan.Edit, moves pipeline.Op
 	}
 	edited := slices.ContainsFunc(settings, func(e plan.Edit) bool { return !slices.Contains(movable, plan.FieldPath(e.Field)) })
 	p.Changes = r.changes(settings)
-	if !r.sameTemplate && !moves.Has(pipeline.OperationRollback) {
+	if !r.templates.Same && !moves.Has(pipeline.OperationRollback) {
 		moves, edited = moves|pipeline.OperationRestart, edited || !podspec.OnlyRestarts(&r.old.Template, &r.now.Template)
 	}
 	if r.old.Pods() != r.now.Pods() {
@@ -112,8 +112,8 @@ func (r *release) changes(settings []plan.Edit) []plan.Edit {
 			changes[i].Field = label
 		}
 	}
-	if before, after := &r.old.Template, &r.now.Template; !r.sameTemplate {
-		changes = slices.Concat(podspec.ImageEdits(&before.Spec, &after.Spec), changes, podspec.TemplateEdits(templateField, before, after))
+	if !r.templates.Same {
+		changes = slices.Concat(podspec.ImageEdits(&r.old.Template.Spec, &r.now.Template.Spec), changes, r.templates.Edits(templateField))
 	}
 	return podspec.Abridged(changes)
 }

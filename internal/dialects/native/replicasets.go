@@ -39,8 +39,8 @@ func (r *release) replicaSets() replicaSets {
 			pods = r.from
 		}
 		if pods > 0 || sets.pods() == 0 {
-			sets = slices.DeleteFunc(sets, func(rs replicaSet) bool { return rs.wanted && r.sameTemplate })
-			sets = append(sets, replicaSet{replicas: pods, available: min(available, pods), wanted: r.sameTemplate})
+			sets = slices.DeleteFunc(sets, func(rs replicaSet) bool { return rs.wanted && r.templates.Same })
+			sets = append(sets, replicaSet{replicas: pods, available: min(available, pods), wanted: r.templates.Same})
 		}
 	}
 	if active := sets.active(); len(active) > 0 {

@@ -104,7 +104,7 @@ func (r *release) ordinalPods(s *workload.StatefulSet) ordinalPods {
 	all := ordinalsOf(s, int64(max(status.Replicas, 0)))
 	pods := ordinalPods{all: all, outdated: all, available: min(int64(max(status.Available, 0)), all.size())}
 	firstUpdated := max(all.end-int64(max(status.Updated, 0)), all.first)
-	if r.sameTemplate {
+	if r.templates.Same {
 		pods.outdated.end, pods.current = firstUpdated, status.CurrentRevision == status.UpdateRevision
 	} else if revision := workload.RevisionWith(r.Before, r.New.Key, &r.now.Template); revision != nil && r.old != nil {
 		if pods.earlier, pods.current = true, revision.Key.Name == status.CurrentRevision; pods.current && firstUpdated > all.first {
@@ -130,7 +130,7 @@ func (r *release) statefulSet(s *workload.StatefulSet) pipeline.Prediction {
 	if !pods.current { // A pod that is made below the partition gets the old revision.
 		old += partitioned.size() - pods.all.within(partitioned).size()
 	}
-	c.Trigger = r.statefulSetTrigger(s, pods, replaced > 0, !r.sameTemplate && r.to-old > kept-outdated.size())
+	c.Trigger = r.statefulSetTrigger(s, pods, replaced > 0, !r.templates.Same && r.to-old > kept-outdated.size())
 	counts := func(action string, old int64) plan.Step {
 		switch {
 		case c.Trigger == plan.TriggerRollback:
@@ -183,9 +183,9 @@ func (r *release) statefulSetTrigger(s *workload.StatefulSet, pods ordinalPods, 
 	switch {
 	case r.creates():
 		return plan.TriggerInitial
-	case replaces && !r.sameTemplate && pods.outdated != pods.all:
+	case replaces && !r.templates.Same && pods.outdated != pods.all:
 		return plan.TriggerRollback
-	case addsNew && !pods.current, replaces && !r.sameTemplate,
+	case addsNew && !pods.current, replaces && !r.templates.Same,
 		replaces && (partitionOf(s) < partitionOf(old) || statefulSetStrategy(old) == plan.StrategyOnDelete):
 		return plan.TriggerUpdate
 	case pods.all.size() > 0 && r.to > 0 && ordinalsOf(s, r.to).first != pods.all.first:
@@ -206,7 +206,7 @@ func (r *release) statefulSetMoves(c course, s *workload.StatefulSet, pods ordin
 		moves = pipeline.OperationPause
 	case to < from:
 		moves = pipeline.OperationResume
-		if !old.Status.Observed && r.sameTemplate {
+		if !old.Status.Observed && r.templates.Same {
 			c.note("the state has no status; pods that the partition kept at an old template are replaced now, down to ordinal %d", ordinalsOf(s, to).end)
 		}
 	}
@@ -217,7 +217,7 @@ func (r *release) statefulSetMoves(c course, s *workload.StatefulSet, pods ordin
 }
 
 func (r *release) checkPartition(s *workload.StatefulSet) {
-	if partition := partitionOf(s); partition >= r.to && !r.sameTemplate {
+	if partition := partitionOf(s); partition >= r.to && !r.templates.Same {
 		r.report.Add(partitionHoldsAll, partitionField, "the partition is %d and there are %d pods, so none gets the new template", partition, r.to).
 			Fix("lower the partition to %d when the first pod should be updated", r.to-1)
 	}
@@ -225,7 +225,7 @@ func (r *release) checkPartition(s *workload.StatefulSet) {
 
 func (r *release) checkUnready(s *workload.StatefulSet) {
 	status := r.status()
-	if r.sameTemplate || status.Ready >= status.Replicas || s.PodManagementPolicy == appsv1.ParallelPodManagement || statefulSetStrategy(s) != plan.StrategyRolling {
+	if r.templates.Same || status.Ready >= status.Replicas || s.PodManagementPolicy == appsv1.ParallelPodManagement || statefulSetStrategy(s) != plan.StrategyRolling {
 		return
 	}
 	r.report.Add(unreadyPodBlocks, templateField, "only %d of %d pods are ready, and the controller replaces none until all are", status.Ready, status.Replicas).

@@ -17,13 +17,9 @@ import (
 // stand at path. It shows numbers, quantities and booleans. Text is never shown:
 // an env value, an argument, an annotation or a header may hold a secret.
 func Edits[T any](path plan.FieldPath, before, after *T) []plan.Edit {
-	return diff(path, before, after).edits
-}
-
-func diff[T any](path plan.FieldPath, before, after *T) *differ {
 	d := &differ{root: path, trail: make([]turn, 0, 8)}
 	d.compare(reflect.ValueOf(before), reflect.ValueOf(after))
-	return d
+	return d.edits
 }
 
 // differ compares two values, of which one is invalid if it lacks the field.
@@ -33,8 +29,6 @@ type differ struct {
 	// spelt out only for those.
 	trail []turn
 	edits []plan.Edit
-	// lasting is true if one of the edits would outlast defaulting.
-	lasting bool
 }
 
 // turn is a step into a struct or a list at index, or into a map at key.
@@ -68,24 +62,6 @@ func (d *differ) descend(t turn, a, b reflect.Value) {
 
 func (d *differ) add(a, b reflect.Value) {
 	d.edits = append(d.edits, plan.Edit{Field: d.path().String(), Old: shown(reflect.Indirect(a)), New: shown(reflect.Indirect(b))})
-	d.lasting = d.lasting || outlastsDefaulting(a, b)
-}
-
-// outlastsDefaulting is given two values that differ. Defaulting fills in what is unset,
-// and rounds quantities.
-func outlastsDefaulting(a, b reflect.Value) bool {
-	if !a.IsValid() || !b.IsValid() || a.IsZero() || b.IsZero() {
-		return false
-	}
-	x, isQuantity := reflect.TypeAssert[resource.Quantity](a)
-	if !isQuantity {
-		return true
-	}
-	y, _ := reflect.TypeAssert[resource.Quantity](b)
-	x, y = x.DeepCopy(), y.DeepCopy()
-	x.RoundUp(resource.Milli)
-	y.RoundUp(resource.Milli)
-	return !x.Equal(y)
 }
 
 func (d *differ) compare(a, b reflect.Value) {

@@ -29,18 +29,6 @@ func ImageEdits(before, after *corev1.PodSpec) []plan.Edit {
 	return edits
 }
 
-// TemplateEdits lists what differs, other than images, between two templates
-// that stand at path. A default that is spelt out is no difference.
-func TemplateEdits(path plan.FieldPath, before, after *corev1.PodTemplateSpec) []plan.Edit {
-	before, after = withoutShared(before, after)
-	for _, containers := range [...][]corev1.Container{before.Spec.Containers, before.Spec.InitContainers, after.Spec.Containers, after.Spec.InitContainers} {
-		for i := range containers {
-			containers[i].Image = ""
-		}
-	}
-	return Edits(path, Defaulted(before), Defaulted(after))
-}
-
 // maxEdits is about a screenful; beyond it a diff tool serves better.
 const maxEdits = 20
 

@@ -47,8 +47,8 @@ func TestEqual(t *testing.T) {
 	assert.False(t, podspec.Equal(base, nil))
 }
 
-// Both leave out what two templates share, which must alter no answer.
-func TestEqualAndTemplateEditsAgreeWithComparingWholeTemplates(t *testing.T) {
+// Compare leaves out what two templates share, which must alter no answer.
+func TestCompareAgreesWithComparingWholeTemplates(t *testing.T) {
 	pods := [][]string{
 		{"", "serviceAccountName: a"}, {"", "serviceAccount: a", "serviceAccount: b"}, {"", "hostNetwork: true"}, {"", "securityContext: {}"},
 		{"", "volumes: [{name: v}]", "volumes: [{name: v, emptyDir: {}}]"},
@@ -74,17 +74,22 @@ func TestEqualAndTemplateEditsAgreeWithComparingWholeTemplates(t *testing.T) {
 		podA, podB := draw(pods)
 		containerA, containerB := draw(containers)
 		a, b := template(t, podA, containerA), template(t, podB, containerB)
-		equal, edits := podspec.Equal(a, b), podspec.TemplateEdits("t", a, b)
+		equal, edits := podspec.Equal(a, b), podspec.Compare(a, b).Edits("t")
 		require.Equal(r, template(t, podA, containerA), a, "an argument was edited")
 		require.Equal(r, template(t, podB, containerB), b, "an argument was edited")
 
 		require.Equal(r, equality.Semantic.DeepEqual(podspec.Defaulted(a), podspec.Defaulted(b)), equal)
+		// A pull policy that only follows from a new image is part of that edit.
+		if x, y := &a.Spec.Containers[0], &b.Spec.Containers[0]; x.ImagePullPolicy == y.ImagePullPolicy {
+			x.ImagePullPolicy, y.ImagePullPolicy = corev1.PullNever, corev1.PullNever
+		}
+		a, b = podspec.Defaulted(a), podspec.Defaulted(b)
 		for _, list := range [][]corev1.Container{a.Spec.Containers, a.Spec.InitContainers, b.Spec.Containers, b.Spec.InitContainers} {
 			for i := range list {
 				list[i].Image = ""
 			}
 		}
-		require.Equal(r, podspec.Edits("t", podspec.Defaulted(a), podspec.Defaulted(b)), edits)
+		require.Equal(r, podspec.Edits("t", a, b), edits)
 	})
 }
 

@@ -32,13 +32,11 @@ type ReplicaSet struct {
 	Needs     []core.Need
 	// MadeBy is the rollout controller that made it, and Template that controller's
 	// TemplateDigest. Of a Deployment's ReplicaSet, MadeBy is nil and Template is this
-	// package's TemplateDigest. Both are empty for any other, and so is Image.
+	// package's TemplateDigest. Both are empty for any other.
 	MadeBy   *stores.Controller
 	Template string
 	// revision is the value of MadeBy's RevisionLabel.
 	revision string
-	// Image is that of the first container, which is cheaper to compare.
-	Image string
 	// Charged is kept only of a Deployment's ReplicaSet that has pods.
 	Charged podspec.Charged
 }
@@ -81,7 +79,7 @@ func keepReplicaSet(rs *appsv1.ReplicaSet, controllers []*stores.Controller) *Re
 	}
 	for _, controller := range controllers {
 		if controller.TemplateDigest != nil && rs.Labels[controller.RevisionLabel] != "" && len(template.Spec.Containers) > 0 {
-			kept.MadeBy, kept.revision, kept.Image = controller, rs.Labels[controller.RevisionLabel], template.Spec.Containers[0].Image
+			kept.MadeBy, kept.revision = controller, rs.Labels[controller.RevisionLabel]
 			kept.Template = controller.TemplateDigest(template, rs.Annotations)
 			return kept
 		}

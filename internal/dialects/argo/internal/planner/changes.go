@@ -13,12 +13,9 @@ import (
 	"github.com/preroll-dev/preroll/pkg/plan"
 )
 
-// maxChanges is about a screenful; beyond it a diff tool serves better.
-const maxChanges = 20
-
 // operation tells an operator's moves from an edit.
 func (h *history) operation() (moves pipeline.Operation) {
-	if h.old == nil || !h.sameTemplate && h.match < 0 || len(h.edited) > 0 {
+	if h.old == nil || !h.templates.Same && h.match < 0 || len(h.edited) > 0 {
 		return pipeline.OperationEdit
 	}
 	made := func(move pipeline.Operation, is bool) {
@@ -30,7 +27,7 @@ func (h *history) operation() (moves pipeline.Operation) {
 	made(pipeline.OperationPause, after.Paused && !before.Paused)
 	made(pipeline.OperationResume, before.Paused && !after.Paused)
 	made(pipeline.OperationAbort, h.ro.Status.Abort && !h.old.Status.Abort)
-	made(pipeline.OperationRollback, !h.sameTemplate)
+	made(pipeline.OperationRollback, !h.templates.Same)
 	made(pipeline.OperationRestart, !before.RestartAt.Equal(after.RestartAt))
 	made(pipeline.OperationScale, replicasOf(h.old) != replicasOf(h.ro))
 	return moves
@@ -66,7 +63,7 @@ func (h *history) changes() []plan.Edit {
 	}
 	var changes []plan.Edit
 	before, after := &h.old.Spec, &h.ro.Spec
-	if !h.sameTemplate {
+	if !h.templates.Same {
 		changes = podspec.ImageEdits(&before.Template.Spec, &after.Template.Spec)
 	}
 	if from, to := replicasOf(h.old), replicasOf(h.ro); from != to {
@@ -79,13 +76,10 @@ func (h *history) changes() []plan.Edit {
 		changes = append(changes, plan.Edit{Field: "restartAt"})
 	}
 	changes = append(changes, h.settingChanges()...)
-	if !h.sameTemplate {
-		changes = append(changes, podspec.TemplateEdits("spec.template", &before.Template, &after.Template)...)
+	if !h.templates.Same {
+		changes = append(changes, h.templates.Edits("spec.template")...)
 	}
-	if len(changes) > maxChanges+1 {
-		changes = append(changes[:maxChanges], plan.Edit{Field: strconv.Itoa(len(changes)-maxChanges) + " more fields"})
-	}
-	return changes
+	return podspec.Abridged(changes)
 }
 
 // settingChanges lists the edits outside the template, with those of the steps as one

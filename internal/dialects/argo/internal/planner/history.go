@@ -27,7 +27,6 @@ type revision struct {
 	replicaSet
 	hash     string
 	template string // see workload.TemplateDigest
-	image    string // of the first container
 	number   int
 	created  time.Time
 }
@@ -38,12 +37,12 @@ type history struct {
 	now     time.Time
 	counts
 	// status is nil if the controller has written none.
-	status       *v1alpha1.RolloutStatus
-	sameTemplate bool
-	edited       []plan.Edit // outside the template
-	revisions    []revision  // newest first
-	guessed      bool        // revisions come from the status, as no ReplicaSet was seen
-	match        int         // the revision with the proposed template, or -1
+	status    *v1alpha1.RolloutStatus
+	templates podspec.Comparison
+	edited    []plan.Edit // outside the template
+	revisions []revision  // newest first
+	guessed   bool        // revisions come from the status, as no ReplicaSet was seen
+	match     int         // the revision with the proposed template, or -1
 }
 
 func newHistory(old, ro *v1alpha1.Rollout, change *pipeline.Change) *history {
@@ -51,7 +50,7 @@ func newHistory(old, ro *v1alpha1.Rollout, change *pipeline.Change) *history {
 	if old == nil {
 		return h
 	}
-	h.sameTemplate = podspec.Equal(&old.Spec.Template, &ro.Spec.Template)
+	h.templates = podspec.Compare(&old.Spec.Template, &ro.Spec.Template)
 	h.edited = editedSettings(old, ro)
 	switch {
 	case !hasStatus(old):
@@ -81,7 +80,7 @@ func (h *history) readReplicaSets(change *pipeline.Change) {
 		if rs == nil || owner != "" && change.Old.UID != "" && owner != change.Old.UID {
 			continue // left by an earlier Rollout of the same name
 		}
-		r := revision{hash: workload.RevisionOf(o, marks.HashLabel), template: rs.Template, image: rs.Image, created: o.Created}
+		r := revision{hash: workload.RevisionOf(o, marks.HashLabel), template: rs.Template, created: o.Created}
 		r.size = count(&rs.Replicas, 0)
 		r.ready = min(r.size, count(&rs.Available, 0))
 		r.number, _ = strconv.Atoi(o.Annotations[revisionAnnotation]) // without one it counts as oldest
@@ -126,11 +125,10 @@ func (h *history) find(hash string) int {
 }
 
 // matchTemplate finds the ReplicaSet that the controller takes for the proposed
-// template: by its hash, or else by what is in it. Another image rules nothing out, since
-// a mutating webhook may have rewritten the ReplicaSet's.
+// template: by its hash, or else by what is in it.
 func (h *history) matchTemplate() int {
 	current := h.find(h.status.CurrentPodHash)
-	if h.sameTemplate && h.caughtUp() || len(h.revisions) == 0 {
+	if h.templates.Same && h.caughtUp() || len(h.revisions) == 0 {
 		return current
 	}
 	for _, hash := range templateHashes(&h.ro.Spec.Template, h.status.CollisionCount) {
@@ -138,9 +136,7 @@ func (h *history) matchTemplate() int {
 			return i
 		}
 	}
-	// One that runs the same image may be the same template in other words.
-	containers := h.ro.Spec.Template.Spec.Containers
-	if len(containers) > 0 && !h.prefersAntiAffinity() && slices.ContainsFunc(h.revisions, func(r revision) bool { return r.image == containers[0].Image }) {
+	if !h.guessed && !h.prefersAntiAffinity() {
 		template := marks.TemplateDigest(&h.ro.Spec.Template, nil)
 		for i, r := range slices.Backward(h.revisions) {
 			if r.template == template {
@@ -148,7 +144,7 @@ func (h *history) matchTemplate() int {
 			}
 		}
 	}
-	if h.sameTemplate && h.guessed && !h.refused() {
+	if h.templates.Same && h.guessed && !h.refused() {
 		return current
 	}
 	return -1
@@ -164,7 +160,7 @@ func (h *history) prefersAntiAffinity() bool {
 	} else if strategy.Canary != nil {
 		anti = strategy.Canary.AntiAffinity
 	}
-	return !h.sameTemplate && anti != nil && anti.PreferredDuringSchedulingIgnoredDuringExecution != nil
+	return !h.templates.Same && anti != nil && anti.PreferredDuringSchedulingIgnoredDuringExecution != nil
 }
 
 // caughtUp reports whether the status describes the old spec. It describes an earlier
@@ -204,7 +200,7 @@ func (h *history) inWindow() bool {
 // blindToEarlierRevisions reports whether ReplicaSets that were not seen could turn
 // this update into a rollback.
 func (h *history) blindToEarlierRevisions() bool {
-	if h.old == nil || h.sameTemplate || h.match >= 0 {
+	if h.old == nil || h.templates.Same || h.match >= 0 {
 		return false
 	}
 	return h.guessed && (h.ro.Spec.RollbackWindow != nil || h.ro.Spec.Strategy.BlueGreen != nil)

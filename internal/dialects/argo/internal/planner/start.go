@@ -54,7 +54,7 @@ func (h *history) start(s strategy) *start {
 	var from *start
 	if h.status == nil {
 		before, _ := newStrategy(h.old, h.running, s.behaviour)
-		from = healthy(s, before.restingSize(), h.sameTemplate)
+		from = healthy(s, before.restingSize(), h.templates.Same)
 		from.sets[from.stable].sizedFor = before.replicas
 		if s.blueGreen != nil && h.pinnedTo(s.blueGreen.ActiveService) == neither {
 			from.active = noSet
