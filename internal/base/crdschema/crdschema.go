@@ -34,7 +34,12 @@ func New(props *apiextensionsv1.JSONSchemaProps) (*Schema, error) {
 	if err != nil {
 		return nil, fmt.Errorf("the schema is not structural: %w", err)
 	}
-	return &Schema{structure: structure, root: compile(structure)}, nil
+	return Of(structure), nil
+}
+
+// Of takes a schema in the form that the API server works with.
+func Of(structure *structural.Structural) *Schema {
+	return &Schema{structure: structure, root: compile(structure)}
 }
 
 // Partial reads a schema, in YAML, that states only what decoding into a Go type
@@ -54,8 +59,7 @@ func Partial(text string) *Schema {
 		return true
 	}}
 	opener.Visit(schema.structure)
-	schema.root = compile(schema.structure)
-	return schema
+	return Of(schema.structure)
 }
 
 // Check returns what the API server would refuse in a JSON document, less what the

@@ -12,34 +12,33 @@ import (
 	"cmp"
 	"maps"
 	"reflect"
-	"strconv"
 	"strings"
 
 	"github.com/argoproj/argo-rollouts/pkg/apis/rollouts/v1alpha1"
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
-	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	structural "k8s.io/apiextensions-apiserver/pkg/apiserver/schema"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/preroll-dev/preroll/internal/base/crdschema"
 )
 
-type props = apiextensionsv1.JSONSchemaProps
+type props = structural.Structural
 
 // For derives the schema of the kind whose spec has the type Spec. It leaves out
 // the names and types of fields, which decoding checks.
 func For[Spec any]() *crdschema.Schema {
-	root := open()
-	root.Required, root.Properties["spec"] = []string{"spec"}, *describe(reflect.TypeFor[Spec]())
-	schema, err := crdschema.New(root)
-	if err != nil {
-		panic(err) // It follows from the Go types alone.
-	}
-	return schema
+	return crdschema.Of(object(map[string]props{"spec": *describe(reflect.TypeFor[Spec]())}, []string{"spec"}))
 }
 
 // open returns the schema of a value that may hold any field.
-func open() *props { return &props{XPreserveUnknownFields: new(true), Properties: map[string]props{}} }
+func open() *props { return &props{Extensions: structural.Extensions{XPreserveUnknownFields: true}} }
+
+func object(properties map[string]props, required []string) *props {
+	s := open()
+	s.Properties, s.ValueValidation = properties, &structural.ValueValidation{Required: required}
+	return s
+}
 
 // describe returns nil for a type of which the CRDs demand nothing more.
 func describe(t reflect.Type) *props {
@@ -49,16 +48,11 @@ func describe(t reflect.Type) *props {
 	case t.Kind() == reflect.Slice:
 		return describeList(t.Elem())
 	case t == reflect.TypeFor[metav1.ObjectMeta]():
-		return &props{Properties: map[string]props{"labels": *open(), "annotations": *open()}}
+		return &props{Properties: map[string]props{"labels": *open(), "annotations": *open()}, ValueValidation: &structural.ValueValidation{}}
 	case t.Kind() != reflect.Struct, t == reflect.TypeFor[corev1.Volume](): // The CRDs leave volumes unchecked.
 		return nil
 	}
-	s := open()
-	describeFields(t, s)
-	if len(s.Required) == 0 && len(s.Properties) == 0 {
-		return nil
-	}
-	return s
+	return describeFields(t)
 }
 
 func describeList(item reflect.Type) *props {
@@ -67,14 +61,15 @@ func describeList(item reflect.Type) *props {
 		return nil
 	}
 	list := open()
-	list.Items = &apiextensionsv1.JSONSchemaPropsOrArray{Schema: cmp.Or(items, open())}
+	list.Items = cmp.Or(items, open())
 	if keys != nil {
 		list.XListType, list.XListMapKeys = new("map"), keys
 	}
 	return list
 }
 
-func describeFields(t reflect.Type, into *props) {
+func describeFields(t reflect.Type) *props {
+	properties, demanded := map[string]props{}, []string(nil)
 	for field := range t.Fields() {
 		tag, tagged := field.Tag.Lookup("json")
 		if !tagged || tag == "-" {
@@ -85,15 +80,19 @@ func describeFields(t reflect.Type, into *props) {
 		switch {
 		case property == nil:
 		case name == "": // Its fields are inlined.
-			into.Required = append(into.Required, property.Required...)
-			maps.Copy(into.Properties, property.Properties)
+			demanded = append(demanded, property.ValueValidation.Required...)
+			maps.Copy(properties, property.Properties)
 		default:
-			into.Properties[name] = *property
+			properties[name] = *property
 		}
 		if name != "" && required(t, name, !strings.Contains(options, "omit")) {
-			into.Required = append(into.Required, name)
+			demanded = append(demanded, name)
 		}
 	}
+	if len(properties)+len(demanded) == 0 {
+		return nil
+	}
+	return object(properties, demanded)
 }
 
 // required corrects the rule that a field without omitempty is required.
@@ -115,11 +114,10 @@ func required(t reflect.Type, name string, byTag bool) bool {
 
 // values gives the enumerations, and the one default that tells list entries apart.
 func values(t reflect.Type, name string) *props {
-	quoted := func(text string) apiextensionsv1.JSON { return apiextensionsv1.JSON{Raw: []byte(strconv.Quote(text))} }
 	oneOf := func(choices ...string) *props {
-		s := open()
+		s := object(nil, nil)
 		for _, choice := range choices {
-			s.Enum = append(s.Enum, quoted(choice))
+			s.ValueValidation.Enum = append(s.ValueValidation.Enum, structural.JSON{Object: choice})
 		}
 		return s
 	}
@@ -129,7 +127,7 @@ func values(t reflect.Type, name string) *props {
 	case datadog && name == "aggregator":
 		return oneOf("avg", "min", "max", "sum", "last", "percentile", "mean", "l2norm", "area")
 	case t == reflect.TypeFor[corev1.ContainerPort]() && name == "protocol":
-		return &props{Default: new(quoted(string(corev1.ProtocolTCP)))}
+		return &props{Generic: structural.Generic{Default: structural.JSON{Object: string(corev1.ProtocolTCP)}}}
 	}
 	return nil
 }

@@ -1,6 +1,8 @@
 package crd
 
 import (
+	"cmp"
+	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -13,10 +15,11 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	structural "k8s.io/apiextensions-apiserver/pkg/apiserver/schema"
 	"sigs.k8s.io/yaml"
 )
 
-func shippedSpec(t *testing.T, file string) props {
+func shippedSpec(t *testing.T, file string) apiextensionsv1.JSONSchemaProps {
 	dir, err := exec.Command("go", "list", "-m", "-f", "{{.Dir}}", "github.com/argoproj/argo-rollouts").Output()
 	require.NoError(t, err)
 	data, err := os.ReadFile(filepath.Join(strings.TrimSpace(string(dir)), "manifests", "crds", file))
@@ -26,20 +29,25 @@ func shippedSpec(t *testing.T, file string) props {
 	return definition.Spec.Versions[0].Schema.OpenAPIV3Schema.Properties["spec"]
 }
 
-func compare(t *testing.T, path string, want, got props) {
+func compare(t *testing.T, path string, want apiextensionsv1.JSONSchemaProps, got props) {
 	if want.Items != nil {
 		// Argo's controller refuses ephemeral containers, repeated or not.
 		if !strings.HasSuffix(path, ".ephemeralContainers") {
 			assert.ElementsMatch(t, want.XListMapKeys, got.XListMapKeys, "keys of %s", path)
 		}
 		if want = *want.Items.Schema; got.Items != nil {
-			got = *got.Items.Schema
+			got = *got.Items
 		}
 	}
-	assert.ElementsMatch(t, want.Enum, got.Enum, "values of %s", path)
+	demands := cmp.Or(got.ValueValidation, &structural.ValueValidation{})
+	var values []apiextensionsv1.JSON
+	for _, value := range demands.Enum {
+		values = append(values, apiextensionsv1.JSON{Raw: fmt.Appendf(nil, "%q", value.Object)})
+	}
+	assert.ElementsMatch(t, want.Enum, values, "values of %s", path)
 	var required []string
 	for name, child := range want.Properties {
-		if slices.Contains(got.Required, name) {
+		if slices.Contains(demands.Required, name) {
 			required = append(required, name)
 		}
 		compare(t, path+"."+name, child, got.Properties[name])
