@@ -16,7 +16,7 @@ func newEarlier(documents []Document) earlier {
 	e := earlier{seed: maphash.MakeSeed(), byText: make(map[uint64]*Document, len(documents))}
 	for i := range documents {
 		if origin := documents[i].Origin; origin != nil && origin.chunk.portable && !origin.built && origin.traced == nil {
-			e.byText[maphash.Bytes(e.seed, origin.chunk.text)] = &documents[i]
+			e.byText[maphash.Bytes(e.seed, origin.chunk.text())] = &documents[i]
 		}
 	}
 	return e
@@ -27,12 +27,12 @@ func (e earlier) read(c *chunk) (result parsed, found bool) {
 	if len(e.byText) == 0 {
 		return parsed{}, false
 	}
-	twin := e.byText[maphash.Bytes(e.seed, c.text)]
-	if twin == nil || twin.Origin.chunk.isJSON != c.isJSON || !bytes.Equal(twin.Origin.chunk.text, c.text) {
+	twin := e.byText[maphash.Bytes(e.seed, c.text())]
+	if twin == nil || twin.Origin.chunk.isJSON != c.isJSON || !bytes.Equal(twin.Origin.chunk.text(), c.text()) {
 		return parsed{}, false
 	}
 	doc := *twin
-	doc.Origin, c.portable = &Origin{file: c.file, chunk: c}, true
+	doc.Origin, c.source, c.portable = &Origin{file: c.file, chunk: c}, twin.Origin.chunk.source, true
 	return parsed{manifest: true, documents: []Document{doc}}, true
 }
 

@@ -36,7 +36,7 @@ func (o *outline) end(at *yaml.Node, whole bool, unknown []span) (line, column i
 		m := o.marks[i]
 		own, following := o.textOf(i)
 		if !o.shows(m, own, following, unknown) {
-			before := o.chunk.text[:m.offset]
+			before := o.text[:m.offset]
 			return line, m.column - (len(before) - len(bytes.TrimRight(before, " \t")))
 		}
 		if column = m.column + utf8.RuneCount(own); m.isKey && bytes.HasPrefix(following, []byte(":")) {
@@ -58,7 +58,7 @@ func (o *outline) markOf(node *yaml.Node) int {
 
 // textOf splits the text from one mark to the next into the node's own and the rest.
 func (o *outline) textOf(index int) (own, following []byte) {
-	text := o.chunk.text
+	text := o.text
 	if index+1 < len(o.marks) {
 		text = text[:o.marks[index+1].offset]
 	}

@@ -1,6 +1,9 @@
 package manifest
 
-import "github.com/preroll-dev/preroll/pkg/plan"
+import (
+	"github.com/preroll-dev/preroll/internal/base/squeeze"
+	"github.com/preroll-dev/preroll/pkg/plan"
+)
 
 // Field spells the Path so that Location finds it.
 func (p Printed) Field() (field plan.FieldPath) {
@@ -21,5 +24,5 @@ func (o *Origin) Has(field plan.FieldPath) bool {
 
 // OriginOf is the Origin of a valid YAML file that holds settings, and no object.
 func OriginOf(name string, text []byte) *Origin {
-	return &Origin{file: name, chunk: &chunk{file: name, text: text, line: 1}}
+	return &Origin{file: name, chunk: &chunk{file: name, source: squeeze.Plain(text), line: 1}}
 }

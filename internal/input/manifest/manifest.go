@@ -10,6 +10,7 @@ import (
 	"sync/atomic"
 
 	"github.com/preroll-dev/preroll/internal/base/parallel"
+	"github.com/preroll-dev/preroll/internal/base/squeeze"
 )
 
 const (
@@ -32,6 +33,9 @@ const (
 	// API server accepts (3 MiB).
 	aliasFactor    = 10
 	aliasAllowance = 8 << 20
+	// squeezeFromBytes is the size from which a file's text is kept compressed. Only a
+	// finding reads it again.
+	squeezeFromBytes = 1 << 20
 	// maxErrorsPerFile keeps a generated file's one mistake from filling the screen.
 	maxErrorsPerFile = 20
 )
@@ -151,7 +155,7 @@ func parseFile(ctx context.Context, name string, data []byte, chart string, know
 	if fault != nil {
 		return unparsed(text, fault)
 	}
-	file := readChunks(ctx, name, chunks, known)
+	file := readChunks(ctx, name, chunks, known, len(text) >= squeezeFromBytes)
 	file.commented = opensWithComment(text)
 	return file
 }
@@ -161,12 +165,16 @@ func tooLarge(name string) *Error {
 }
 
 // readChunks shares out the bytes that aliases may add.
-func readChunks(ctx context.Context, name string, chunks []*chunk, known earlier) parsed {
+func readChunks(ctx context.Context, name string, chunks []*chunk, known earlier, large bool) parsed {
 	results := make([]parsed, len(chunks))
+	var press squeeze.Press
 	err := parallel.Limited(ctx, len(chunks), runtime.GOMAXPROCS(0), func(i int) error {
-		var found bool
-		if results[i], found = known.read(chunks[i]); !found {
-			results[i] = chunks[i].objects(ctx, aliasAllowance/len(chunks))
+		c, found := chunks[i], false
+		if results[i], found = known.read(c); found {
+			return nil
+		}
+		if results[i] = c.objects(ctx, aliasAllowance/len(chunks)); large {
+			c.source = press.Text(c.text())
 		}
 		return nil
 	})

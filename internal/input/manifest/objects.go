@@ -32,13 +32,13 @@ const usualDepth = 10
 func (c *chunk) objects(ctx context.Context, allowance int) parsed {
 	root, fault := c.treeUntil(ctx)
 	if fault != nil {
-		return unparsed(c.text, fault)
+		return unparsed(c.text(), fault)
 	}
 	if root == nil {
 		return parsed{}
 	}
 	e := extractor{converter: converter{
-		chunk: c, budget: aliasFactor*len(c.text) + allowance, done: ctx.Done(), out: make([]byte, 0, min(len(c.text), 64<<10)),
+		chunk: c, budget: aliasFactor*len(c.text()) + allowance, done: ctx.Done(), out: make([]byte, 0, min(len(c.text()), 64<<10)),
 		path: make([]step, 0, usualDepth),
 	}}
 	if fault := e.object(root, listed{}); fault != nil {
@@ -55,7 +55,7 @@ func (e *extractor) object(node *yaml.Node, in listed) *Error {
 	}
 	fields, fault := e.fields(node, len(in.path))
 	if fault != nil {
-		e.manifest = e.manifest || mentionsKind(e.chunk.text)
+		e.manifest = e.manifest || mentionsKind(e.chunk.text())
 		return fault
 	}
 	if in.kind != "" && lookup(fields, "kind") == nil && lookup(fields, "apiVersion") == nil {

@@ -22,6 +22,7 @@ const (
 // outline is a chunk parsed for positions.
 type outline struct {
 	chunk *chunk
+	text  []byte
 	root  *yaml.Node
 	// marks has every node, in source order. The parser gives no end
 	// positions, so a node's text is taken to reach to the next mark.
@@ -42,16 +43,16 @@ func compareMarks(a, b mark) int {
 
 func newOutline(c *chunk) *outline {
 	root, _ := c.tree() // It parsed before.
-	o := &outline{chunk: c, root: root, hidden: findSecrets(root)}
+	o := &outline{chunk: c, text: c.text(), root: root, hidden: findSecrets(root)}
 	o.addMarks(root, false)
 	slices.SortStableFunc(o.marks, compareMarks)
 	at, offset := mark{line: 1, column: 1}, 0
-	if bytes.HasPrefix(c.text, []byte("\uFEFF")) { // The parser does not count it.
+	if bytes.HasPrefix(o.text, []byte("\uFEFF")) { // The parser does not count it.
 		offset = len("\uFEFF")
 	}
 	for i := range o.marks {
-		for offset < len(c.text) && compareMarks(at, o.marks[i]) < 0 {
-			char, size := utf8.DecodeRune(c.text[offset:])
+		for offset < len(o.text) && compareMarks(at, o.marks[i]) < 0 {
+			char, size := utf8.DecodeRune(o.text[offset:])
 			offset += size
 			at.column++
 			if o.endsLine(char, offset) {
@@ -67,7 +68,7 @@ func newOutline(c *chunk) *outline {
 func (o *outline) endsLine(char rune, next int) bool {
 	switch char {
 	case '\r':
-		return !o.chunk.isJSON && !bytes.HasPrefix(o.chunk.text[next:], []byte("\n"))
+		return !o.chunk.isJSON && !bytes.HasPrefix(o.text[next:], []byte("\n"))
 	case '\u0085', '\u2028', '\u2029':
 		return !o.chunk.isJSON
 	}
@@ -86,14 +87,14 @@ func (o *outline) fields(node *yaml.Node) []field {
 	if node.Kind != yaml.MappingNode {
 		return nil
 	}
-	c := converter{chunk: o.chunk, budget: aliasFactor*len(o.chunk.text) + aliasAllowance}
+	c := converter{chunk: o.chunk, budget: aliasFactor*len(o.text) + aliasAllowance}
 	fields, _ := c.fields(node, 0) // What does not convert has no fields to find.
 	return fields
 }
 
 // excerpt returns the line around a node, with secrets masked.
 func (o *outline) excerpt(node *yaml.Node, unknown []span) string {
-	text := o.chunk.text
+	text := o.text
 	index, _ := slices.BinarySearchFunc(o.marks, mark{line: node.Line, column: node.Column}, compareMarks)
 	at := o.marks[index].offset
 	start, end := max(at-excerptBefore, 0), min(at+excerptAfter, len(text))
@@ -114,7 +115,7 @@ func (o *outline) excerpt(node *yaml.Node, unknown []span) string {
 // masked puts a part of a line together from the nodes that may be shown and the
 // punctuation between them. Comments are left out: they quote old passwords.
 func (o *outline) masked(start, at, end int, unknown []span) string {
-	text := o.chunk.text
+	text := o.text
 	var out strings.Builder
 	next := sort.Search(len(o.marks), func(i int) bool { return o.marks[i].offset > start })
 	if next == 0 {

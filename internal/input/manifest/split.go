@@ -10,14 +10,16 @@ import (
 	"sync"
 	"unicode/utf8"
 
+	"github.com/preroll-dev/preroll/internal/base/squeeze"
 	"github.com/preroll-dev/preroll/internal/base/textfile"
 )
 
 // chunk is the text of one YAML document or JSON value.
 type chunk struct {
 	file string
-	text []byte
-	// line and indent place the first byte of text in the file: its line from
+	// source is compressed once the chunk of a large file has been read.
+	source squeeze.Text
+	// line and indent place its first byte in the file: its line from
 	// 1, and the characters before it on that line.
 	line, indent int
 	isJSON       bool
@@ -27,6 +29,8 @@ type chunk struct {
 	once   sync.Once
 	cached *outline
 }
+
+func (c *chunk) text() []byte { return c.source.Bytes() }
 
 // fault describes a problem on a line of the chunk, counted from 1.
 func (c *chunk) fault(line int, cause, fix string) *Error {
@@ -65,13 +69,13 @@ func split(ctx context.Context, name string, text []byte) ([]*chunk, *Error) {
 			return chunks, nil
 		}
 		if err != nil {
-			return splitAfterJSON(chunks, &chunk{file: name, text: text[start:], line: line})
+			return splitAfterJSON(chunks, &chunk{file: name, source: squeeze.Plain(text[start:]), line: line})
 		}
 		if len(chunks) == maxDocuments {
 			return nil, tooManyDocuments(name, line)
 		}
 		value := text[start:decoder.InputOffset()]
-		chunks = append(chunks, &chunk{file: name, text: value, line: line, indent: indent, isJSON: true})
+		chunks = append(chunks, &chunk{file: name, source: squeeze.Plain(value), line: line, indent: indent, isJSON: true})
 		start += len(value)
 		if last := bytes.LastIndexByte(value, '\n'); last >= 0 {
 			line += bytes.Count(value, []byte("\n"))
@@ -95,7 +99,7 @@ func splitAfterJSON(chunks []*chunk, rest *chunk) ([]*chunk, *Error) {
 	if len(chunks) > 1 {
 		return nil, rest.jsonFault()
 	}
-	more, fault := splitYAML(rest.file, rest.text, rest.line)
+	more, fault := splitYAML(rest.file, rest.text(), rest.line)
 	return append(chunks, more...), fault
 }
 
@@ -106,7 +110,7 @@ func splitYAML(name string, text []byte, line int) ([]*chunk, *Error) {
 	start, startLine, offset := 0, line, 0
 	emit := func() {
 		if body := text[start:offset]; len(bytes.TrimSpace(body)) > 0 && !isHelmProgress(body) {
-			chunks = append(chunks, &chunk{file: name, text: body, line: startLine})
+			chunks = append(chunks, &chunk{file: name, source: squeeze.Plain(body), line: startLine})
 		}
 	}
 	for current := range bytes.Lines(text) {

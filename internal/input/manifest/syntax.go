@@ -13,6 +13,8 @@ import (
 	"strings"
 
 	"go.yaml.in/yaml/v3"
+
+	"github.com/preroll-dev/preroll/internal/base/squeeze"
 )
 
 // maxSearchBytes bounds the work of explaining a syntax error, for which a
@@ -51,9 +53,9 @@ func (c *chunk) treeUntil(ctx context.Context) (*yaml.Node, *Error) {
 	var root *yaml.Node
 	var err error
 	if c.isJSON {
-		root, err = jsonTree(c.text)
+		root, err = jsonTree(c.text())
 	} else {
-		root, err = yamlTree(ctx, c.text)
+		root, err = yamlTree(ctx, c.text())
 	}
 	if err != nil {
 		return nil, c.syntaxFault(ctx, err)
@@ -65,15 +67,15 @@ func (c *chunk) treeUntil(ctx context.Context) (*yaml.Node, *Error) {
 // first follows a separator, so counting those bounds the tree.
 func (c *chunk) sizeFault() *Error {
 	const fix = "split the List: get one namespace at a time, or write each item as a document with kubectl get -o json | jq -c '.items[]'"
-	if len(c.text) > maxDocumentBytes {
+	if len(c.text()) > maxDocumentBytes {
 		return explosive(c.fault(1, fmt.Sprintf("the document is larger than the limit of %d MiB", maxDocumentBytes>>20), fix))
 	}
-	if len(c.text) <= maxValues {
+	if len(c.text()) <= maxValues {
 		return nil
 	}
 	separators := 0
 	for _, separator := range []string{",", ":", "[", "{", "?", "- ", "-\t", "-\n", "-\r"} {
-		separators += bytes.Count(c.text, []byte(separator))
+		separators += bytes.Count(c.text(), []byte(separator))
 	}
 	if separators > maxValues {
 		return explosive(c.fault(1, fmt.Sprintf("the document has more than the limit of %d values", maxValues), fix))
@@ -108,7 +110,7 @@ func yamlTree(ctx context.Context, text []byte) (root *yaml.Node, err error) {
 // SyntaxError explains an error of the YAML parser in a file that is no manifest,
 // such as the configuration.
 func SyntaxError(name string, text []byte, err error) *Error {
-	return (&chunk{file: name, text: text, line: 1}).syntaxFault(context.Background(), err)
+	return (&chunk{file: name, source: squeeze.Plain(text), line: 1}).syntaxFault(context.Background(), err)
 }
 
 func (c *chunk) syntaxFault(ctx context.Context, err error) *Error {
@@ -117,11 +119,11 @@ func (c *chunk) syntaxFault(ctx context.Context, err error) *Error {
 	}
 	for _, slip := range slips {
 		if at := slip.pattern.FindIndex(c.head()); at != nil {
-			return c.fault(lineAt(c.text, at[1]-1), slip.cause, slip.fix)
+			return c.fault(lineAt(c.text(), at[1]-1), slip.cause, slip.fix)
 		}
 	}
 	cause, fix := explainSyntax(linePrefix.ReplaceAllString(err.Error(), ""))
-	start := bytes.TrimSpace(c.text)
+	start := bytes.TrimSpace(c.text())
 	switch {
 	case bytes.HasPrefix(start, []byte("%")):
 		return c.fault(1, "Kubernetes does not accept YAML directives such as %YAML", "remove the line")
@@ -139,7 +141,7 @@ func (c *chunk) templateFault() *Error {
 	if at == nil {
 		return nil
 	}
-	return helmFault(c.file, c.line+lineAt(c.text, at[0])-1, "CHART")
+	return helmFault(c.file, c.line+lineAt(c.text(), at[0])-1, "CHART")
 }
 
 func helmFault(file string, line int, chart string) *Error {
@@ -149,7 +151,7 @@ func helmFault(file string, line int, chart string) *Error {
 // errorLine finds the first line by which the error has happened. The parser
 // itself names the start of the enclosing block, which may be far above.
 func (c *chunk) errorLine(ctx context.Context, err error) int {
-	if len(c.text) > maxSearchBytes {
+	if len(c.text()) > maxSearchBytes {
 		line := 1
 		if match := linePrefix.FindStringSubmatch(err.Error()); match != nil {
 			line, _ = strconv.Atoi(match[1])
@@ -158,12 +160,12 @@ func (c *chunk) errorLine(ctx context.Context, err error) int {
 	}
 	var ends []int
 	end := 0
-	for line := range bytes.Lines(c.text) {
+	for line := range bytes.Lines(c.text()) {
 		end += len(line)
 		ends = append(ends, end)
 	}
 	return 1 + sort.Search(len(ends)-1, func(i int) bool {
-		_, got := yamlTree(ctx, c.text[:ends[i]])
+		_, got := yamlTree(ctx, c.text()[:ends[i]])
 		return got != nil && got.Error() == err.Error()
 	})
 }
@@ -199,18 +201,18 @@ func tooDeep() (cause, fix string) {
 
 // jsonFault describes why the chunk does not start with a JSON value, if so.
 func (c *chunk) jsonFault() *Error {
-	err := json.NewDecoder(bytes.NewReader(c.text)).Decode(&ignored{})
+	err := json.NewDecoder(bytes.NewReader(c.text())).Decode(&ignored{})
 	var syntax *json.SyntaxError
 	switch {
 	case err == nil:
 		return nil
 	case !errors.As(err, &syntax):
-		return c.fault(lineAt(c.text, len(bytes.TrimRight(c.text, " \t\r\n"))), "invalid JSON: it ends too early", "close every string, bracket and brace; the file may be cut short")
+		return c.fault(lineAt(c.text(), len(bytes.TrimRight(c.text(), " \t\r\n"))), "invalid JSON: it ends too early", "close every string, bracket and brace; the file may be cut short")
 	case strings.Contains(err.Error(), "max depth"):
 		cause, fix := tooDeep()
-		return c.fault(lineAt(c.text, int(syntax.Offset)), cause, fix)
+		return c.fault(lineAt(c.text(), int(syntax.Offset)), cause, fix)
 	}
-	return c.fault(lineAt(c.text, max(int(syntax.Offset)-1, 0)), "invalid JSON: "+quotedCharacter.ReplaceAllString(err.Error(), "unexpected character"), "check the commas, quotes and braces here; JSON has no comments")
+	return c.fault(lineAt(c.text(), max(int(syntax.Offset)-1, 0)), "invalid JSON: "+quotedCharacter.ReplaceAllString(err.Error(), "unexpected character"), "check the commas, quotes and braces here; JSON has no comments")
 }
 
-func (c *chunk) head() []byte { return c.text[:min(len(c.text), maxSearchBytes)] }
+func (c *chunk) head() []byte { return c.text()[:min(len(c.text()), maxSearchBytes)] }
