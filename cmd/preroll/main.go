@@ -59,7 +59,7 @@ controller will accept it, and what it will then do. It changes nothing.`,
 		SilenceErrors: true,
 		PersistentPreRun: func(command *cobra.Command, _ []string) {
 			if command.Name() != "serve" {
-				collector.Pace()
+				command.SetContext(collector.Pace(command.Context()))
 			}
 		},
 	}

@@ -19,15 +19,26 @@ func Each(ctx context.Context, n int, work func(i int) error) error {
 	return Limited(ctx, n, min(runtime.GOMAXPROCS(0), n/piecesPerWorker), work)
 }
 
+type betweenKey struct{}
+
+// Between returns a context under which every worker calls pause before each piece.
+func Between(ctx context.Context, pause func()) context.Context {
+	return context.WithValue(ctx, betweenKey{}, pause)
+}
+
 // Limited is Each with a given number of workers, for work that waits.
 func Limited(ctx context.Context, n, workers int, work func(i int) error) error {
 	var next atomic.Int64
 	var failure atomic.Pointer[error]
+	pause, _ := ctx.Value(betweenKey{}).(func())
 	run := func() {
 		for failure.Load() == nil && ctx.Err() == nil {
 			i := int(next.Add(1)) - 1
 			if i >= n {
 				return
+			}
+			if pause != nil {
+				pause()
 			}
 			if err := guarded(work, i); err != nil {
 				failure.CompareAndSwap(nil, &err)

@@ -12,8 +12,7 @@ import (
 )
 
 func main() {
-	collector.Pace()
-	if _, err := manifest.Load(context.Background(), os.Args[1:], os.Stdin); err != nil {
+	if _, err := manifest.Load(collector.Pace(context.Background()), os.Args[1:], os.Stdin); err != nil {
 		log.Fatal(err)
 	}
 }

@@ -1,0 +1,61 @@
+package collector
+
+import (
+	"context"
+	"os"
+	"runtime"
+	"runtime/metrics"
+	"sync"
+	"time"
+
+	"github.com/preroll-dev/preroll/internal/base/parallel"
+)
+
+const (
+	// A command collects once its garbage is commandPercent of the live heap, or
+	// commandSpareBytes if that is more. So a small check has no collection.
+	commandPercent, commandSpareBytes = 65, 44 << 20
+	// backstopPercent of that is the runtime's own allowance, for work that never pauses.
+	// The runtime starts no collection before 70% of its allowance is used.
+	backstopPercent = 160
+	// lookEvery keeps reading the heap's size cheap beside small pieces of work.
+	lookEvery = time.Millisecond
+)
+
+// Pace is for a command that runs once, and has no latency to protect. The parallel work
+// under the returned context waits for each collection. One that runs beside the work slows
+// every write of a pointer and keeps all that is made meanwhile, which costs a large check
+// a tenth of its CPU and of its memory.
+func Pace(ctx context.Context) context.Context {
+	if os.Getenv("GOGC") != "" {
+		return ctx
+	}
+	keepPace(func(live uint64) uint64 { return commandAllowance(live) * backstopPercent / 100 })
+	return parallel.Between(ctx, new(command).collectIfDue)
+}
+
+func commandAllowance(live uint64) uint64 { return max(live*commandPercent/100, commandSpareBytes) }
+
+// command remembers how much had been allocated when it first saw the latest collection.
+type command struct {
+	mu                     sync.Mutex
+	looked                 time.Time
+	collections, allocated uint64
+}
+
+func (c *command) collectIfDue() {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if time.Since(c.looked) < lookEvery {
+		return
+	}
+	c.looked = time.Now()
+	heap := []metrics.Sample{{Name: liveBytes}, {Name: "/gc/heap/allocs:bytes"}, {Name: "/gc/cycles/total:gc-cycles"}}
+	metrics.Read(heap)
+	switch live, allocated, collections := heap[0].Value.Uint64(), heap[1].Value.Uint64(), heap[2].Value.Uint64(); {
+	case collections != c.collections:
+		c.collections, c.allocated = collections, allocated
+	case allocated-c.allocated > commandAllowance(live):
+		runtime.GC()
+	}
+}
