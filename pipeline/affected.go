@@ -12,11 +12,12 @@ import (
 // with the changes in it.
 func (p *Pipeline) Affected(after *stores.Snapshot, changes []stores.ObjectChange) []stores.Key {
 	var affected, queue []stores.Key
-	seen := make(map[stores.Key]bool, len(changes))
+	// Most objects affect one key beside their own.
+	seen := make(map[stores.Key]struct{}, 2*len(changes))
 	visit := func(keys ...stores.Key) {
 		for _, key := range keys {
-			if !seen[key] {
-				seen[key] = true
+			known := len(seen)
+			if seen[key] = struct{}{}; len(seen) > known {
 				queue = append(queue, key)
 			}
 		}
@@ -33,23 +34,23 @@ func (p *Pipeline) Affected(after *stores.Snapshot, changes []stores.ObjectChang
 			}
 		}
 		affected = append(affected, p.handedOver(after, change)...)
-	}
-	for len(queue) > 0 {
-		key := queue[len(queue)-1]
-		queue = queue[:len(queue)-1]
-		// An object passes a change on to what it affects, as a ReplicaSet passes a
-		// pruned ConfigMap on to its owner. A Rollout does not, or one change would
-		// ripple through all its neighbours.
-		if o, _ := after.Get(key); o != nil {
-			if p.dialectOf(after, o) != nil {
-				affected = append(affected, key)
+		for len(queue) > 0 {
+			key := queue[len(queue)-1]
+			queue = queue[:len(queue)-1]
+			// An object passes a change on to what it affects, as a ReplicaSet passes a
+			// pruned ConfigMap on to its owner. A Rollout does not, or one change would
+			// ripple through all its neighbours.
+			if o, _ := after.Get(key); o != nil {
+				if p.dialectOf(after, o) != nil {
+					affected = append(affected, key)
+				}
+				if !o.Kind.Rollout {
+					visit(o.Affects...)
+				}
 			}
-			if !o.Kind.Rollout {
-				visit(o.Affects...)
+			for user := range after.EachUser(key) {
+				visit(user.Key)
 			}
-		}
-		for _, user := range after.Users(key) {
-			visit(user.Key)
 		}
 	}
 	slices.SortFunc(affected, stores.Key.Compare)

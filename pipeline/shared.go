@@ -1,7 +1,6 @@
 package pipeline
 
 import (
-	"slices"
 	"sync"
 
 	"github.com/preroll-dev/preroll/stores"
@@ -17,16 +16,19 @@ type shared struct {
 
 func newShared(changes []stores.ObjectChange, affected []stores.Key) *shared {
 	return &shared{touched: sync.OnceValue(func() map[string][]stores.Key {
-		byNamespace := map[string][]stores.Key{}
+		// Both lists are in order, so merging them keeps each namespace's in order.
+		byNamespace, rest := map[string][]stores.Key{}, affected
+		add := func(key stores.Key) { byNamespace[key.Namespace] = append(byNamespace[key.Namespace], key) }
 		for _, change := range changes {
-			byNamespace[change.Key.Namespace] = append(byNamespace[change.Key.Namespace], change.Key)
+			for ; len(rest) > 0 && rest[0].Compare(change.Key) <= 0; rest = rest[1:] {
+				if rest[0] != change.Key {
+					add(rest[0])
+				}
+			}
+			add(change.Key)
 		}
-		for _, key := range affected {
-			byNamespace[key.Namespace] = append(byNamespace[key.Namespace], key)
-		}
-		for namespace, keys := range byNamespace {
-			slices.SortFunc(keys, stores.Key.Compare)
-			byNamespace[namespace] = slices.Compact(keys)
+		for _, key := range rest {
+			add(key)
 		}
 		return byNamespace
 	})}

@@ -94,9 +94,9 @@ func (d *decision) conclude(ctx context.Context, a *attempt, err error) (*pipeli
 	if err = cmp.Or(err, ctx.Err()); err != nil {
 		return undecided(validation.PhaseRender, err)
 	}
-	for _, outcome := range a.evaluation.Outcomes {
+	for i, outcome := range a.evaluation.Outcomes {
 		if outcome.Plan != nil {
-			output.Plans = append(output.Plans, *outcome.Plan)
+			output.Plans = append(slices.Grow(output.Plans, len(a.evaluation.Outcomes)-i), *outcome.Plan)
 		}
 	}
 	slices.SortStableFunc(a.findings, func(x, y validation.Finding) int { return x.Severity.Compare(y.Severity) })

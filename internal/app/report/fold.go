@@ -22,23 +22,33 @@ const (
 
 // groupBy groups items by key, in order of first appearance.
 func groupBy[T any, K comparable](items []T, key func(*T) K) [][]*T {
+	return groupPointers(pointersTo(items), key)
+}
+
+func pointersTo[T any](items []T) []*T {
+	pointers := make([]*T, len(items))
+	for i := range items {
+		pointers[i] = &items[i]
+	}
+	return pointers
+}
+
+func groupPointers[T any, K comparable](items []*T, key func(*T) K) [][]*T {
 	var groups [][]*T
 	positions := map[K]int{}
-	for i := range items {
-		k := key(&items[i])
+	for _, item := range items {
+		k := key(item)
 		position, ok := positions[k]
 		if !ok {
 			position, positions[k] = len(groups), len(groups)
 			groups = append(groups, nil)
 		}
-		groups[position] = append(groups[position], &items[i])
+		groups[position] = append(groups[position], item)
 	}
 	return groups
 }
 
-func singly[T any](items []T) [][]*T {
-	return groupBy(items, func(item *T) *T { return item })
-}
+func singly[T any](items []*T) [][]*T { return slices.Collect(slices.Chunk(items, 1)) }
 
 // groupFindings puts errors first. A report shows the first of each group in
 // full. Findings that say the same of the same line form a group, as when a
@@ -46,7 +56,7 @@ func singly[T any](items []T) [][]*T {
 func groupFindings(findings []validation.Finding, verbose bool) [][]*validation.Finding {
 	switch {
 	case verbose:
-		return gravestFirst(singly(findings))
+		return gravestFirst(singly(pointersTo(findings)))
 	case len(findings) > manyFindings:
 		return groupByRule(findings)
 	}
@@ -100,10 +110,10 @@ func repeatText(f, first *validation.Finding) string {
 
 // groupPlans orders the plans by trigger. Among many plans, those that take the
 // same course form a group.
-func groupPlans(plans []plan.Plan, verbose bool) [][]*plan.Plan {
+func groupPlans(plans []*plan.Plan, verbose bool) [][]*plan.Plan {
 	groups := singly(plans)
 	if !verbose && len(plans) > manyPlans {
-		groups = groupBy(plans, course)
+		groups = groupPointers(plans, course)
 	}
 	order := triggerOrder()
 	slices.SortStableFunc(groups, func(a, b []*plan.Plan) int {

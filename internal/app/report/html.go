@@ -88,7 +88,7 @@ func drawHTML(out *bytes.Buffer, verdict *validation.Verdict, options Options) e
 		page.Findings = append(page.Findings, findings)
 	}
 	o := outlookOf(verdict)
-	for i, group := range o.groups(verdict.Plans, true) {
+	for i, group := range o.groups(pointersTo(verdict.Plans), true) {
 		view := htmlPlanOf(group[0])
 		view.Future, view.Broken = o.of(group), o.isBroken(group[0])
 		view.Open = options.Verbose || !o.isRoutine(group[0]) && (i == 0 || len(verdict.Plans) <= manyPlans)

@@ -51,7 +51,7 @@ func drawJUnit(out *bytes.Buffer, verdict *validation.Verdict, options Options) 
 		cases = append(cases, findingCase(&f, f.IsError() || options.FailOnWarning && concerns(f)))
 	}
 	o := outlookOf(verdict)
-	for _, group := range singly(verdict.Plans) {
+	for _, group := range singly(pointersTo(verdict.Plans)) {
 		cases = append(cases, junitCase{Class: junitClass(group[0].Object), Name: inline(on("plan", group[0].Destination)), Output: plainText(func(p *page) {
 			p.planHeading(group, o)
 			p.planBody(group)

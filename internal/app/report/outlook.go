@@ -50,19 +50,19 @@ func outlookOf(verdict *validation.Verdict) outlook {
 }
 
 // split sets the plans of broken objects apart.
-func (o outlook) split(all []plan.Plan) (sound, broken []plan.Plan) {
-	for i := range all {
-		if o.isBroken(&all[i]) {
-			broken = append(broken, all[i])
+func (o outlook) split(all []*plan.Plan) (sound, broken []*plan.Plan) {
+	for _, p := range all {
+		if o.isBroken(p) {
+			broken = append(broken, p)
 		} else {
-			sound = append(sound, all[i])
+			sound = append(sound, p)
 		}
 	}
 	return sound, broken
 }
 
 // groups is groupPlans with the broken plans first, in groups of their own.
-func (o outlook) groups(all []plan.Plan, verbose bool) [][]*plan.Plan {
+func (o outlook) groups(all []*plan.Plan, verbose bool) [][]*plan.Plan {
 	sound, broken := o.split(all)
 	return append(groupPlans(broken, verbose), groupPlans(sound, verbose)...)
 }

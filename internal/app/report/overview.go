@@ -98,7 +98,7 @@ func destinations(verdict *validation.Verdict, changed []validation.Application)
 // releasesOf says what the Rollouts will do, by destination and application.
 func releasesOf(verdict *validation.Verdict) map[[2]string][]string {
 	o, releases := outlookOf(verdict), map[[2]string][]string{}
-	for _, group := range singly(verdict.Plans) {
+	for _, group := range singly(pointersTo(verdict.Plans)) {
 		if p := group[0]; p.Trigger != plan.TriggerNone || o.isBroken(p) {
 			key := [2]string{p.Destination, p.Application}
 			releases[key] = append(releases[key], objectName(p.Object)+" "+o.of(group))

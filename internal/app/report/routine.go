@@ -15,11 +15,11 @@ func (o outlook) isRoutine(p *plan.Plan) bool {
 
 // setRoutineApart returns the routine plans in which something moves, and the plans that
 // are not routine. The others are only counted: a new quota reaches every Deployment.
-func (o outlook) setRoutineApart(all []plan.Plan, verbose bool) (routine []*plan.Plan, others []plan.Plan) {
+func (o outlook) setRoutineApart(all []plan.Plan, verbose bool) (routine, others []*plan.Plan) {
 	for i := range all {
 		switch p := &all[i]; {
 		case verbose || !o.isRoutine(p):
-			others = append(others, *p)
+			others = append(others, p)
 		case p.Trigger != plan.TriggerNone || len(p.Changes) > 0:
 			routine = append(routine, p)
 		}

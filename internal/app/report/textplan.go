@@ -12,7 +12,7 @@ func (p *page) plans(verdict *validation.Verdict) {
 	o := outlookOf(verdict)
 	routine, plans := o.setRoutineApart(verdict.Plans, p.Verbose)
 	if !p.Verbose {
-		var broken []plan.Plan
+		var broken []*plan.Plan
 		plans, broken = o.split(plans)
 		p.brokenPlans(broken)
 	}
@@ -44,13 +44,8 @@ func (p *page) routinePlans(routine []*plan.Plan, o outlook) {
 
 // brokenPlans gives only what changed: the table of a plan that cannot run
 // would just push the errors off the screen.
-func (p *page) brokenPlans(broken []plan.Plan) {
-	var group []*plan.Plan
-	for i := range broken {
-		if !idle(&broken[i]) || len(broken[i].Changes) > 0 {
-			group = append(group, &broken[i])
-		}
-	}
+func (p *page) brokenPlans(broken []*plan.Plan) {
+	group := slices.DeleteFunc(broken, func(p *plan.Plan) bool { return idle(p) && len(p.Changes) == 0 })
 	if len(group) == 0 {
 		return
 	}

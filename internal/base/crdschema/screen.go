@@ -2,10 +2,12 @@ package crdschema
 
 import (
 	"bytes"
+	"errors"
 	"reflect"
 	"slices"
 	"strconv"
 
+	jsonv2 "github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 	"k8s.io/kube-openapi/pkg/validation/spec"
 )
@@ -64,8 +66,19 @@ func (n *node) hasHarmlessDefault() bool {
 // isFaultless is false also where it cannot tell.
 func (s *Schema) isFaultless(data []byte) bool {
 	// The decoder refuses a repeated name, of which only the later would count.
-	d := jsontext.NewDecoder(bytes.NewBuffer(data))
-	return d.PeekKind() == '{' && s.root.passes(d)
+	return jsonv2.Unmarshal(data, &screening{s.root}) == nil
+}
+
+// screening is read by Unmarshal, which has decoders to reuse.
+type screening struct{ root *node }
+
+var errDoubt = errors.New("the document may have a fault")
+
+func (s *screening) UnmarshalJSONFrom(d *jsontext.Decoder) error {
+	if d.PeekKind() != '{' || !s.root.passes(d) {
+		return errDoubt
+	}
+	return nil
 }
 
 // passes reads one value.

@@ -35,7 +35,7 @@ func (c Controller) CheckFields(o *stores.Object, written json.RawMessage, at pl
 		if !last {
 			name = parent
 		}
-		return bytes.Contains(written, []byte(`"`+name+`"`))
+		return bytes.Contains(written, []byte(name+`"`)) // A search that starts with the quote would stop at every one.
 	}
 	var tree any
 	if !slices.ContainsFunc(c.Lacks, func(field string) bool { return mentioned(field, true) }) &&
