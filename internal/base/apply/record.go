@@ -91,11 +91,15 @@ func parseSet(fields []byte) *fieldpath.Set {
 	return set
 }
 
-// ownedBy returns the fields of the owners that match.
+// ownedBy returns the fields of the owners that match. Nobody edits the result.
 func (r Record) ownedBy(matches func(Owner) bool) *fieldpath.Set {
 	owned := fieldpath.NewSet()
 	for _, owner := range r.Owners {
-		if matches(owner) {
+		switch {
+		case !matches(owner):
+		case owned.Empty():
+			owned = owner.set()
+		default:
 			owned = owned.Union(owner.set())
 		}
 	}

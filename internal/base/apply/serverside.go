@@ -41,8 +41,12 @@ func (r Request) serverSide(manifest, live object) (object, []Conflict, error) {
 	if err != nil {
 		return nil, nil, errMisfit
 	}
+	written, err := wanted.ToFieldSet()
+	if err != nil {
+		return nil, nil, errMisfit
+	}
 	updater := (&merge.UpdaterBuilder{Converter: oneVersion{}, ReturnInputOnNoop: true}).BuildUpdater()
-	merged, _, err := updater.Apply(current, wanted, version, r.managers(), applierName, false)
+	merged, _, err := updater.Apply(current, wanted, version, r.managers(written), applierName, false)
 	var conflicts []Conflict
 	if found, is := errors.AsType[merge.Conflicts](err); is {
 		for _, conflict := range found {
@@ -53,7 +57,7 @@ func (r Request) serverSide(manifest, live object) (object, []Conflict, error) {
 		slices.SortFunc(conflicts, func(a, b Conflict) int {
 			return cmp.Or(cmp.Compare(a.Field, b.Field), cmp.Compare(a.Manager, b.Manager))
 		})
-		merged, _, err = updater.Apply(current, wanted, version, r.managers(), applierName, true)
+		merged, _, err = updater.Apply(current, wanted, version, r.managers(written), applierName, true)
 	}
 	if err != nil {
 		return nil, nil, errMisfit
@@ -80,11 +84,17 @@ func CheckNew(document []byte) (err error) {
 // applierName differs from the names of the other entries, which start with a number.
 const applierName = "applier"
 
-func (r Request) managers() fieldpath.ManagedFields {
+// managers is given the fields of the manifest.
+func (r Request) managers(written *fieldpath.Set) fieldpath.ManagedFields {
 	isApplier := func(o Owner) bool {
 		return o.Subresource == "" && (o.Applies && o.Manager == r.Manager || r.takesOver(o))
 	}
-	managers := fieldpath.ManagedFields{applierName: fieldpath.NewVersionedSet(r.Record.ownedBy(isApplier), version, true)}
+	managers := fieldpath.ManagedFields{}
+	// The applier's own entry only says what to prune. Looking for that is half of a merge's
+	// work, and few edits drop a field.
+	if owned := r.Record.ownedBy(isApplier); !owned.Difference(written).Empty() {
+		managers[applierName] = fieldpath.NewVersionedSet(owned, version, true)
+	}
 	for i, owner := range r.Record.Owners {
 		if !isApplier(owner) {
 			managers[strconv.Itoa(i)+" "+owner.Manager] = fieldpath.NewVersionedSet(owner.set(), version, owner.Applies)
