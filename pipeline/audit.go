@@ -49,6 +49,7 @@ func (j *judge) audit(key stores.Key) Outcome {
 		return Outcome{Key: key}
 	}
 	current := j.old.of(change.New)
+	defer j.old.forget(change.New) // A large fleet would hold thousands.
 	today, gaps := p.predict(change, current)
 	next, moreGaps := p.rehearse(*change)
 	out := Outcome{
@@ -60,7 +61,7 @@ func (j *judge) audit(key stores.Key) Outcome {
 		set := s.of(f.Rule)
 		out.noteException(set)
 		if set.lower(&f) {
-			locate(&f, change.New, change.After, nil)
+			locate(&f, change.New, change.After, j.changed)
 			s.raise(&f, true)
 			out.Findings = append(out.Findings, f)
 		}
