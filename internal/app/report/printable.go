@@ -62,15 +62,14 @@ func (w logWriter) Write(line []byte) (int, error) {
 // on. Such text can only stand inside a string, so the value is unchanged.
 func escapeJSON(encoded string) string {
 	var b strings.Builder
-	b.Grow(len(encoded))
-	for _, r := range breakCommands(encoded, unicodeEscape) {
-		if r != '\n' && hidden(r) {
-			b.WriteString(unicodeEscape(r))
-		} else {
-			b.WriteRune(r)
+	encoded, done := breakCommands(strings.ToValidUTF8(encoded, "\uFFFD"), unicodeEscape), 0
+	for at, r := range encoded {
+		if r != '\n' && (r < ' ' || r > '~') && hidden(r) {
+			b.WriteString(encoded[done:at] + unicodeEscape(r))
+			done = at + utf8.RuneLen(r)
 		}
 	}
-	return b.String()
+	return b.String() + encoded[done:] // A large report with nothing to escape is not copied.
 }
 
 func backslashed(r rune) string { return `\` + string(r) }
