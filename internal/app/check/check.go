@@ -94,17 +94,18 @@ func (r Request) judge(ctx context.Context, rules *pipeline.Pipeline, in *input,
 	if err != nil {
 		return nil, err
 	}
+	cluster := admit.Cluster{View: state.Declaring(r.Versions), Documents: admit.Definitions(in.base, in.state), Rendered: in.rendered}
+	// Each part of a large input is let go once the last step that reads it is done.
+	in.written, in.deleted, in.state = nil, nil, nil
 	if err := r.land(ctx, rules.Catalog(), in, change, state); err != nil {
 		return nil, err
 	}
-	cluster := admit.Cluster{View: state.Declaring(r.Versions), Documents: admit.Definitions(in.base, in.state), Rendered: in.rendered}
+	in.base, in.site = nil, proposal.Site{}
 	r.Step("judging the change")
 	refusals, err := admit.New(rules).Find(ctx, change, cluster)
 	if err != nil {
 		return nil, err
 	}
-	// The objects are decoded and validated, so the JSON of a large input can go.
-	in.written, in.deleted, in.base, in.state, in.site = nil, nil, nil, nil, proposal.Site{}
 	view := cluster.View.With(in.policies)
 	var mistyped swapWarnings
 	if !r.hasState() {

@@ -14,7 +14,10 @@ import (
 const (
 	// A command collects once its garbage is commandPercent of the live heap, or
 	// commandSpareBytes if that is more. So a small check has no collection.
-	commandPercent, commandSpareBytes = 65, 44 << 20
+	commandPercent, commandSpareBytes = 60, 40 << 20
+	// largeHeap is more than a processor caches. What lies beyond it is slower to mark, so
+	// it counts twice.
+	largeHeap = 128 << 20
 	// backstopPercent of that is the runtime's own allowance, for work that never pauses.
 	// The runtime starts no collection before 70% of its allowance is used.
 	backstopPercent = 160
@@ -34,7 +37,10 @@ func Pace(ctx context.Context) context.Context {
 	return parallel.Between(ctx, new(command).collectIfDue)
 }
 
-func commandAllowance(live uint64) uint64 { return max(live*commandPercent/100, commandSpareBytes) }
+func commandAllowance(live uint64) uint64 {
+	beyond := max(live, largeHeap) - largeHeap
+	return max((live+beyond)*commandPercent/100, commandSpareBytes)
+}
 
 // command remembers how much had been allocated when it first saw the latest collection.
 type command struct {
