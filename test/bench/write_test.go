@@ -3,6 +3,7 @@ package bench
 import (
 	"encoding/json"
 	"encoding/pem"
+	"errors"
 	"fmt"
 	"net/http"
 	"net/http/httptest"
@@ -34,17 +35,18 @@ type side struct {
 }
 
 // BenchmarkWrite patches Rollouts through a real API server. preroll watches and
-// admits one namespace; a webhook that allows everything admits another.
-func BenchmarkWrite(b *testing.B) { forEachPod(b, running(2*clients), benchmarkWrite) }
+// admits one namespace; a webhook that allows everything admits two others. preroll
+// watches one of those too, which shows what its watch alone costs on shared cores.
+func BenchmarkWrite(b *testing.B) { forEachPod(b, running(3*clients), benchmarkWrite) }
 
 func benchmarkWrite(b *testing.B, state fleet.Fleet) {
 	c := newCluster(b, state.Rollouts)
 	c.load(b, state, false)
 	c.load(b, state, true)
-	settings := fmt.Sprintf("{apiVersion: preroll.dev/v1, kind: Config, namespaces: [%s]}", fleet.Namespace(0))
+	settings := fmt.Sprintf("{apiVersion: preroll.dev/v1, kind: Config, namespaces: [%s, %s]}", fleet.Namespace(0), fleet.Namespace(2*clients))
 	r := serve(b, c.Kubeconfig, "--config", testbinary.WriteFile(b, b.TempDir(), "config.yaml", settings))
 	c.register(b, fleet.Namespace(0), r.Webhook(b).URL+"/validate", testserve.Authority(b))
-	allowed := c.allowEverything(b, fleet.Namespace(clients))
+	allowed, watched := c.allowEverything(b, fleet.Namespace(clients)), c.allowEverything(b, fleet.Namespace(2*clients))
 
 	var written atomic.Int64
 	writing := func(e edit) func(int) error {
@@ -55,28 +57,28 @@ func benchmarkWrite(b *testing.B, state fleet.Fleet) {
 	write := writing(imageEdit())
 	decisions := func(t require.TestingT) float64 { return r.Metric(t, "preroll_decisions_total") }
 	testcluster.Eventually(b, func(t *assert.CollectT) {
-		require.NoError(t, write(0))
-		require.NoError(t, write(clients))
-		assert.Positive(t, min(decisions(t), float64(allowed.Load())), "the registrations are not in force yet")
+		require.NoError(t, errors.Join(write(0), write(clients), write(2*clients)))
+		assert.Positive(t, min(decisions(t), float64(allowed.Load()), float64(watched.Load())), "the registrations are not in force yet")
 	})
 
 	for _, e := range edits() {
-		b.Run(e.name, func(b *testing.B) { compareWrites(b, 1, 60, 25, writing(e)) })
+		b.Run(e.name, func(b *testing.B) { compareWrites(b, 1, 40, 25, writing(e)) })
 	}
 	b.Run(strconv.Itoa(clients)+"-clients", func(b *testing.B) { compareWrites(b, clients, 3, 5, write) })
 }
 
-// compareWrites lets the two sides take turns, so that both meet the same noise.
+// compareWrites lets the sides take turns, so that both meet the same noise.
 func compareWrites(b *testing.B, writers, rounds, writes int, write func(rollout int) error) {
-	preroll, reference := &side{}, &side{first: clients}
+	preroll, reference, watched := &side{}, &side{first: clients}, &side{first: 2 * clients}
 	for b.Loop() {
 		for range rounds {
 			preroll.send(writers, writes, write)
 			reference.send(writers, writes, write)
+			watched.send(writers, writes, write)
 		}
 	}
-	f := figures{"median/allow-all": preroll.took.median() / reference.took.median()}
-	for name, s := range map[string]*side{"preroll": preroll, "allow-all": reference} {
+	f := figures{"median/allow-all": preroll.took.median() / reference.took.median(), "median/watched": preroll.took.median() / watched.took.median()}
+	for name, s := range map[string]*side{"preroll": preroll, "allow-all": reference, "watched": watched} {
 		f[name+"-ms"], f[name+"-p99-ms"], f[name+"-failed"] = s.took.median()*milli, s.took.quantile(0.99)*milli, float64(s.failed.Load())
 	}
 	f.report(b)
