@@ -65,7 +65,9 @@ func (c *Catalog) Decode(document []byte, options DecodeOptions) (*Object, error
 		return stored, nil
 	}
 	o := newObject(kind, key, head, document)
-	o.origin, o.installs = options.Origin, c.recognise(o, head, document)
+	if installs := c.recognise(o, head, document); installs != nil || options.Origin != nil {
+		o.noted = &notes{origin: options.Origin, installs: installs}
+	}
 	if !exact {
 		o.APIVersion = kind.apiVersion(kind.Versions[0])
 		findings = append(findings, wrongKind(head, o))
@@ -232,7 +234,7 @@ func (o *Object) hideUnknownFields() {
 			unknown = append(unknown, p.Field.String())
 		}
 	}
-	if origin, ok := o.origin.(*manifest.Origin); ok && origin != nil && len(unknown) > 0 {
-		o.origin = origin.WithUnknown(unknown)
+	if origin, ok := o.notes().origin.(*manifest.Origin); ok && origin != nil && len(unknown) > 0 {
+		o.note(func(n *notes) { n.origin = origin.WithUnknown(unknown) })
 	}
 }

@@ -107,7 +107,7 @@ func (in *installation) under(objects map[Key]*Object) *installation {
 			maps.Copy(proposed, in.proposed)
 		}
 		if proposed[key] = nil; o != nil {
-			proposed[key] = o.installs
+			proposed[key] = o.notes().installs
 		}
 	}
 	if proposed == nil {
@@ -136,7 +136,7 @@ func (s *Snapshot) Presuming(manifests []*Object) *Snapshot {
 	for _, o := range manifests {
 		instance, runs := o.Instance()
 		if o.Installs() && (!runs || !slices.ContainsFunc(s.installation.instances, func(i Instance) bool { return i.Product == instance.Product })) {
-			parts[o.Key] = o.installs
+			parts[o.Key] = o.notes().installs
 		}
 	}
 	if len(parts) == 0 {

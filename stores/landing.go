@@ -30,10 +30,10 @@ type Landing struct {
 
 // Landing is the zero value unless o, which may be nil, comes from a manifest of a change.
 func (o *Object) Landing() Landing {
-	if o == nil || o.landing == nil {
-		return Landing{}
+	if landing := o.notes().landing; landing != nil {
+		return *landing
 	}
-	return *o.landing
+	return Landing{}
 }
 
 // AsStored returns what the document of a written object decodes to in a state. It is nil
@@ -43,7 +43,7 @@ func (o *Object) AsStored(origin Origin) *Object {
 		return nil
 	}
 	stored := *o
-	stored.origin = origin
+	stored.note(func(n *notes) { n.origin = origin })
 	return &stored
 }
 
@@ -53,7 +53,7 @@ func (c *Catalog) Landed(written *Object, merged []byte, landing Landing, pool *
 	source := written
 	landing.Merged = false
 	if merged != nil && !slices.ContainsFunc(written.Findings, validation.Finding.IsError) {
-		decoded, _ := c.Decode(merged, DecodeOptions{Namespace: written.Key.Namespace, Origin: written.origin, Pool: pool})
+		decoded, _ := c.Decode(merged, DecodeOptions{Namespace: written.Key.Namespace, Origin: written.notes().origin, Pool: pool})
 		if decoded != nil && decoded.Key == written.Key && !slices.ContainsFunc(decoded.Findings, validation.Finding.IsError) {
 			source, landing.Merged = decoded, true
 			decoded.Revision, decoded.Findings, decoded.ForeignReplicas = written.Revision, written.Findings, landing.ForeignReplicas
@@ -63,6 +63,7 @@ func (c *Catalog) Landed(written *Object, merged []byte, landing Landing, pool *
 		return written
 	}
 	o := *source
-	o.landing, o.Whole = new(landing), landing.Replaced
+	o.Whole = landing.Replaced
+	o.note(func(n *notes) { n.landing = &landing })
 	return &o
 }

@@ -109,12 +109,33 @@ type Object struct {
 	Uses []Key
 	// Affects are the keys that a change of this object concerns.
 	Affects []Key
+	// noted is nil for nearly all of a cluster's objects. Read it with notes.
+	noted *notes
+}
+
+// notes are apart from the Object, which makes that a tenth smaller.
+type notes struct {
 	// origin is nil for an object read from a cluster.
 	origin Origin
 	// landing is nil unless the object comes from a manifest of a change.
 	landing *Landing
 	// installs is nil unless the object is a part of a controller's installation.
 	installs *installPart
+}
+
+// notes returns a copy. o may be nil.
+func (o *Object) notes() notes {
+	if o == nil || o.noted == nil {
+		return notes{}
+	}
+	return *o.noted
+}
+
+// note edits the notes of o, and not those of the object that o is a copy of.
+func (o *Object) note(edit func(*notes)) {
+	n := o.notes()
+	edit(&n)
+	o.noted = &n
 }
 
 // ValueOf returns the object's value, or nil if there is no object or it holds
@@ -156,8 +177,8 @@ func (o *Object) Ref() plan.ObjectRef {
 
 // Locate finds a field in the object's file, if it has one.
 func (o *Object) Locate(field plan.FieldPath) validation.Location {
-	if o == nil || o.origin == nil {
-		return validation.Location{}
+	if origin := o.notes().origin; origin != nil {
+		return origin.Location(field)
 	}
-	return o.origin.Location(field)
+	return validation.Location{}
 }

@@ -44,14 +44,15 @@ func (c *Catalog) recognise(o *Object, head *envelope, document []byte) *install
 
 // Instance returns the copy of a controller that a Deployment runs, if it runs one.
 func (o *Object) Instance() (Instance, bool) {
-	if o == nil || o.installs == nil || o.installs.instance == nil {
+	installs := o.notes().installs
+	if installs == nil || installs.instance == nil {
 		return Instance{}, false
 	}
-	return *o.installs.instance, true
+	return *installs.instance, true
 }
 
 // Installs reports whether the object is a controller's Deployment or its ConfigMap of plugins.
-func (o *Object) Installs() bool { return o != nil && o.installs != nil }
+func (o *Object) Installs() bool { return o.notes().installs != nil }
 
 // pluginsIn returns nil where the data cannot be read. A stored ConfigMap without
 // data may have been read as metadata alone.

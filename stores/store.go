@@ -112,7 +112,7 @@ func (tx *Txn) Put(o *Object) {
 		tx.remove(old)
 	}
 	o.eachEntry(func(e entry) { tx.store.index.Set(e) })
-	tx.notePart(o.Key, o.installs)
+	tx.notePart(o.Key, o.notes().installs)
 	tx.note(ObjectChange{Key: o.Key, Old: old, New: o})
 }
 

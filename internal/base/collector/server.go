@@ -8,12 +8,12 @@ import (
 const (
 	// serverPercent is well below Go's default. Nearly all of a server's heap is the
 	// cluster's state, which stays, so letting it double between collections wastes the most.
-	serverPercent = 35
+	serverPercent = 30
 	// serverSpareBytes is the garbage of about a hundred admissions. With a small state,
 	// serverPercent alone would have a collection run beside every tenth.
 	serverSpareBytes = 32 << 20
 	// objectBytes is about what the smallest stored object adds to the heap at that pace.
-	objectBytes = 800
+	objectBytes = 780
 	// mostAdvance bounds the room of unread objects, in multiples of the live heap.
 	mostAdvance = 4
 )

@@ -7,7 +7,7 @@ import (
 )
 
 func TestAStartNeverAimsAboveTheHeapThatItEndsWith(t *testing.T) {
-	const objects, smallest, fixed = 1_000_000, 600, 100 << 20
+	const objects, smallest, fixed = 1_000_000, 600, 200 << 20
 	goal := func(read uint64) uint64 {
 		live := fixed + read*smallest
 		return live + serverAllowance(live, int64(objects-read))
