@@ -104,6 +104,19 @@ func (a *admitter) decide(b *testing.B, body []byte) (decoding, deciding float64
 	return decoding, took.Seconds()
 }
 
+// decodeWhole returns how long it takes to decode a review and both its objects, as the
+// handler does when its store lags.
+func (a *admitter) decodeWhole(b *testing.B, body []byte) float64 {
+	start := time.Now()
+	var review admissionv1.AdmissionReview
+	err := decode.Unmarshal(body, &review)
+	_, oldErr := a.Pipeline.Catalog().Decode(review.Request.OldObject.Raw, stores.DecodeOptions{})
+	_, updatedErr := a.Pipeline.Catalog().Decode(review.Request.Object.Raw, stores.DecodeOptions{})
+	took := time.Since(start)
+	require.NoError(b, errors.Join(err, oldErr, updatedErr))
+	return took.Seconds()
+}
+
 // admit returns how long the handler took, in seconds.
 func (a *admitter) admit(b *testing.B, review []byte, allowed bool) float64 {
 	request, recorder := httptest.NewRequest(http.MethodPost, testserve.ValidatePath, bytes.NewReader(review)), httptest.NewRecorder()
@@ -174,19 +187,20 @@ func BenchmarkAdmission(b *testing.B) {
 }
 
 func (a *admitter) compare(b *testing.B, reviews func(n int) []byte) {
-	var decoded, decided, handled samples
+	var decoded, whole, decided, handled samples
 	a.judged.Store(0)
 	for b.Loop() {
 		for range 250 {
 			n := 2 * len(handled)
 			decoding, deciding := a.decide(b, reviews(n))
+			whole = append(whole, a.decodeWhole(b, reviews(n+50)))
 			decoded, decided, handled = append(decoded, decoding), append(decided, deciding), append(handled, a.admit(b, reviews(n+1), true))
 		}
 	}
 	require.EqualValues(b, len(handled), a.judged.Load(), "some writes were exempt")
 	figures{
 		"decoding-µs": decoded.median() * micro, "decision-µs": decided.median() * micro, "handler-µs": handled.median() * micro,
-		"decision/decoding": decided.median() / decoded.median(),
+		"decision/decoding": decided.median() / decoded.median(), "decision/whole-request": decided.median() / whole.median(),
 	}.report(b)
 }
 
