@@ -6,6 +6,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -94,13 +95,17 @@ func compare(b *testing.B, rounds int, subject *program, others ...*program) {
 	f.report(b)
 }
 
-// parser returns the program that only parses text.
-func parser(b *testing.B, text string) *program {
+// floor returns the program that does only the libraries' work. With no change it only parses.
+func floor(b *testing.B, name, state, change string) *program {
 	dir := b.TempDir()
-	path := filepath.Join(dir, "parse")
-	output, err := exec.CommandContext(b.Context(), "go", "build", "-o", path, "./parse").CombinedOutput()
+	path := filepath.Join(dir, "floor")
+	output, err := exec.CommandContext(b.Context(), "go", "build", "-o", path, "./floor").CombinedOutput()
 	require.NoError(b, err, "%s", output)
-	return &program{name: "parse", args: []string{path, testbinary.WriteFile(b, dir, "input.yaml", text)}}
+	p := &program{name: name, args: []string{path, testbinary.WriteFile(b, dir, "state.yaml", state)}}
+	if change != "" {
+		p.args = append(p.args, testbinary.WriteFile(b, dir, "change.yaml", change))
+	}
+	return p
 }
 
 // workload is a fleet of any size.
@@ -140,23 +145,24 @@ func (w workload) run(b *testing.B) {
 	b.Run("one", func(b *testing.B) {
 		change := w.manifests(1, 1)
 		kubeconform, lint := references(b, change)
-		compare(b, 31, check(b, "preroll", "", change), append(kubeconform, lint...)...)
+		start := &program{name: "start", args: []string{testbinary.Path(b), "version"}}
+		compare(b, 31, check(b, "preroll", "", change), slices.Concat(kubeconform, lint, []*program{start})...)
 	})
 	b.Run("new", func(b *testing.B) {
 		change := w.manifests(w.size, 1)
 		kubeconform, _ := references(b, change)
-		compare(b, 3, check(b, "preroll", "", change), append(kubeconform, parser(b, change))...)
+		compare(b, 5, check(b, "preroll", "", change), append(kubeconform, floor(b, "floor", "", change), floor(b, "parse", change, ""))...)
 	})
 	b.Run("updated", func(b *testing.B) {
 		state, change := w.state(w.size), w.manifests(w.size, 2)
 		kubeconform, _ := references(b, change)
-		compare(b, 3, check(b, "preroll", state, change), append(kubeconform, parser(b, state+change))...)
+		compare(b, 5, check(b, "preroll", state, change), append(kubeconform, floor(b, "floor", state, change))...)
 	})
 	b.Run("one-updated", func(b *testing.B) {
 		// To judge an object that nothing uses, preroll only has to read the state.
 		const unused = "{apiVersion: v1, kind: ConfigMap, metadata: {name: unused}}"
 		state, change := w.state(2*w.size), fleet.Fleet{Revision: 2, Realistic: w.realistic}.Rollout(0)
-		compare(b, 3, check(b, "preroll", state, change), check(b, "read", state, unused), parser(b, state))
+		compare(b, 5, check(b, "preroll", state, change), check(b, "read", state, unused), floor(b, "parse", state, ""))
 	})
 	b.Run("tenfold", func(b *testing.B) { w.tenfold(b, strings.Clone) })
 	b.Run("tenfold-in-one-namespace", func(b *testing.B) {
@@ -169,13 +175,13 @@ func (w workload) run(b *testing.B) {
 func (w workload) tenfold(b *testing.B, edit func(string) string) {
 	b.Run("new", func(b *testing.B) {
 		created := func(name string, rollouts int) *program { return check(b, name, "", edit(w.manifests(rollouts, 1))) }
-		compare(b, 1, created("preroll", 10*w.size), created("tenth", w.size))
+		compare(b, 3, created("preroll", 10*w.size), created("tenth", w.size))
 	})
 	b.Run("updated", func(b *testing.B) {
 		updated := func(name string, rollouts int) *program {
 			return check(b, name, edit(w.state(rollouts)), edit(w.manifests(rollouts, 2)))
 		}
-		compare(b, 1, updated("preroll", 2*w.size), updated("tenth", w.size/5))
+		compare(b, 3, updated("preroll", 10*w.size), updated("tenth", w.size))
 	})
 	b.Run("denied", func(b *testing.B) {
 		denied := func(name string, rollouts int) *program {
@@ -183,6 +189,6 @@ func (w workload) tenfold(b *testing.B, edit func(string) string) {
 			p.exit = 1
 			return p
 		}
-		compare(b, 1, denied("preroll", w.size), denied("tenth", w.size/10))
+		compare(b, 3, denied("preroll", 10*w.size), denied("tenth", w.size))
 	})
 }
