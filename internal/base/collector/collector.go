@@ -27,12 +27,6 @@ func keepPace(allowance func(live uint64) uint64) {
 	sample := []metrics.Sample{{Name: liveBytes}}
 	metrics.Read(sample)
 	live := max(sample[0].Value.Uint64(), leastHeap)
-	garbage := allowance(live)
-	debug.SetGCPercent(int(100 * garbage / live))
-	if os.Getenv("GOMEMLIMIT") == "" {
-		// A cleanup may run late, and the percentage for a small heap is far too much for
-		// one that has grown since, as by a large file.
-		debug.SetMemoryLimit(int64(2 * (live + garbage)))
-	}
+	debug.SetGCPercent(int(100 * allowance(live) / live))
 	runtime.AddCleanup(new(*byte), keepPace, allowance)
 }

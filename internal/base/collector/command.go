@@ -4,6 +4,7 @@ import (
 	"context"
 	"os"
 	"runtime"
+	"runtime/debug"
 	"runtime/metrics"
 	"sync"
 	"time"
@@ -33,8 +34,18 @@ func Pace(ctx context.Context) context.Context {
 	if os.Getenv("GOGC") != "" {
 		return ctx
 	}
-	keepPace(func(live uint64) uint64 { return commandAllowance(live) * backstopPercent / 100 })
+	keepPace(backstop)
 	return parallel.Between(ctx, new(command).collectIfDue)
+}
+
+func backstop(live uint64) uint64 {
+	garbage := commandAllowance(live) * backstopPercent / 100
+	if os.Getenv("GOMEMLIMIT") == "" {
+		// The pace may be set late, and the percentage for a small heap is far too much for
+		// one that has grown since, as by a large file.
+		debug.SetMemoryLimit(int64(2 * (live + garbage)))
+	}
+	return garbage
 }
 
 func commandAllowance(live uint64) uint64 {

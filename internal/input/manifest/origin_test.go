@@ -1,9 +1,11 @@
 package manifest
 
 import (
+	"bytes"
 	"fmt"
 	"strings"
 	"testing"
+	"testing/fstest"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -46,6 +48,19 @@ func TestLocate(t *testing.T) {
 		location := docs[1].Origin.Location(plan.FieldPath(field))
 		file, line, column, text := location.File, location.Line, location.Column, location.Source
 		assert.Equal(t, "in.yaml:"+want, fmt.Sprintf("%s:%d:%d %s", file, line, column, text), field)
+	}
+}
+
+func TestLocateInALargeFileAndInOneThatRepeatsIt(t *testing.T) {
+	copies := squeezeFromBytes/len(located) + 1
+	text := []byte(strings.Repeat(located+"---\n", copies))
+	loader := Loader{FS: fstest.MapFS{"old.yaml": {Data: bytes.ReplaceAll(text, []byte("metadata:\n"), []byte("metadata:\n  name: cart\n"))}}}
+	for range 2 {
+		set, err := loader.Load(t.Context(), []string{"old.yaml"})
+		require.NoError(t, err)
+		at := set.Documents[copies-1].Origin.Location("spec.containers[0].env[0].name")
+		assert.Equal(t, fmt.Sprint(16*copies-2, ":    - name: PASSWORD"), fmt.Sprint(at.Line, ":", at.Source))
+		loader.Earlier = set.Documents
 	}
 }
 

@@ -15,6 +15,7 @@ import (
 
 	"github.com/preroll-dev/preroll/internal/kinds/podspec"
 	"github.com/preroll-dev/preroll/internal/testing/property"
+	"github.com/preroll-dev/preroll/pkg/plan"
 )
 
 // template builds a one-container template from YAML flow-style fragments.
@@ -45,6 +46,11 @@ func TestEqual(t *testing.T) {
 	assert.True(t, podspec.Equal(base, template(t, "serviceAccountName: a", "resources: {limits: {cpu: 499900u}}")))
 	assert.True(t, podspec.Equal(template(t, "serviceAccountName: a, serviceAccount: b", ""), template(t, "serviceAccountName: a, serviceAccount: c", "")))
 	assert.False(t, podspec.Equal(base, nil))
+}
+
+func TestAPullPolicyThatIsOnlySpeltOutIsNoEdit(t *testing.T) {
+	compared := podspec.Compare(template(t, "", "image: web"), template(t, "", "image: web, imagePullPolicy: Always, workingDir: /srv"))
+	assert.Equal(t, []plan.Edit{{Field: "t.spec.containers[0].workingDir"}}, compared.Edits("t"))
 }
 
 // Compare leaves out what two templates share, which must alter no answer.
