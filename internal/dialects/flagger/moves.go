@@ -127,7 +127,7 @@ func (r *release) changes() (changes []plan.Edit) {
 		before, after := awake(&r.oldTarget.Template), awake(&r.target.Template)
 		changes = podspec.ImageEdits(&before.Spec, &after.Spec)
 		others = slices.DeleteFunc(r.settingEdits(), func(edit plan.Edit) bool { return edit.Field == replicasField.String() })
-		others = append(others, podspec.Compare(before, after).Edits(templateField)...)
+		others = append(others, podspec.Compare(templateField, before, after).Edits...)
 		// The count in a live target is Flagger's, so the primary's is the one to compare with.
 		if from, to := r.primaryBefore(), r.targetAfter(); !r.onNodes() && !r.initial && r.scalesTarget() && to > 0 && to != from {
 			changes = append(changes, plan.Edit{Field: "replicas", Old: fmt.Sprint(from), New: fmt.Sprint(to)})

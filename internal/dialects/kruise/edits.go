@@ -112,7 +112,7 @@ func (u *update) changes() (edits []plan.Edit) {
 		edits = append(edits, plan.Edit{Field: "rollout id", Old: redact.Word(before), New: redact.Word(after)})
 	}
 	if !u.templates.Same {
-		edits = slices.Concat(podspec.ImageEdits(&u.was.Template.Spec, &u.now.Template.Spec), edits, u.templates.Edits(templateField))
+		edits = slices.Concat(podspec.ImageEdits(&u.was.Template.Spec, &u.now.Template.Spec), edits, u.templates.Edits)
 	}
 	return podspec.Abridged(edits)
 }

@@ -42,7 +42,7 @@ func newUpdate(change *pipeline.Change, report *pipeline.Report) *update {
 	if u.was == nil || u.now == nil {
 		return u
 	}
-	u.templates = podspec.Compare(&u.was.Template, &u.now.Template)
+	u.templates = podspec.Compare(templateField, &u.was.Template, &u.now.Template)
 	if u.wasManaged() && u.old != nil {
 		switch stage := u.old.status.stage(); stage {
 		case stageRolling, stagePaused:

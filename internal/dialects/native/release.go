@@ -30,7 +30,7 @@ func newRelease(change *pipeline.Change, report *pipeline.Report) *release {
 	r := &release{Change: change, report: report, old: workload.Of(change.Old), now: workload.Of(change.New), to: workload.Size(change.New)}
 	scalable := change.New.Kind != workload.DaemonSets
 	if r.old != nil {
-		r.templates, r.from = podspec.Compare(&r.old.Template, &r.now.Template), workload.Size(change.Old)
+		r.templates, r.from = podspec.Compare(templateField, &r.old.Template, &r.now.Template), workload.Size(change.Old)
 		// A manifest has the count that was written, and a live object the autoscaler's.
 		if a := autoscaler.Of(change.Before, change.Old.Key); a != nil && scalable && !r.old.Status.Observed {
 			r.from = a.Count(r.old.Replicas, 0)
@@ -113,7 +113,7 @@ func (r *release) changes(settings []plan.Edit) []plan.Edit {
 		}
 	}
 	if !r.templates.Same {
-		changes = slices.Concat(podspec.ImageEdits(&r.old.Template.Spec, &r.now.Template.Spec), changes, r.templates.Edits(templateField))
+		changes = slices.Concat(podspec.ImageEdits(&r.old.Template.Spec, &r.now.Template.Spec), changes, r.templates.Edits)
 	}
 	return podspec.Abridged(changes)
 }

@@ -15,12 +15,12 @@ import (
 type Comparison struct {
 	// Same is true if both make the same pods.
 	Same bool
-	// These have their defaults, and lack the images and most of what is the same in both.
-	before, after *corev1.PodTemplateSpec
+	// Edits lists what differs, but for what ImageEdits lists.
+	Edits []plan.Edit
 }
 
-// Compare takes two templates that are not nil.
-func Compare(before, after *corev1.PodTemplateSpec) Comparison {
+// Compare takes two templates that are not nil, and stand at path.
+func Compare(path plan.FieldPath, before, after *corev1.PodTemplateSpec) Comparison {
 	if before == after {
 		return Comparison{Same: true}
 	}
@@ -29,22 +29,25 @@ func Compare(before, after *corev1.PodTemplateSpec) Comparison {
 		return Comparison{Same: true}
 	}
 	before, after = Defaulted(before), Defaulted(after)
-	same := equality.Semantic.DeepEqual(before, after)
-	for _, containers := range [...][]corev1.Container{before.Spec.Containers, before.Spec.InitContainers, after.Spec.Containers, after.Spec.InitContainers} {
-		for i := range containers {
-			containers[i].Image = ""
-		}
-	}
-	return Comparison{Same: same, before: before, after: after}
+	sameImages := slices.Equal(takeImages(&before.Spec), takeImages(&after.Spec))
+	edits := Edits(path, before, after)
+	// Edits does not look into a value without exported fields, such as a time.
+	return Comparison{Same: sameImages && len(edits) == 0 && equality.Semantic.DeepEqual(before, after), Edits: edits}
 }
 
 // Equal reports whether two templates, which may be nil, make the same pods.
 func Equal(a, b *corev1.PodTemplateSpec) bool {
-	return a == b || a != nil && b != nil && Compare(a, b).Same
+	return a == b || a != nil && b != nil && Compare("", a, b).Same
 }
 
-// Edits lists what differs in templates that stand at path, but for what ImageEdits lists.
-func (c Comparison) Edits(path plan.FieldPath) []plan.Edit { return Edits(path, c.before, c.after) }
+func takeImages(spec *corev1.PodSpec) (images []string) {
+	for _, containers := range [...][]corev1.Container{spec.Containers, spec.InitContainers} {
+		for i := range containers {
+			images, containers[i].Image = append(images, containers[i].Image), ""
+		}
+	}
+	return images
+}
 
 // withoutShared returns shallow copies of two templates that lack the parts which are
 // the same in both. With their defaults, the copies differ just where the templates

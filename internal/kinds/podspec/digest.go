@@ -32,8 +32,10 @@ func ConsumeDigest(template *corev1.PodTemplateSpec, strip func(*corev1.PodTempl
 
 // useOneUnit makes 1Gi and 1073741824 encode alike.
 func useOneUnit(spec *corev1.PodSpec) {
-	decimal := func(q resource.Quantity) resource.Quantity {
-		return *resource.NewDecimalQuantity(*q.AsDec(), resource.DecimalSI)
+	decimal := func(q resource.Quantity) (same resource.Quantity) {
+		same.Add(q) // Unlike a copy, a sum does not remember how q was written.
+		same.Format = resource.DecimalSI
+		return same
 	}
 	lists := []corev1.ResourceList{spec.Overhead}
 	if spec.Resources != nil {

@@ -48,9 +48,26 @@ func TestEqual(t *testing.T) {
 	assert.False(t, podspec.Equal(base, nil))
 }
 
+func TestADigestGoesByTheAmountAndNotItsUnit(t *testing.T) {
+	digests := map[string]bool{}
+	for _, spellings := range [][]string{
+		{"1Gi", "1024Mi", "1073741824", "1073741824000m", "1.073741824e9"}, {"1.5Gi", "1536Mi", "1610612736"}, {"1G", "1000M", "1e9"},
+		{"0.5", "500m", "5e-1", "499900u"}, {"0", "0Gi", "0m"}, {"4Ei", "4611686018427387904"},
+	} {
+		digestOf := func(amount string) string {
+			return podspec.Digest(template(t, "", `resources: {limits: {memory: "`+amount+`"}}`), func(*corev1.PodTemplateSpec) {})
+		}
+		for _, spelling := range spellings {
+			assert.Equal(t, digestOf(spellings[0]), digestOf(spelling), spelling)
+		}
+		assert.False(t, digests[digestOf(spellings[0])], spellings[0])
+		digests[digestOf(spellings[0])] = true
+	}
+}
+
 func TestAPullPolicyThatIsOnlySpeltOutIsNoEdit(t *testing.T) {
-	compared := podspec.Compare(template(t, "", "image: web"), template(t, "", "image: web, imagePullPolicy: Always, workingDir: /srv"))
-	assert.Equal(t, []plan.Edit{{Field: "t.spec.containers[0].workingDir"}}, compared.Edits("t"))
+	compared := podspec.Compare("t", template(t, "", "image: web"), template(t, "", "image: web, imagePullPolicy: Always, workingDir: /srv"))
+	assert.Equal(t, []plan.Edit{{Field: "t.spec.containers[0].workingDir"}}, compared.Edits)
 }
 
 // Compare leaves out what two templates share, which must alter no answer.
@@ -80,7 +97,7 @@ func TestCompareAgreesWithComparingWholeTemplates(t *testing.T) {
 		podA, podB := draw(pods)
 		containerA, containerB := draw(containers)
 		a, b := template(t, podA, containerA), template(t, podB, containerB)
-		equal, edits := podspec.Equal(a, b), podspec.Compare(a, b).Edits("t")
+		equal, edits := podspec.Equal(a, b), podspec.Compare("t", a, b).Edits
 		require.Equal(r, template(t, podA, containerA), a, "an argument was edited")
 		require.Equal(r, template(t, podB, containerB), b, "an argument was edited")
 

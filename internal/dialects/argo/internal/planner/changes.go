@@ -77,7 +77,7 @@ func (h *history) changes() []plan.Edit {
 	}
 	changes = append(changes, h.settingChanges()...)
 	if !h.templates.Same {
-		changes = append(changes, h.templates.Edits("spec.template")...)
+		changes = append(changes, h.templates.Edits...)
 	}
 	return podspec.Abridged(changes)
 }

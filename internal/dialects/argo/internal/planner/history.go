@@ -50,7 +50,7 @@ func newHistory(old, ro *v1alpha1.Rollout, change *pipeline.Change) *history {
 	if old == nil {
 		return h
 	}
-	h.templates = podspec.Compare(&old.Spec.Template, &ro.Spec.Template)
+	h.templates = podspec.Compare("spec.template", &old.Spec.Template, &ro.Spec.Template)
 	h.edited = editedSettings(old, ro)
 	switch {
 	case !hasStatus(old):
