@@ -8,11 +8,21 @@ import (
 	"runtime/metrics"
 )
 
+// leastHeap is what the runtime takes a smaller heap for.
+const leastHeap = 4 << 20
+
+// The runtime's metrics.
 const (
-	liveBytes = "/gc/heap/live:bytes"
-	// leastHeap is what the runtime takes a smaller heap for.
-	leastHeap = 4 << 20
+	liveBytes       = "/gc/heap/live:bytes"
+	allocatedBytes  = "/gc/heap/allocs:bytes"
+	collectionCount = "/gc/cycles/total:gc-cycles"
 )
+
+func read(metric string) uint64 {
+	sample := []metrics.Sample{{Name: metric}}
+	metrics.Read(sample)
+	return sample[0].Value.Uint64()
+}
 
 //nolint:gochecknoinits // Before main, the libraries' init would set off three collections: a fifth of a small check.
 func init() {
@@ -24,9 +34,7 @@ func init() {
 // keepPace tells the runtime how many bytes of garbage may gather beside the live heap.
 // It runs again after each collection, which frees the object that it leaves.
 func keepPace(allowance func(live uint64) uint64) {
-	sample := []metrics.Sample{{Name: liveBytes}}
-	metrics.Read(sample)
-	live := max(sample[0].Value.Uint64(), leastHeap)
+	live := max(read(liveBytes), leastHeap)
 	debug.SetGCPercent(int(100 * allowance(live) / live))
 	runtime.AddCleanup(new(*byte), keepPace, allowance)
 }

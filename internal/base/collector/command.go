@@ -5,7 +5,6 @@ import (
 	"os"
 	"runtime"
 	"runtime/debug"
-	"runtime/metrics"
 	"sync"
 	"time"
 
@@ -35,7 +34,7 @@ func Pace(ctx context.Context) context.Context {
 		return ctx
 	}
 	keepPace(backstop)
-	return parallel.Between(ctx, new(command).collectIfDue)
+	return parallel.Between(ctx, (&command{due: commandSpareBytes}).collectIfDue)
 }
 
 func backstop(live uint64) uint64 {
@@ -53,11 +52,13 @@ func commandAllowance(live uint64) uint64 {
 	return max((live+beyond)*commandPercent/100, commandSpareBytes)
 }
 
-// command remembers how much had been allocated when it first saw the latest collection.
+// command decides when to collect.
 type command struct {
-	mu                     sync.Mutex
-	looked                 time.Time
-	collections, allocated uint64
+	mu     sync.Mutex
+	looked time.Time
+	// due is the number of bytes ever allocated at which it collects next, unless the
+	// runtime adds to collections first.
+	due, collections uint64
 }
 
 func (c *command) collectIfDue() {
@@ -67,12 +68,12 @@ func (c *command) collectIfDue() {
 		return
 	}
 	c.looked = time.Now()
-	heap := []metrics.Sample{{Name: liveBytes}, {Name: "/gc/heap/allocs:bytes"}, {Name: "/gc/cycles/total:gc-cycles"}}
-	metrics.Read(heap)
-	switch live, allocated, collections := heap[0].Value.Uint64(), heap[1].Value.Uint64(), heap[2].Value.Uint64(); {
+	switch allocated, collections := read(allocatedBytes), read(collectionCount); {
 	case collections != c.collections:
-		c.collections, c.allocated = collections, allocated
-	case allocated-c.allocated > commandAllowance(live):
+		// What was live amid a piece of work, such as the tree of a large List, may be gone.
+		c.due, c.collections = allocated+commandSpareBytes, collections
+	case allocated > c.due:
 		runtime.GC()
+		c.due, c.collections = allocated+commandAllowance(read(liveBytes)), read(collectionCount)
 	}
 }
