@@ -41,7 +41,7 @@ func startWorker() (*worker, error) {
 		return nil, err
 	}
 	process := exec.Command(program)
-	process.Env = []string{workerVariable + "=1", "GOGC=100"} // A worker never reaches main, which sets the pace.
+	process.Env = []string{workerVariable + "=1"}
 	in, inErr := process.StdinPipe()
 	out, outErr := process.StdoutPipe()
 	if err := errors.Join(inErr, outErr); err != nil {

@@ -27,7 +27,7 @@ import (
 // http.DefaultTransport and writes to stderr, so it can share no process with
 // other work. A worker asks its parent for all that it reads.
 
-// workerVariable marks a worker, which inherits no environment.
+// workerVariable is the whole environment of a worker.
 const workerVariable = "PREROLL_KUSTOMIZE_WORKER"
 
 // A worker starts here rather than in main, so that every program and test that
