@@ -35,6 +35,15 @@ func (t Text) Bytes() []byte {
 	return text
 }
 
+// Len returns the length of the text, without decompressing it.
+func (t Text) Len() int {
+	if t.sample == nil {
+		return len(t.data)
+	}
+	length, _ := s2.DecodedLen(t.data) // A Press wrote it.
+	return length
+}
+
 // Press compresses texts of one sort. The zero value is ready, and safe for concurrent use.
 type Press struct {
 	mu sync.Mutex

@@ -169,8 +169,9 @@ func readChunks(ctx context.Context, name string, chunks []*chunk, known earlier
 	results := make([]parsed, len(chunks))
 	var press squeeze.Press
 	err := parallel.Limited(ctx, len(chunks), runtime.GOMAXPROCS(0), func(i int) error {
-		c, found := chunks[i], false
-		if results[i], found = known.read(c); found {
+		c := chunks[i]
+		if result, found := known.read(c); found {
+			results[i] = result
 			return nil
 		}
 		if results[i] = c.objects(ctx, aliasAllowance/len(chunks)); large {

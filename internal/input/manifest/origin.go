@@ -133,7 +133,7 @@ func (c *chunk) position(line, column int) (int, int) {
 }
 
 func (c *chunk) outline() *outline {
-	if len(c.text()) < cacheFromBytes {
+	if c.source.Len() < cacheFromBytes {
 		return newOutline(c)
 	}
 	c.once.Do(func() { c.cached = newOutline(c) })

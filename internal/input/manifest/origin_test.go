@@ -3,6 +3,7 @@ package manifest
 import (
 	"bytes"
 	"fmt"
+	"runtime"
 	"strings"
 	"testing"
 	"testing/fstest"
@@ -62,6 +63,20 @@ func TestLocateInALargeFileAndInOneThatRepeatsIt(t *testing.T) {
 		assert.Equal(t, fmt.Sprint(16*copies-2, ":    - name: PASSWORD"), fmt.Sprint(at.Line, ":", at.Source))
 		loader.Earlier = set.Documents
 	}
+}
+
+func TestLocatingEveryItemOfALargeListReadsItOnce(t *testing.T) {
+	item := "- {apiVersion: v1, kind: ConfigMap, metadata: {name: a}, data: {a: " + strings.Repeat("a", 1000) + "}}\n"
+	text := "apiVersion: v1\nkind: List\nitems:\n" + strings.Repeat(item, squeezeFromBytes/len(item)+1)
+	docs, err := Parse("list.yaml", []byte(text))
+	require.NoError(t, err)
+	var before, after runtime.MemStats
+	runtime.ReadMemStats(&before)
+	for i, doc := range docs {
+		require.Equal(t, 4+i, doc.Origin.Location("metadata.name").Line)
+	}
+	runtime.ReadMemStats(&after)
+	assert.Less(t, after.TotalAlloc-before.TotalAlloc, uint64(100*len(text)))
 }
 
 func TestLocateMasksSecrets(t *testing.T) {
