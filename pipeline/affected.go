@@ -13,11 +13,11 @@ import (
 func (p *Pipeline) Affected(after *stores.Snapshot, changes []stores.ObjectChange) []stores.Key {
 	var affected, queue []stores.Key
 	// Most objects affect one key beside their own.
-	seen := make(map[stores.Key]struct{}, 2*len(changes))
+	seen := make(map[stores.Key]bool, 2*len(changes))
 	visit := func(keys ...stores.Key) {
 		for _, key := range keys {
-			known := len(seen)
-			if seen[key] = struct{}{}; len(seen) > known {
+			if !seen[key] {
+				seen[key] = true
 				queue = append(queue, key)
 			}
 		}

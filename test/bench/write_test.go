@@ -67,7 +67,7 @@ func benchmarkWrite(b *testing.B, state fleet.Fleet) {
 	b.Run(strconv.Itoa(clients)+"-clients", func(b *testing.B) { compareWrites(b, clients, 3, 5, write) })
 }
 
-// compareWrites lets the sides take turns, so that both meet the same noise.
+// compareWrites lets the sides take turns, so that all meet the same noise.
 func compareWrites(b *testing.B, writers, rounds, writes int, write func(rollout int) error) {
 	preroll, reference, watched := &side{}, &side{first: clients}, &side{first: 2 * clients}
 	for b.Loop() {

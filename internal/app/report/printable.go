@@ -64,7 +64,7 @@ func escapeJSON(encoded string) string {
 	var b strings.Builder
 	encoded, done := breakCommands(strings.ToValidUTF8(encoded, "\uFFFD"), unicodeEscape), 0
 	for at, r := range encoded {
-		if r != '\n' && (r < ' ' || r > '~') && hidden(r) {
+		if r != '\n' && (r < ' ' || r > '~') && hidden(r) { // Most characters are spared the call.
 			b.WriteString(encoded[done:at] + unicodeEscape(r))
 			done = at + utf8.RuneLen(r)
 		}

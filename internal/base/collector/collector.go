@@ -8,8 +8,12 @@ import (
 	"runtime/metrics"
 )
 
-// leastHeap is what the runtime takes a smaller heap for.
-const leastHeap = 4 << 20
+const (
+	// leastHeap is what the runtime takes a smaller heap for.
+	leastHeap = 4 << 20
+	// startBytes is four times what the libraries allocate before main.
+	startBytes = 32 << 20
+)
 
 // The runtime's metrics.
 const (
@@ -27,7 +31,7 @@ func read(metric string) uint64 {
 //nolint:gochecknoinits // Before main, the libraries' init would set off three collections: a fifth of a small check.
 func init() {
 	if os.Getenv("GOGC") == "" {
-		debug.SetGCPercent(100 * serverSpareBytes / leastHeap)
+		debug.SetGCPercent(100 * startBytes / leastHeap)
 	}
 }
 

@@ -18,8 +18,8 @@ const (
 	// largeHeap is more than a processor caches. What lies beyond it is slower to mark, so
 	// it counts twice.
 	largeHeap = 128 << 20
-	// backstopPercent of that is the runtime's own allowance, for work that never pauses.
-	// The runtime starts no collection before 70% of its allowance is used.
+	// backstopPercent of a command's allowance is the runtime's, for work that never pauses.
+	// The runtime starts no collection before it has used 70% of that, so the command is first.
 	backstopPercent = 160
 	// lookEvery keeps reading the heap's size cheap beside small pieces of work.
 	lookEvery = time.Millisecond
@@ -56,9 +56,10 @@ func commandAllowance(live uint64) uint64 {
 type command struct {
 	mu     sync.Mutex
 	looked time.Time
-	// due is the number of bytes ever allocated at which it collects next, unless the
-	// runtime adds to collections first.
-	due, collections uint64
+	// due is the total of allocated bytes at which it collects next.
+	due uint64
+	// collections is their count when due was set.
+	collections uint64
 }
 
 func (c *command) collectIfDue() {

@@ -10,7 +10,7 @@ import (
 	"github.com/preroll-dev/preroll/pkg/plan"
 )
 
-// Comparison is that of two templates. A default that is spelt out, or a quantity in
+// Comparison says how two templates differ. A default that is spelt out, or a quantity in
 // another unit, is no difference.
 type Comparison struct {
 	// Same is true if both make the same pods.

@@ -48,7 +48,7 @@ func describe(t reflect.Type) *props {
 	case t.Kind() == reflect.Slice:
 		return describeList(t.Elem())
 	case t == reflect.TypeFor[metav1.ObjectMeta]():
-		return &props{Properties: map[string]props{"labels": *open(), "annotations": *open()}, ValueValidation: &structural.ValueValidation{}}
+		return &props{Properties: map[string]props{"labels": *open(), "annotations": *open()}}
 	case t.Kind() != reflect.Struct, t == reflect.TypeFor[corev1.Volume](): // The CRDs leave volumes unchecked.
 		return nil
 	}

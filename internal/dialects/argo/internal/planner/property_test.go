@@ -190,7 +190,7 @@ func FuzzPlan(f *testing.F) {
 		}
 		from := predict(&old, &ro)
 		from.operation()
-		require.LessOrEqual(t, len(from.changes()), 21)
+		require.LessOrEqual(t, len(from.changes()), 21, "twenty edits, and the count of the others")
 		if s, ok := newStrategy(&ro, from.replicas, release.Of("1.9")); ok {
 			requireConsistent(t, Full(&ro, release.Of("1.9")))
 			requireConsistent(t, play(&ro, from.start(s)).plan)
