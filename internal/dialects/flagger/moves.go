@@ -38,7 +38,7 @@ func (r *release) moves() pipeline.Operation {
 		}
 	}
 	switch {
-	case !r.templateEdited():
+	case r.templates.Same:
 	case r.reverted || r.ranBefore():
 		moves |= pipeline.OperationRollback
 	case podspec.OnlyRestarts(awake(&r.oldTarget.Template), awake(&r.target.Template)):
@@ -124,10 +124,9 @@ func (r *release) changes() (changes []plan.Edit) {
 	case r.oldTarget == nil:
 		changes = podspec.ImageEdits(&corev1.PodSpec{}, &r.target.Template.Spec)
 	case r.oldTarget != r.target:
-		before, after := awake(&r.oldTarget.Template), awake(&r.target.Template)
-		changes = podspec.ImageEdits(&before.Spec, &after.Spec)
+		changes = podspec.ImageEdits(&r.oldTarget.Template.Spec, &r.target.Template.Spec)
 		others = slices.DeleteFunc(r.settingEdits(), func(edit plan.Edit) bool { return edit.Field == replicasField.String() })
-		others = append(others, podspec.Compare(templateField, before, after).Edits...)
+		others = append(others, r.templates.Edits...)
 		// The count in a live target is Flagger's, so the primary's is the one to compare with.
 		if from, to := r.primaryBefore(), r.targetAfter(); !r.onNodes() && !r.initial && r.scalesTarget() && to > 0 && to != from {
 			changes = append(changes, plan.Edit{Field: "replicas", Old: fmt.Sprint(from), New: fmt.Sprint(to)})

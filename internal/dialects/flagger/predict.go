@@ -22,6 +22,8 @@ type release struct {
 	old *canary
 	// target and oldTarget are nil where the target is absent, unknown or a Service.
 	target, oldTarget *workload.Common
+	// templates compares their pod templates, and is Same unless there are two.
+	templates podspec.Comparison
 	// primary and oldPrimary are nil in a state of manifests too.
 	primary, oldPrimary *stores.Object
 	// initial is true until Flagger has initialized the Canary.
@@ -99,6 +101,10 @@ func newRelease(change *pipeline.Change, report *pipeline.Report) *release {
 		Change: change, subject: newSubject(change.New, change.After, report), old: stores.ValueOf[canary](change.Old),
 		target: workload.Of(change.Target.New), oldTarget: workload.Of(change.Target.Old),
 	}
+	r.templates.Same = true
+	if r.target != nil && r.oldTarget != nil && r.target != r.oldTarget {
+		r.templates = podspec.Compare(templateField, awake(&r.oldTarget.Template), awake(&r.target.Template))
+	}
 	if r.runsPods() {
 		r.oldPrimary, _ = change.Before.Get(r.primaryKey(r.key.Namespace))
 		r.primary, _ = change.After.Get(r.primaryKey(r.key.Namespace))
@@ -125,7 +131,7 @@ func (r *release) compareTemplates() {
 		r.newTemplate = !reflect.DeepEqual(stores.ValueOf[core.Service](r.Target.Old), stores.ValueOf[core.Service](r.Target.New))
 	case r.oldTarget == nil:
 		r.newTemplate = !promoted(r.target)
-	case r.templateEdited():
+	case !r.templates.Same:
 		r.reverted = promoted(r.target) && !promoted(r.oldTarget)
 		r.newTemplate = !r.reverted
 	case r.resumes() && r.status.Phase.atRest():
@@ -136,10 +142,6 @@ func (r *release) compareTemplates() {
 			r.newTemplate = !promoted(r.target)
 		}
 	}
-}
-
-func (r *release) templateEdited() bool {
-	return r.target != nil && r.oldTarget != nil && r.target != r.oldTarget && !podspec.Equal(awake(&r.oldTarget.Template), awake(&r.target.Template))
 }
 
 func (r *release) targetAbsent() bool {

@@ -141,7 +141,7 @@ func (r *release) sized(start, primary, canary int64) size {
 // changeSize is sized for this change, in which a target that has pods may replace them.
 func (r *release) changeSize(canary int64) size {
 	pods := r.sized(r.primaryBefore()+r.targetBefore(), r.primaryAfter(), canary)
-	if r.targetBefore() > 0 && r.templateEdited() {
+	if r.targetBefore() > 0 && !r.templates.Same {
 		pods.targetPeak = r.pace(canary).Peak(canary)
 	}
 	return pods
