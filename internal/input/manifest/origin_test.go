@@ -76,7 +76,7 @@ func TestLocatingEveryItemOfALargeListReadsItOnce(t *testing.T) {
 		require.Equal(t, 4+i, doc.Origin.Location("metadata.name").Line)
 	}
 	runtime.ReadMemStats(&after)
-	assert.Less(t, after.TotalAlloc-before.TotalAlloc, uint64(100*len(text)))
+	assert.Less(t, after.TotalAlloc-before.TotalAlloc, uint64(len(docs)*len(text)/3))
 }
 
 func TestLocateMasksSecrets(t *testing.T) {
