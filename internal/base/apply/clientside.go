@@ -27,15 +27,27 @@ func (r Request) clientSide(manifest, live object) (object, error) {
 	if _, isMap := metadataOf(manifest)["annotations"].(object); !isMap {
 		metadataOf(manifest)["annotations"] = object{}
 	}
-	setMetadata(manifest, "annotations", corev1.LastAppliedConfigAnnotation, string(encode(manifest))+"\n")
-	if kind := builtIn(manifest); kind != nil {
-		return strategicMerge(kind, original, encode(manifest), encode(live), encode(live))
+	// The patch would only replace kubectl's annotation, which doubles what the libraries read.
+	unstructured.RemoveNestedField(live, "metadata", "annotations", corev1.LastAppliedConfigAnnotation)
+	modified := encode(manifest)
+	merged, err := threeWayMerge(builtIn(manifest), original, modified, encode(live))
+	if err != nil {
+		return nil, err
 	}
-	patch, err := jsonmergepatch.CreateThreeWayJSONMergePatch(original, encode(manifest), encode(live))
+	setMetadata(merged, "annotations", corev1.LastAppliedConfigAnnotation, string(modified)+"\n")
+	return merged, nil
+}
+
+// threeWayMerge is kubectl's. kind is nil for a custom resource.
+func threeWayMerge(kind runtime.Object, original, modified, live []byte) (object, error) {
+	if kind != nil {
+		return strategicMerge(kind, original, modified, live, live)
+	}
+	patch, err := jsonmergepatch.CreateThreeWayJSONMergePatch(original, modified, live)
 	if err != nil {
 		return nil, errMisfit
 	}
-	return mergePatch(encode(live), patch)
+	return mergePatch(live, patch)
 }
 
 // helm patches a custom resource with the difference between two releases alone, so
