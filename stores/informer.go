@@ -8,7 +8,6 @@ import (
 	"slices"
 	"strings"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -29,9 +28,8 @@ type InformerConfig struct {
 	Store   *Store
 	// Namespaces limits what is watched; the rest is unknown. Empty means all.
 	Namespaces []string
-	// Unread is optional. It is kept at the number of objects that the first lists have
-	// announced and not yet delivered.
-	Unread *atomic.Int64
+	// Progress is optional, and is kept up to date.
+	Progress *Progress
 	// Logger is optional.
 	Logger *slog.Logger
 }

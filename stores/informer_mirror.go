@@ -8,6 +8,10 @@ import (
 	"github.com/preroll-dev/preroll/internal/input/kubeapi"
 )
 
+// Progress counts the objects that an Informer has read, and those that its first lists
+// have announced and not yet delivered.
+type Progress struct{ Read, Unread atomic.Int64 }
+
 // mirror writes what one reflector sees straight into the store, so that there
 // is no second copy in an informer's cache.
 type mirror struct {
@@ -17,7 +21,7 @@ type mirror struct {
 	// watch, the kind would otherwise flap between known and unknown.
 	listed  []*Object
 	pending bool
-	// unread is this mirror's part of InformerConfig.Unread.
+	// unread is this mirror's part of Progress.Unread.
 	unread atomic.Int64
 	// connected is set once a watch has opened.
 	connected atomic.Bool
@@ -26,12 +30,17 @@ type mirror struct {
 	ended func() bool
 }
 
-func (m *mirror) Decode(document []byte) *Object { return m.feed.decode(m.from, document) }
+func (m *mirror) Decode(document []byte) *Object {
+	if m.feed.Progress != nil {
+		m.feed.Progress.Read.Add(1)
+	}
+	return m.feed.decode(m.from, document)
+}
 
 // Expect leaves out a later list, which brings few objects that are not held already.
 func (m *mirror) Expect(unread int64) {
-	if m.feed.Unread != nil && (unread == 0 || !m.feed.status().Known) {
-		m.feed.Unread.Add(unread - m.unread.Swap(unread))
+	if m.feed.Progress != nil && (unread == 0 || !m.feed.status().Known) {
+		m.feed.Progress.Unread.Add(unread - m.unread.Swap(unread))
 	}
 }
 

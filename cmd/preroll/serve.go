@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"io"
 	"log/slog"
-	"sync/atomic"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -15,6 +14,7 @@ import (
 	"github.com/preroll-dev/preroll/internal/app/report"
 	"github.com/preroll-dev/preroll/internal/base/collector"
 	"github.com/preroll-dev/preroll/internal/serve/server"
+	"github.com/preroll-dev/preroll/stores"
 )
 
 type serveFlags struct {
@@ -49,8 +49,8 @@ Off loopback it answers only at a secret path, from --webhook-configuration or
 				return server.Check(command.Context(), f.Options)
 			}
 			klog.SetSlogLogger(f.Logger) // client-go logs through it.
-			f.Unread = new(atomic.Int64)
-			collector.PaceServer(f.Unread)
+			f.Progress = new(stores.Progress)
+			collector.PaceServer(&f.Progress.Read, &f.Progress.Unread)
 			return server.Run(command.Context(), f.Options)
 		},
 	}

@@ -6,7 +6,6 @@ import (
 	"context"
 	"errors"
 	"log/slog"
-	"sync/atomic"
 
 	"golang.org/x/sync/errgroup"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -36,8 +35,8 @@ type Config struct {
 	Cluster    *rest.Config
 	// Namespaces limits what is read from Cluster.
 	Namespaces []string
-	// Unread is optional, and is as in stores.InformerConfig.
-	Unread *atomic.Int64
+	// Progress is optional, and is as in stores.InformerConfig.
+	Progress *stores.Progress
 	// Versions go before those that are detected.
 	Versions stores.Versions
 	// Engine adds to what preroll ships. It and OnPublish are optional.
@@ -75,7 +74,7 @@ func New(ctx context.Context, c Config) (*Validator, error) {
 	case c.Cluster != nil && len(c.State)+len(c.StateFiles) > 0:
 		err = errors.New("the state is either files or a cluster; give one of them")
 	case c.Cluster != nil:
-		v.Informer, err = stores.NewInformer(stores.InformerConfig{Cluster: c.Cluster, Catalog: p.Catalog(), Store: v.Store, Namespaces: c.Namespaces, Unread: c.Unread, Logger: c.Logger})
+		v.Informer, err = stores.NewInformer(stores.InformerConfig{Cluster: c.Cluster, Catalog: p.Catalog(), Store: v.Store, Namespaces: c.Namespaces, Progress: c.Progress, Logger: c.Logger})
 		if v.Fresh = v.Informer.Fresh; err == nil {
 			v.installation, err = cluster.NewFollower(c.Cluster, p.Catalog(), v.Store, c.Logger)
 		}

@@ -6,15 +6,15 @@ import (
 	"github.com/stretchr/testify/assert"
 )
 
-func TestAStartNeverAimsAboveTheHeapThatItEndsWith(t *testing.T) {
-	const objects, smallest, fixed = 1_000_000, 600, 200 << 20
-	goal := func(read uint64) uint64 {
-		live := fixed + read*smallest
-		return live + serverAllowance(live, int64(objects-read))
+func TestAStartAimsAtTheHeapThatItEndsWith(t *testing.T) {
+	const objects, size = 1_000_000, 1000
+	goal := func(read int64) uint64 {
+		live := uint64(read * size)
+		return live + serverAllowance(live, read, objects-read)
 	}
-	for read := uint64(0); read < objects; read += objects / 20 {
+	for read := int64(0); read < objects; read += objects / 20 {
 		assert.LessOrEqual(t, goal(read), goal(objects))
 	}
-	assert.Greater(t, serverAllowance(fixed, objects/2), 4*serverAllowance(fixed, 0))
-	assert.EqualValues(t, fixed*serverPercent/100, serverAllowance(fixed, 0))
+	assert.Equal(t, goal(objects), goal(objects/2))
+	assert.EqualValues(t, objects*size*(100+serverPercent)/100, goal(objects))
 }

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"log/slog"
 	"slices"
-	"sync/atomic"
 	"time"
 
 	"k8s.io/client-go/rest"
@@ -44,8 +43,8 @@ type Options struct {
 	DrainDelay time.Duration
 	Version    string
 	Logger     *slog.Logger
-	// Unread is optional, and is as in stores.InformerConfig.
-	Unread *atomic.Int64
+	// Progress is optional, and is as in stores.InformerConfig.
+	Progress *stores.Progress
 }
 
 // Check loads the configuration, the policies and the token file as Run would.

@@ -56,7 +56,7 @@ func newServer(ctx context.Context, o Options) (s *server, err error) {
 		return nil, err
 	}
 	s.live, err = live.New(ctx, live.Config{
-		State: o.State, Cluster: o.Cluster, Namespaces: s.config.get().Namespaces, Unread: o.Unread, Logger: o.Logger,
+		State: o.State, Cluster: o.Cluster, Namespaces: s.config.get().Namespaces, Progress: o.Progress, Logger: o.Logger,
 		Versions: s.config.get().Versions("", o.Installed),
 		Engine:   config.Weights(s.config.get),
 		OnPublish: func() {
