@@ -58,7 +58,7 @@ func (r Request) helm(manifest, live object) (object, error) {
 		return nil, err
 	}
 	if kind := builtIn(manifest); kind != nil {
-		return strategicMerge(kind, encode(released), encode(manifest), encode(live), encode(live))
+		return threeWayMerge(kind, encode(released), encode(manifest), encode(live))
 	}
 	patch, err := jsonpatch.CreateMergePatch(encode(released), encode(manifest))
 	if err != nil {
