@@ -67,15 +67,15 @@ func (c *chunk) treeUntil(ctx context.Context) (*yaml.Node, *Error) {
 // first follows a separator, so counting those bounds the tree.
 func (c *chunk) sizeFault() *Error {
 	const fix = "split the List: get one namespace at a time, or write each item as a document with kubectl get -o json | jq -c '.items[]'"
-	if len(c.text()) > maxDocumentBytes {
+	if c.source.Len() > maxDocumentBytes {
 		return explosive(c.fault(1, fmt.Sprintf("the document is larger than the limit of %d MiB", maxDocumentBytes>>20), fix))
 	}
-	if len(c.text()) <= maxValues {
+	if c.source.Len() <= maxValues {
 		return nil
 	}
-	separators := 0
+	text, separators := c.text(), 0
 	for _, separator := range []string{",", ":", "[", "{", "?", "- ", "-\t", "-\n", "-\r"} {
-		separators += bytes.Count(c.text(), []byte(separator))
+		separators += bytes.Count(text, []byte(separator))
 	}
 	if separators > maxValues {
 		return explosive(c.fault(1, fmt.Sprintf("the document has more than the limit of %d values", maxValues), fix))
