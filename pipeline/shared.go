@@ -1,6 +1,7 @@
 package pipeline
 
 import (
+	"slices"
 	"sync"
 
 	"github.com/preroll-dev/preroll/stores"
@@ -16,19 +17,16 @@ type shared struct {
 
 func newShared(changes []stores.ObjectChange, affected []stores.Key) *shared {
 	return &shared{touched: sync.OnceValue(func() map[string][]stores.Key {
-		// Both lists are in order, so merging them keeps each namespace's in order.
-		byNamespace, rest := map[string][]stores.Key{}, affected
-		add := func(key stores.Key) { byNamespace[key.Namespace] = append(byNamespace[key.Namespace], key) }
+		byNamespace := map[string][]stores.Key{}
 		for _, change := range changes {
-			for ; len(rest) > 0 && rest[0].Compare(change.Key) <= 0; rest = rest[1:] {
-				if rest[0] != change.Key {
-					add(rest[0])
-				}
-			}
-			add(change.Key)
+			byNamespace[change.Key.Namespace] = append(byNamespace[change.Key.Namespace], change.Key)
 		}
-		for _, key := range rest {
-			add(key)
+		for _, key := range affected {
+			byNamespace[key.Namespace] = append(byNamespace[key.Namespace], key)
+		}
+		for namespace, keys := range byNamespace {
+			slices.SortFunc(keys, stores.Key.Compare)
+			byNamespace[namespace] = slices.Compact(keys)
 		}
 		return byNamespace
 	})}
