@@ -30,11 +30,12 @@ type query struct {
 // seed differs between processes, so that nobody can choose names that collide.
 var seed = maphash.MakeSeed()
 
-// hash takes its upper half from the namespace, or from a Namespace's own name.
-// One decision's queries then go down the same branch of the tree, which in a
-// large cluster saves most of their cache misses.
+// hash takes 20 bits from the namespace, or from a Namespace's own name, then 20 from the
+// name, and 24 from the whole query. One decision's queries then go down the same few
+// branches of the tree, which in a large cluster saves most of their cache misses.
 func (q query) hash() uint64 {
-	return maphash.String(seed, cmp.Or(q.key.Namespace, q.key.Name))<<32 | maphash.Comparable(seed, q)>>32
+	home, name := maphash.String(seed, cmp.Or(q.key.Namespace, q.key.Name)), maphash.String(seed, q.key.Name)
+	return home<<44 | name>>44<<24 | maphash.Comparable(seed, q)>>40
 }
 
 // answeredBy tells an answer from an object whose hash only happens to be the same.

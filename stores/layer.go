@@ -53,9 +53,9 @@ func (l *layer) get(key Key) (o *Object, found bool) {
 	return o, found
 }
 
-// under returns the entries with a hash.
+// under returns the entries with a hash. The second search follows the first one's path,
+// which the processor has cached.
 func (l *layer) under(hash uint64) []entry {
 	first := sort.Search(len(l.entries), func(i int) bool { return l.entries[i].hash >= hash })
-	rest := l.entries[first:]
-	return rest[:sort.Search(len(rest), func(i int) bool { return rest[i].hash != hash })]
+	return l.entries[first:sort.Search(len(l.entries), func(i int) bool { return l.entries[i].hash > hash })]
 }
