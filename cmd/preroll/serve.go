@@ -50,8 +50,9 @@ Off loopback it answers only at a secret path, from --webhook-configuration or
 			}
 			klog.SetSlogLogger(f.Logger) // client-go logs through it.
 			f.Progress = new(stores.Progress)
-			collector.PaceServer(&f.Progress.Read, &f.Progress.Unread)
-			return server.Run(command.Context(), f.Options)
+			ctx, started := collector.PaceServer(command.Context(), &f.Progress.Read, &f.Progress.Unread)
+			f.OnPublish = started
+			return server.Run(ctx, f.Options)
 		},
 	}
 	flags := command.Flags()

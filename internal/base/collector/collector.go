@@ -3,7 +3,6 @@ package collector
 
 import (
 	"os"
-	"runtime"
 	"runtime/debug"
 	"runtime/metrics"
 )
@@ -33,12 +32,4 @@ func init() {
 	if os.Getenv("GOGC") == "" {
 		debug.SetGCPercent(100 * startBytes / leastHeap)
 	}
-}
-
-// keepPace tells the runtime how many bytes of garbage may gather beside the live heap.
-// It runs again after each collection, which frees the object that it leaves.
-func keepPace(allowance func(live uint64) uint64) {
-	live := max(read(liveBytes), leastHeap)
-	debug.SetGCPercent(int(100 * allowance(live) / live))
-	runtime.AddCleanup(new(*byte), keepPace, allowance)
 }

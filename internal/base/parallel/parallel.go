@@ -26,20 +26,24 @@ func Between(ctx context.Context, pause func()) context.Context {
 	return context.WithValue(ctx, betweenKey{}, pause)
 }
 
+// Pause is for a loop of its own, and does what a worker does before each piece.
+func Pause(ctx context.Context) {
+	if pause, found := ctx.Value(betweenKey{}).(func()); found {
+		pause()
+	}
+}
+
 // Limited is Each with a given number of workers, for work that waits.
 func Limited(ctx context.Context, n, workers int, work func(i int) error) error {
 	var next atomic.Int64
 	var failure atomic.Pointer[error]
-	pause, _ := ctx.Value(betweenKey{}).(func())
 	run := func() {
 		for failure.Load() == nil && ctx.Err() == nil {
 			i := int(next.Add(1)) - 1
 			if i >= n {
 				return
 			}
-			if pause != nil {
-				pause()
-			}
+			Pause(ctx)
 			if err := guarded(work, i); err != nil {
 				failure.CompareAndSwap(nil, &err)
 			}

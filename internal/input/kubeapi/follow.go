@@ -21,6 +21,7 @@ import (
 	"k8s.io/klog/v2"
 
 	"github.com/preroll-dev/preroll/internal/base/decode"
+	"github.com/preroll-dev/preroll/internal/base/parallel"
 )
 
 // Mirror is a copy of a collection that Follow keeps current. Its methods are
@@ -88,6 +89,7 @@ func (f *follower[T]) ListWithContext(ctx context.Context, _ metav1.ListOptions)
 	defer f.mirror.Expect(0)
 	var err error
 	list.ResourceVersion, err = f.client.list(ctx, f.from, f.mirror.Expect, func(object []byte) {
+		parallel.Pause(ctx)
 		all.value = append(all.value, f.mirror.Decode(object))
 	})
 	if err != nil {

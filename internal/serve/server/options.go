@@ -45,6 +45,8 @@ type Options struct {
 	Logger     *slog.Logger
 	// Progress is optional, and is as in stores.InformerConfig.
 	Progress *stores.Progress
+	// OnPublish is optional, and is as in baseline.Config.
+	OnPublish func()
 }
 
 // Check loads the configuration, the policies and the token file as Run would.

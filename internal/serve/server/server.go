@@ -60,6 +60,9 @@ func newServer(ctx context.Context, o Options) (s *server, err error) {
 		Versions: s.config.get().Versions("", o.Installed),
 		Engine:   config.Weights(s.config.get),
 		OnPublish: func() {
+			if o.OnPublish != nil {
+				o.OnPublish()
+			}
 			s.sources.ClusterChanged()
 			s.auditor.Changed()
 		},

@@ -1,0 +1,77 @@
+package collector
+
+import (
+	"runtime"
+	"runtime/debug"
+	"sync"
+	"time"
+)
+
+const (
+	// backstopPercent of the allowance is the runtime's, for work that never pauses. The
+	// runtime starts no collection before it has used 70% of that, so the pacer is first.
+	backstopPercent = 160
+	// lookEvery keeps reading the heap's size cheap beside small pieces of work.
+	lookEvery = time.Millisecond
+)
+
+// pacer has work wait for each collection, which suits a process with no latency to protect.
+// A collection beside the work slows every write of a pointer and keeps all that is made
+// meanwhile, which costs a large job a tenth of its CPU and of its memory.
+type pacer struct {
+	// allowance says how many bytes of garbage may gather beside the live heap.
+	allowance func(live uint64) uint64
+	// recheck bounds the allowance after a collection that the runtime has started.
+	recheck uint64
+
+	mu     sync.Mutex
+	looked time.Time
+	// due is the total of allocated bytes at which it collects next.
+	due uint64
+	// collections is their count when due was set.
+	collections uint64
+	// released is true once the runtime collects on its own.
+	released bool
+}
+
+// collectIfDue is for workers to call between pieces of work.
+func (p *pacer) collectIfDue() {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.released || time.Since(p.looked) < lookEvery {
+		return
+	}
+	p.looked = time.Now()
+	switch allocated, collections := read(allocatedBytes), read(collectionCount); {
+	case collections != p.collections:
+		p.due, p.collections = allocated+min(p.allowance(read(liveBytes)), p.recheck), collections
+	case allocated > p.due:
+		runtime.GC()
+		p.due, p.collections = allocated+p.allowance(read(liveBytes)), read(collectionCount)
+	}
+}
+
+// release leaves collecting to the runtime, with another allowance.
+func (p *pacer) release(allowance func(live uint64) uint64) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.released, p.allowance = true, allowance
+	p.tellRuntimeLocked()
+}
+
+// keepPace runs again after each collection, which frees the object that it leaves.
+func (p *pacer) keepPace() {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.tellRuntimeLocked()
+	runtime.AddCleanup(new(*byte), (*pacer).keepPace, p)
+}
+
+func (p *pacer) tellRuntimeLocked() {
+	live := max(read(liveBytes), leastHeap)
+	garbage := p.allowance(live)
+	if !p.released {
+		garbage = garbage * backstopPercent / 100
+	}
+	debug.SetGCPercent(int(100 * garbage / live))
+}
