@@ -158,6 +158,14 @@ func (w workload) run(b *testing.B) {
 		kubeconform, _ := references(b, change)
 		compare(b, 5, check(b, "preroll", state, change), append(kubeconform, floor(b, "floor", state, change))...)
 	})
+	if w.realistic {
+		b.Run("updated-client-side", func(b *testing.B) {
+			state := fleet.Fleet{Rollouts: w.size, Revision: 1, Realistic: true, Running: true, ClientSide: true}
+			change := w.manifests(w.size, 2)
+			kubeconform, _ := references(b, change)
+			compare(b, 5, check(b, "preroll", state.YAML(), change), kubeconform...)
+		})
+	}
 	b.Run("one-updated", func(b *testing.B) {
 		// To judge an object that nothing uses, preroll only has to read the state.
 		const unused = "{apiVersion: v1, kind: ConfigMap, metadata: {name: unused}}"

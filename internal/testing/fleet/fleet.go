@@ -51,6 +51,8 @@ type Fleet struct {
 	// Realistic gives each pod two sidecars, 30 env entries, probes and volumes. With
 	// Running, all that holds such a pod also has the managed fields of a stored object.
 	Realistic bool
+	// ClientSide has the running Rollouts applied as kubectl and Argo CD do by default.
+	ClientSide bool
 }
 
 func (f Fleet) pod() string {
@@ -125,13 +127,17 @@ func (f Fleet) replicaSets(i int) (documents []string) {
 // Rollout returns the i-th Rollout alone.
 func (f Fleet) Rollout(i int) string {
 	text, scope := strings.Replace(rolloutYAML, "$pod\n", f.pod(), 1), ""
-	if f.Running {
-		text += statusYAML
-	}
 	if i < f.Sharing {
 		scope = "\n            clusterScope: true"
 	}
-	return f.managed(fill(text, i, f.Revision, "$hashLabel", "", "$scope", scope))
+	text = fill(text, i, f.Revision, "$hashLabel", "", "$scope", scope)
+	if !f.Running {
+		return text
+	}
+	if f.ClientSide {
+		text = withLastApplied(text)
+	}
+	return f.managed(text + fill(statusYAML, i, f.Revision))
 }
 
 // SharedTemplate returns the ClusterAnalysisTemplate of Fleet.Sharing.

@@ -26,6 +26,8 @@ func TestEveryRolloutIsValid(t *testing.T) {
 	}
 	running := fleet.Fleet{Rollouts: 60, Revision: 3, Running: true, ReplicaSets: 3, Sharing: 30}
 	realistic := fleet.Fleet{Rollouts: 60, Revision: 3, Running: true, ReplicaSets: 1, Realistic: true}
+	clientSide := realistic
+	clientSide.ClientSide = true
 	for name, c := range map[string]struct {
 		state, change fleet.Fleet
 		want          plan.Trigger
@@ -33,6 +35,7 @@ func TestEveryRolloutIsValid(t *testing.T) {
 		"created":     {fleet.Fleet{}, fleet.Fleet{Rollouts: 60, Revision: 1}, plan.TriggerInitial},
 		"updated":     {running, fleet.Fleet{Rollouts: 60, Revision: 4, Sharing: 30}, plan.TriggerUpdate},
 		"realistic":   {realistic, fleet.Fleet{Rollouts: 60, Revision: 4, Realistic: true}, plan.TriggerUpdate},
+		"client-side": {clientSide, fleet.Fleet{Rollouts: 60, Revision: 4, Realistic: true}, plan.TriggerUpdate},
 		"not changed": {running, fleet.Fleet{Rollouts: 60, Revision: 3, Sharing: 30}, plan.TriggerNone},
 	} {
 		t.Run(name, func(t *testing.T) {

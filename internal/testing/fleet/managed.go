@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"strings"
 
+	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/yaml"
 )
 
@@ -21,8 +22,18 @@ func (f Fleet) managed(document string) string {
 		return fmt.Sprintf("  - manager: %s\n    operation: %s\n    apiVersion: %s\n    time: \"2026-01-01T00:00:00Z\"\n%s    fieldsType: FieldsV1\n    fieldsV1: %s\n",
 			manager, operation, object["apiVersion"], subresource, fields)
 	}
-	entries := entry("deployer", "Apply", "spec", "") + entry("controller", "Update", "status", "    subresource: status\n")
+	operation := "Apply"
+	if f.ClientSide {
+		operation = "Update"
+	}
+	entries := entry("deployer", operation, "spec", "") + entry("controller", "Update", "status", "    subresource: status\n")
 	return strings.Replace(document, "\nmetadata:\n", "\nmetadata:\n  managedFields:\n"+entries, 1)
+}
+
+// withLastApplied adds kubectl's annotation to a manifest that has no other.
+func withLastApplied(manifest string) string {
+	applied, _ := yaml.YAMLToJSON([]byte(manifest)) // the templates are ours
+	return strings.Replace(manifest, "\nmetadata:\n", fmt.Sprintf("\nmetadata:\n  annotations:\n    %s: |\n      %s\n", corev1.LastAppliedConfigAnnotation, applied), 1)
 }
 
 // fieldSet spells a value's fields as FieldsV1. Items are told apart by name, and a list

@@ -16,6 +16,7 @@ func main() {
 	flag.IntVar(&f.ReplicaSets, "replicasets", 0, "how many ReplicaSets each Rollout has")
 	flag.IntVar(&f.Sharing, "sharing", 0, "how many Rollouts share one ClusterAnalysisTemplate")
 	flag.BoolVar(&f.Realistic, "realistic", false, "give each pod sidecars and 30 env entries; with -running, add managed fields")
+	flag.BoolVar(&f.ClientSide, "client-side", false, "with -running, add kubectl's last-applied annotation to each Rollout")
 	flag.Parse()
 	fmt.Print(f.YAML())
 }
