@@ -181,22 +181,23 @@ func (w workload) run(b *testing.B) {
 
 // tenfold compares inputs of two sizes, which edit has been through.
 func (w workload) tenfold(b *testing.B, edit func(string) string) {
+	grow := func(b *testing.B, sized func(name string, rollouts int) *program) {
+		// A short run meets more of the host's noise, so it runs more often.
+		compare(b, 3, sized("preroll", 10*w.size), slices.Repeat([]*program{sized("tenth", w.size)}, 5)...)
+	}
 	b.Run("new", func(b *testing.B) {
-		created := func(name string, rollouts int) *program { return check(b, name, "", edit(w.manifests(rollouts, 1))) }
-		compare(b, 3, created("preroll", 10*w.size), created("tenth", w.size))
+		grow(b, func(name string, rollouts int) *program { return check(b, name, "", edit(w.manifests(rollouts, 1))) })
 	})
 	b.Run("updated", func(b *testing.B) {
-		updated := func(name string, rollouts int) *program {
+		grow(b, func(name string, rollouts int) *program {
 			return check(b, name, edit(w.state(rollouts)), edit(w.manifests(rollouts, 2)))
-		}
-		compare(b, 3, updated("preroll", 10*w.size), updated("tenth", w.size))
+		})
 	})
 	b.Run("denied", func(b *testing.B) {
-		denied := func(name string, rollouts int) *program {
+		grow(b, func(name string, rollouts int) *program {
 			p := check(b, name, "", edit(strings.ReplaceAll(w.manifests(rollouts, 1), "setWeight: 50", "setWeight: 500")))
 			p.exit = 1
 			return p
-		}
-		compare(b, 3, denied("preroll", 10*w.size), denied("tenth", w.size))
+		})
 	})
 }
