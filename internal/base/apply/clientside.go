@@ -27,7 +27,7 @@ func (r Request) clientSide(manifest, live object) (object, error) {
 	if _, isMap := metadataOf(manifest)["annotations"].(object); !isMap {
 		metadataOf(manifest)["annotations"] = object{}
 	}
-	// The patch would only replace kubectl's annotation, which doubles what the libraries read.
+	// kubectl's annotation doubles the text to merge, so it is removed here and set afterwards.
 	unstructured.RemoveNestedField(live, "metadata", "annotations", corev1.LastAppliedConfigAnnotation)
 	modified := encode(manifest)
 	merged, err := threeWayMerge(builtIn(manifest), original, modified, encode(live))

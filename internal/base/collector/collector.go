@@ -21,7 +21,7 @@ const (
 	collectionCount = "/gc/cycles/total:gc-cycles"
 )
 
-func read(metric string) uint64 {
+func readMetric(metric string) uint64 {
 	sample := []metrics.Sample{{Name: metric}}
 	metrics.Read(sample)
 	return sample[0].Value.Uint64()

@@ -21,8 +21,8 @@ const (
 type pacer struct {
 	// allowance says how many bytes of garbage may gather beside the live heap.
 	allowance func(live uint64) uint64
-	// recheck bounds the allowance after a collection that the runtime has started.
-	recheck uint64
+	// mostAfterRuntime is the largest allowance after a collection that the runtime began.
+	mostAfterRuntime uint64
 
 	mu     sync.Mutex
 	looked time.Time
@@ -42,12 +42,12 @@ func (p *pacer) collectIfDue() {
 		return
 	}
 	p.looked = time.Now()
-	switch allocated, collections := read(allocatedBytes), read(collectionCount); {
+	switch allocated, collections := readMetric(allocatedBytes), readMetric(collectionCount); {
 	case collections != p.collections:
-		p.due, p.collections = allocated+min(p.allowance(read(liveBytes)), p.recheck), collections
+		p.due, p.collections = allocated+min(p.allowance(readMetric(liveBytes)), p.mostAfterRuntime), collections
 	case allocated > p.due:
 		runtime.GC()
-		p.due, p.collections = allocated+p.allowance(read(liveBytes)), read(collectionCount)
+		p.due, p.collections = allocated+p.allowance(readMetric(liveBytes)), readMetric(collectionCount)
 	}
 }
 
@@ -68,7 +68,7 @@ func (p *pacer) keepPace() {
 }
 
 func (p *pacer) tellRuntimeLocked() {
-	live := max(read(liveBytes), leastHeap)
+	live := max(readMetric(liveBytes), leastHeap)
 	garbage := p.allowance(live)
 	if !p.released {
 		garbage = garbage * backstopPercent / 100

@@ -14,16 +14,16 @@ const testBytes = 16 << 20
 
 // newTestPacer also returns a function that makes garbage, pauses, and counts the
 // collections that the pause has run.
-func newTestPacer(t *testing.T, recheck uint64) (p *pacer, pauseAfter func(garbageBytes int) uint64) {
+func newTestPacer(t *testing.T, mostAfterRuntime uint64) (p *pacer, pauseAfter func(garbageBytes int) uint64) {
 	percent := debug.SetGCPercent(-1)
 	t.Cleanup(func() { debug.SetGCPercent(percent) })
-	p = &pacer{allowance: func(uint64) uint64 { return testBytes }, recheck: recheck}
+	p = &pacer{allowance: func(uint64) uint64 { return testBytes }, mostAfterRuntime: mostAfterRuntime}
 	pauseAfter = func(garbageBytes int) uint64 {
 		runtime.KeepAlive(make([]byte, garbageBytes))
-		before := read(collectionCount)
+		before := readMetric(collectionCount)
 		p.looked = time.Time{}
 		p.collectIfDue()
-		return read(collectionCount) - before
+		return readMetric(collectionCount) - before
 	}
 	runtime.GC()
 	pauseAfter(0)

@@ -26,7 +26,7 @@ func Between(ctx context.Context, pause func()) context.Context {
 	return context.WithValue(ctx, betweenKey{}, pause)
 }
 
-// Pause is for a loop of its own, and does what a worker does before each piece.
+// Pause calls the function that Between was given, for a loop that is neither Each nor Limited.
 func Pause(ctx context.Context) {
 	if pause, found := ctx.Value(betweenKey{}).(func()); found {
 		pause()

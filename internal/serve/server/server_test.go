@@ -53,6 +53,15 @@ func TestRunLeavesNothingRunning(t *testing.T) {
 	assert.NoError(t, Run(ctx, o))
 }
 
+func TestTheCallerHearsOfTheFirstBaseline(t *testing.T) {
+	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
+	defer cancel()
+	o := options(t)
+	o.OnPublish = cancel
+	require.NoError(t, Run(ctx, o))
+	assert.ErrorIs(t, ctx.Err(), context.Canceled)
+}
+
 func TestRefusesToStart(t *testing.T) {
 	for want, adjust := range map[string]func(*Options){
 		"callers must authenticate":     func(o *Options) { o.Listen = ":0" },
