@@ -51,7 +51,8 @@ Off loopback it answers only at a secret path, from --webhook-configuration or
 			klog.SetSlogLogger(f.Logger) // client-go logs through it.
 			f.Progress = new(stores.Progress)
 			ctx, started := collector.PaceServer(command.Context(), &f.Progress.Read, &f.Progress.Unread)
-			if f.OnPublish = started; f.Cluster == nil {
+			f.OnPublish = started
+			if f.Cluster == nil {
 				started() // A file may be one large List, whose parsing cannot wait.
 			}
 			return server.Run(ctx, f.Options)

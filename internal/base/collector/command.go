@@ -26,7 +26,7 @@ func Pace(ctx context.Context) context.Context {
 	// What the runtime found live amid a piece of work, such as the tree of a large List,
 	// may be gone soon after.
 	p := &pacer{allowance: limitedAllowance, mostAfterRuntime: commandSpareBytes, due: commandSpareBytes}
-	p.keepPace()
+	p.keepPace(ctx)
 	return parallel.Between(ctx, p.collectIfDue)
 }
 

@@ -1,6 +1,7 @@
 package collector
 
 import (
+	"context"
 	"runtime"
 	"runtime/debug"
 	"sync"
@@ -59,12 +60,14 @@ func (p *pacer) release(allowance func(live uint64) uint64) {
 	p.tellRuntimeLocked()
 }
 
-// keepPace runs again after each collection, which frees the object that it leaves.
-func (p *pacer) keepPace() {
+// keepPace runs again after each collection, which frees the object that it leaves, until ctx ends.
+func (p *pacer) keepPace(ctx context.Context) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	p.tellRuntimeLocked()
-	runtime.AddCleanup(new(*byte), (*pacer).keepPace, p)
+	if ctx.Err() == nil {
+		p.tellRuntimeLocked()
+		runtime.AddCleanup(new(*byte), p.keepPace, ctx)
+	}
 }
 
 func (p *pacer) tellRuntimeLocked() {

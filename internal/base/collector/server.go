@@ -35,7 +35,7 @@ func PaceServer(ctx context.Context, read, unread *atomic.Int64) (_ context.Cont
 		allowance:        func(live uint64) uint64 { return startAllowance(live, read.Load(), unread.Load()) },
 		mostAfterRuntime: math.MaxUint64, due: serverSpareBytes,
 	}
-	p.keepPace()
+	p.keepPace(ctx)
 	return parallel.Between(ctx, p.collectIfDue), sync.OnceFunc(func() { p.release(serverAllowance) })
 }
 
