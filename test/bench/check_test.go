@@ -95,13 +95,18 @@ func compare(b *testing.B, rounds int, subject *program, others ...*program) {
 	f.report(b)
 }
 
-// floor returns the program that does only the libraries' work. With no change it only parses.
-func floor(b *testing.B, name, state, change string) *program {
-	dir := b.TempDir()
-	path := filepath.Join(dir, "floor")
+// buildFloor returns the path of the program that does only the libraries' work.
+func buildFloor(b *testing.B) string {
+	path := filepath.Join(b.TempDir(), "floor")
 	output, err := exec.CommandContext(b.Context(), "go", "build", "-o", path, "./floor").CombinedOutput()
 	require.NoError(b, err, "%s", output)
-	p := &program{name: name, args: []string{path, testbinary.WriteFile(b, dir, "state.yaml", state)}}
+	return path
+}
+
+// floor is to the libraries what check is to preroll. With no change it only parses.
+func floor(b *testing.B, name, state, change string) *program {
+	dir := b.TempDir()
+	p := &program{name: name, args: []string{buildFloor(b), testbinary.WriteFile(b, dir, "state.yaml", state)}}
 	if change != "" {
 		p.args = append(p.args, testbinary.WriteFile(b, dir, "change.yaml", change))
 	}
@@ -160,10 +165,10 @@ func (w workload) run(b *testing.B) {
 	})
 	if w.realistic {
 		b.Run("updated-client-side", func(b *testing.B) {
-			state := fleet.Fleet{Rollouts: w.size, Revision: 1, Realistic: true, Running: true, ClientSide: true}
+			state := fleet.Fleet{Rollouts: w.size, Revision: 1, Realistic: true, Running: true, ClientSide: true}.YAML()
 			change := w.manifests(w.size, 2)
 			kubeconform, _ := references(b, change)
-			compare(b, 5, check(b, "preroll", state.YAML(), change), kubeconform...)
+			compare(b, 5, check(b, "preroll", state, change), append(kubeconform, floor(b, "floor", state, change))...)
 		})
 	}
 	b.Run("one-updated", func(b *testing.B) {

@@ -28,6 +28,7 @@ func BenchmarkServe(b *testing.B) {
 }
 
 // BenchmarkLargeCluster is BenchmarkServe with 100,000 Rollouts, and with their ReplicaSets.
+// The floor then lists the same cluster.
 func BenchmarkLargeCluster(b *testing.B) {
 	for _, pods := range []string{"small", "realistic"} {
 		b.Run(pods, func(b *testing.B) {
@@ -35,7 +36,10 @@ func BenchmarkLargeCluster(b *testing.B) {
 			state.Realistic = pods == "realistic"
 			c.load(b, state, false)
 			c.load(b, state, true)
-			c.follow(b, *large)
+			start := c.follow(b, *large)["start-cpu-s"]
+			least := &program{args: []string{buildFloor(b), "-kubeconfig", c.copied(b, *large)}}
+			least.run(b)
+			figures{"floor-cpu-s": least.cpu[0], "start-cpu/floor": start / least.cpu[0]}.report(b)
 		})
 	}
 }
@@ -48,15 +52,15 @@ func BenchmarkDeployments(b *testing.B) {
 	c.planned, state.Plain = appsv1.SchemeGroupVersion.WithResource("deployments"), true
 	c.load(b, state, false)
 	c.load(b, state, true)
-	if peak := c.follow(b, *stored); *stored <= forDeployments {
+	if peak := c.follow(b, *stored)["peak-MiB"]; *stored <= forDeployments {
 		assert.Less(b, peak, float64(promisedMiB))
 	}
 }
 
 // follow measures a replica as it starts, and through two status updates of each
-// Rollout, which make enough garbage for the heap to reach its full size. It returns the
-// peak in MiB.
-func (c *cluster) follow(b *testing.B, stored int) (peak float64) {
+// Rollout, which make enough garbage for the heap to reach its full size. It returns what
+// it has reported.
+func (c *cluster) follow(b *testing.B, stored int) (f figures) {
 	const renders, cpu, updates = "preroll_baseline_renders_total", "process_cpu_seconds_total", 2
 	kubeconfig, copies := c.copied(b, stored), float64(stored/fleet.PerNamespace)
 	testserve.Authority(b) // Making the keys is no part of a start.
@@ -66,7 +70,7 @@ func (c *cluster) follow(b *testing.B, stored int) (peak float64) {
 		start.time(func() { r = serve(b, kubeconfig) })
 		require.InDelta(b, stored, r.Metric(b, "preroll_baseline_files"), 0)
 		require.Zero(b, r.Metric(b, "preroll_baseline_invalid"))
-		f := figures{"start-s": start[0], "start-cpu-s": r.Metric(b, cpu), "ready-MiB": mebibytes(r.Pid, residentNow)}
+		f = figures{"start-s": start[0], "start-cpu-s": r.Metric(b, cpu), "ready-MiB": mebibytes(r.Pid, residentNow)}
 
 		mark, expected := strconv.Itoa(r.Pid), r.Metric(b, renders)+copies
 		for i := range updates * fleet.PerNamespace {
@@ -79,7 +83,6 @@ func (c *cluster) follow(b *testing.B, stored int) (peak float64) {
 		f["status-event-cpu-µs"] = (r.Metric(b, cpu) - f["start-cpu-s"]) / float64(updates*stored) * micro
 		f["peak-MiB"] = mebibytes(r.Pid, residentPeak)
 		f.report(b)
-		peak = max(peak, f["peak-MiB"])
 	}
-	return peak
+	return f
 }

@@ -77,7 +77,10 @@ func compareWrites(b *testing.B, writers, rounds, writes int, write func(rollout
 			watched.send(writers, writes, write)
 		}
 	}
-	f := figures{"median/allow-all": preroll.took.median() / reference.took.median(), "median/watched": preroll.took.median() / watched.took.median()}
+	f := figures{
+		"median/allow-all": preroll.took.median() / reference.took.median(), "median/watched": preroll.took.median() / watched.took.median(),
+		"watched/allow-all": watched.took.median() / reference.took.median(),
+	}
 	for name, s := range map[string]*side{"preroll": preroll, "allow-all": reference, "watched": watched} {
 		f[name+"-ms"], f[name+"-p99-ms"], f[name+"-failed"] = s.took.median()*milli, s.took.quantile(0.99)*milli, float64(s.failed.Load())
 	}
