@@ -2,6 +2,7 @@ package bench
 
 import (
 	"fmt"
+	"os/exec"
 	"sync"
 	"testing"
 	"time"
@@ -100,8 +101,9 @@ func (c *cluster) setImage(b *testing.B, i int, image string) error {
 }
 
 // serve returns once the replica is ready, and stops it when b ends.
-func serve(b *testing.B, kubeconfig string, args ...string) *testserve.Server {
-	server := testserve.StartUnready(b, testserve.WithWebhook(b, append(args, "--kubeconfig", kubeconfig)...)...)
+func serve(b *testing.B, binary, kubeconfig string, args ...string) *testserve.Server {
+	flags := testserve.WithWebhook(b, append(args, "--kubeconfig", kubeconfig)...)
+	server := testserve.StartCommand(b, exec.Command(binary, testserve.Args(flags...)...))
 	await(b, func(t *assert.CollectT) { server.MustGet(t, "/readyz") })
 	server.DrainAtEnd(b)
 	return server

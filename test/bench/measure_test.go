@@ -3,10 +3,14 @@ package bench
 import (
 	"fmt"
 	"os"
+	"os/exec"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/stretchr/testify/require"
 )
 
 // samples are measurements of one thing.
@@ -36,6 +40,15 @@ func (f figures) report(b *testing.B) {
 	for unit, value := range f {
 		b.ReportMetric(value, unit)
 	}
+}
+
+// installed returns a copy of a program. Linux may cache the linker's own output in huge
+// pages and map each whole, which counts 35 MiB of code that never runs as resident.
+func installed(b *testing.B, path string) string {
+	dir := b.TempDir()
+	output, err := exec.CommandContext(b.Context(), "cp", path, dir).CombinedOutput()
+	require.NoError(b, err, "%s", output)
+	return filepath.Join(dir, filepath.Base(path))
 }
 
 // The fields of /proc/PID/status.

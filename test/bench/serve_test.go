@@ -10,6 +10,7 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 
 	"github.com/preroll-dev/preroll/internal/testing/fleet"
+	"github.com/preroll-dev/preroll/internal/testing/testbinary"
 	"github.com/preroll-dev/preroll/internal/testing/testserve"
 )
 
@@ -63,11 +64,12 @@ func BenchmarkDeployments(b *testing.B) {
 func (c *cluster) follow(b *testing.B, stored int) (f figures) {
 	const renders, cpu, updates = "preroll_baseline_renders_total", "process_cpu_seconds_total", 2
 	kubeconfig, copies := c.copied(b, stored), float64(stored/fleet.PerNamespace)
+	binary := installed(b, testbinary.Path(b))
 	testserve.Authority(b) // Making the keys is no part of a start.
 	for b.Loop() {
 		var start samples
 		var r *testserve.Server
-		start.time(func() { r = serve(b, kubeconfig) })
+		start.time(func() { r = serve(b, binary, kubeconfig) })
 		require.InDelta(b, stored, r.Metric(b, "preroll_baseline_files"), 0)
 		require.Zero(b, r.Metric(b, "preroll_baseline_invalid"))
 		f = figures{"start-s": start[0], "start-cpu-s": r.Metric(b, cpu), "ready-MiB": mebibytes(r.Pid, residentNow)}

@@ -44,7 +44,7 @@ func benchmarkWrite(b *testing.B, state fleet.Fleet) {
 	c.load(b, state, false)
 	c.load(b, state, true)
 	settings := fmt.Sprintf("{apiVersion: preroll.dev/v1, kind: Config, namespaces: [%s, %s]}", fleet.Namespace(0), fleet.Namespace(2*clients))
-	r := serve(b, c.Kubeconfig, "--config", testbinary.WriteFile(b, b.TempDir(), "config.yaml", settings))
+	r := serve(b, testbinary.Path(b), c.Kubeconfig, "--config", testbinary.WriteFile(b, b.TempDir(), "config.yaml", settings))
 	c.register(b, fleet.Namespace(0), r.Webhook(b).URL+"/validate", testserve.Authority(b))
 	allowed, watched := c.allowEverything(b, fleet.Namespace(clients)), c.allowEverything(b, fleet.Namespace(2*clients))
 
