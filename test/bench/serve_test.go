@@ -37,7 +37,7 @@ func BenchmarkLargeCluster(b *testing.B) {
 			state.Realistic = pods == "realistic"
 			c.load(b, state, false)
 			c.load(b, state, true)
-			start := c.follow(b, *large)["start-cpu-s"]
+			_, start := c.follow(b, *large)
 			least := &program{args: []string{buildFloor(b), "-kubeconfig", c.copied(b, *large)}}
 			least.run(b)
 			figures{"floor-cpu-s": least.cpu[0], "start-cpu/floor": start / least.cpu[0]}.report(b)
@@ -53,15 +53,15 @@ func BenchmarkDeployments(b *testing.B) {
 	c.planned, state.Plain = appsv1.SchemeGroupVersion.WithResource("deployments"), true
 	c.load(b, state, false)
 	c.load(b, state, true)
-	if peak := c.follow(b, *stored)["peak-MiB"]; *stored <= forDeployments {
+	if peak, _ := c.follow(b, *stored); *stored <= forDeployments {
 		assert.Less(b, peak, float64(promisedMiB))
 	}
 }
 
 // follow measures a replica as it starts, and through two status updates of each
-// Rollout, which make enough garbage for the heap to reach its full size. It returns what
-// it has reported.
-func (c *cluster) follow(b *testing.B, stored int) (f figures) {
+// Rollout, which make enough garbage for the heap to reach its full size. It returns the
+// highest peak of its runs, and the CPU of the last start.
+func (c *cluster) follow(b *testing.B, stored int) (peakMiB, startSeconds float64) {
 	const renders, cpu, updates = "preroll_baseline_renders_total", "process_cpu_seconds_total", 2
 	kubeconfig, copies := c.copied(b, stored), float64(stored/fleet.PerNamespace)
 	binary := installed(b, testbinary.Path(b))
@@ -72,7 +72,7 @@ func (c *cluster) follow(b *testing.B, stored int) (f figures) {
 		start.time(func() { r = serve(b, binary, kubeconfig) })
 		require.InDelta(b, stored, r.Metric(b, "preroll_baseline_files"), 0)
 		require.Zero(b, r.Metric(b, "preroll_baseline_invalid"))
-		f = figures{"start-s": start[0], "start-cpu-s": r.Metric(b, cpu), "ready-MiB": mebibytes(r.Pid, residentNow)}
+		f := figures{"start-s": start[0], "start-cpu-s": r.Metric(b, cpu), "ready-MiB": mebibytes(r.Pid, residentNow)}
 
 		mark, expected := strconv.Itoa(r.Pid), r.Metric(b, renders)+copies
 		for i := range updates * fleet.PerNamespace {
@@ -85,6 +85,7 @@ func (c *cluster) follow(b *testing.B, stored int) (f figures) {
 		f["status-event-cpu-µs"] = (r.Metric(b, cpu) - f["start-cpu-s"]) / float64(updates*stored) * micro
 		f["peak-MiB"] = mebibytes(r.Pid, residentPeak)
 		f.report(b)
+		peakMiB, startSeconds = max(peakMiB, f["peak-MiB"]), f["start-cpu-s"]
 	}
-	return f
+	return peakMiB, startSeconds
 }
