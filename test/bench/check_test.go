@@ -57,7 +57,7 @@ func (p *program) run(b *testing.B) {
 func check(b *testing.B, name, state, change string) *program {
 	dir := b.TempDir()
 	return &program{name: name, args: []string{
-		installed(b, testbinary.Path(b)), "check", "--state", testbinary.WriteFile(b, dir, "state.yaml", state), "-f", testbinary.WriteFile(b, dir, "change.yaml", change),
+		installedPreroll(b), "check", "--state", testbinary.WriteFile(b, dir, "state.yaml", state), "-f", testbinary.WriteFile(b, dir, "change.yaml", change),
 	}}
 }
 
@@ -103,7 +103,7 @@ func buildFloor(b *testing.B) string {
 	return installed(b, path)
 }
 
-// floor is to the libraries what check is to preroll. With no change it only parses.
+// floor returns a run that does only the libraries' part of a check. With no change it only parses.
 func floor(b *testing.B, name, state, change string) *program {
 	dir := b.TempDir()
 	p := &program{name: name, args: []string{buildFloor(b), testbinary.WriteFile(b, dir, "state.yaml", state)}}
@@ -135,7 +135,7 @@ func BenchmarkAudit(b *testing.B) {
 	for _, rollouts := range []int{1000, 10_000} {
 		b.Run(strconv.Itoa(rollouts), func(b *testing.B) {
 			state := workload{}.manifests(rollouts, 1)
-			audit := &program{name: "audit", args: []string{installed(b, testbinary.Path(b)), "audit", "--state", testbinary.WriteFile(b, b.TempDir(), "state.yaml", state)}}
+			audit := &program{name: "audit", args: []string{installedPreroll(b), "audit", "--state", testbinary.WriteFile(b, b.TempDir(), "state.yaml", state)}}
 			compare(b, 3, audit, check(b, "check", state, workload{}.manifests(rollouts, 2)))
 		})
 	}
@@ -150,7 +150,7 @@ func (w workload) run(b *testing.B) {
 	b.Run("one", func(b *testing.B) {
 		change := w.manifests(1, 1)
 		kubeconform, lint := references(b, change)
-		start := &program{name: "start", args: []string{installed(b, testbinary.Path(b)), "version"}}
+		start := &program{name: "start", args: []string{installedPreroll(b), "version"}}
 		compare(b, 31, check(b, "preroll", "", change), slices.Concat(kubeconform, lint, []*program{start})...)
 	})
 	b.Run("new", func(b *testing.B) {

@@ -11,6 +11,8 @@ import (
 	"time"
 
 	"github.com/stretchr/testify/require"
+
+	"github.com/preroll-dev/preroll/internal/testing/testbinary"
 )
 
 // samples are measurements of one thing.
@@ -50,6 +52,8 @@ func installed(b *testing.B, path string) string {
 	require.NoError(b, err, "%s", output)
 	return filepath.Join(dir, filepath.Base(path))
 }
+
+func installedPreroll(b *testing.B) string { return installed(b, testbinary.Path(b)) }
 
 // The fields of /proc/PID/status.
 const residentNow, residentPeak = "VmRSS:", "VmHWM:"

@@ -148,7 +148,7 @@ func (r gitops) renderEach() {
 }
 
 func (r gitops) check(name string) *program {
-	return &program{name: name, args: []string{installed(r.b, testbinary.Path(r.b)), "check", "--repo", r.dir, "--base", "HEAD"}}
+	return &program{name: name, args: []string{installedPreroll(r.b), "check", "--repo", r.dir, "--base", "HEAD"}}
 }
 
 // treeMebibytes is the memory of a process's descendants, such as those in which

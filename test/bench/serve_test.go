@@ -10,7 +10,6 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 
 	"github.com/preroll-dev/preroll/internal/testing/fleet"
-	"github.com/preroll-dev/preroll/internal/testing/testbinary"
 	"github.com/preroll-dev/preroll/internal/testing/testserve"
 )
 
@@ -64,7 +63,7 @@ func BenchmarkDeployments(b *testing.B) {
 func (c *cluster) follow(b *testing.B, stored int) (peakMiB, startSeconds float64) {
 	const renders, cpu, updates = "preroll_baseline_renders_total", "process_cpu_seconds_total", 2
 	kubeconfig, copies := c.copied(b, stored), float64(stored/fleet.PerNamespace)
-	binary := installed(b, testbinary.Path(b))
+	binary := installedPreroll(b)
 	testserve.Authority(b) // Making the keys is no part of a start.
 	for b.Loop() {
 		var start samples
