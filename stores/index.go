@@ -30,12 +30,35 @@ type query struct {
 // seed differs between processes, so that nobody can choose names that collide.
 var seed = maphash.MakeSeed()
 
+// lastBits are the last 24 of a hash.
+const lastBits = 1<<24 - 1
+
 // hash takes 20 bits from the namespace, or from a Namespace's own name, then 20 from the
 // name, and 24 from the whole query. One decision's queries then go down the same few
 // branches of the tree, which in a large cluster saves most of their cache misses.
+//
+// That of a within query starts with the kind and ends with the namespace. So a kind's
+// namespaces lie side by side, and one entry lists an object both in its own and in all.
 func (q query) hash() uint64 {
+	// The shifts keep two equal strings from cancelling out.
+	kind := maphash.String(seed, q.key.Kind) ^ maphash.String(seed, q.key.Group)<<1
+	if q.relation == within {
+		return kind&^lastBits | maphash.String(seed, q.key.Namespace)&lastBits
+	}
 	home, name := maphash.String(seed, cmp.Or(q.key.Namespace, q.key.Name)), maphash.String(seed, q.key.Name)
-	return home<<44 | name>>44<<24 | maphash.Comparable(seed, q)>>40
+	whole := kind ^ home<<2 ^ name<<3 ^ uint64(q.relation)
+	return home<<44 | name>>44<<24 | whole&lastBits
+}
+
+// span is a range of hashes, with both its ends.
+type span struct{ first, last uint64 }
+
+func (q query) span() span {
+	hash := q.hash()
+	if q.relation == within && q.key.Namespace == "" {
+		return span{hash &^ lastBits, hash | lastBits}
+	}
+	return span{hash, hash}
 }
 
 // answeredBy tells an answer from an object whose hash only happens to be the same.
@@ -107,10 +130,7 @@ func (o *Object) eachEntry(visit func(entry)) {
 			}
 		}
 	}
-	under(within, Key{Group: o.Key.Group, Kind: o.Key.Kind})
-	if o.Key.Namespace != "" {
-		under(within, Key{Group: o.Key.Group, Kind: o.Key.Kind, Namespace: o.Key.Namespace})
-	}
+	under(within, o.Key.as(o.Key.Kind, ""))
 }
 
 // index holds the entries of all stored objects, and shares what it can with
@@ -124,15 +144,15 @@ func newIndex() index {
 	return index{btree.NewBTreeGOptions(lessEntry, btree.Options{NoLocks: true, Degree: 18})}
 }
 
-// each visits the objects that are filed under a hash, in key order, until visit says no.
-func (x index) each(hash uint64, visit func(*Object) bool) {
-	x.Ascend(entry{hash: hash}, func(e entry) bool { return e.hash == hash && visit(e.object) })
+// each visits the entries of a span in order, until visit says no.
+func (x index) each(hashes span, visit func(entry) bool) {
+	x.Ascend(entry{hash: hashes.first}, func(e entry) bool { return e.hash <= hashes.last && visit(e) })
 }
 
 func (x index) get(key Key) (found *Object) {
-	x.each(query{named, key}.hash(), func(o *Object) bool {
-		if o.Key == key {
-			found = o
+	x.each(query{named, key}.span(), func(e entry) bool {
+		if e.object.Key == key {
+			found = e.object
 		}
 		return found == nil
 	})

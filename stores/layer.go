@@ -7,7 +7,7 @@ import (
 )
 
 // usualEntries is how many an object has, on average, in a fleet of Rollouts.
-const usualEntries = 8
+const usualEntries = 7
 
 // layer holds the objects that stand in for those of an index. A nil object
 // hides the index's. The zero value is empty.
@@ -53,9 +53,9 @@ func (l *layer) get(key Key) (o *Object, found bool) {
 	return o, found
 }
 
-// under returns the entries with a hash. The second search follows the first one's path,
+// under returns the entries of a span. The second search follows the first one's path,
 // which the processor has cached.
-func (l *layer) under(hash uint64) []entry {
-	first := sort.Search(len(l.entries), func(i int) bool { return l.entries[i].hash >= hash })
-	return l.entries[first:sort.Search(len(l.entries), func(i int) bool { return l.entries[i].hash > hash })]
+func (l *layer) under(hashes span) []entry {
+	first := sort.Search(len(l.entries), func(i int) bool { return l.entries[i].hash >= hashes.first })
+	return l.entries[first:sort.Search(len(l.entries), func(i int) bool { return l.entries[i].hash > hashes.last })]
 }

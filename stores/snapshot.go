@@ -84,7 +84,17 @@ func (s *Snapshot) Get(key Key) (*Object, Presence) {
 // List returns the objects of a kind in a namespace, or in all if that is
 // empty, in key order. Rules use Users and Affecting, which do not scan.
 func (s *Snapshot) List(kind schema.GroupKind, namespace string) []*Object {
-	return s.find(query{within, Key{Group: kind.Group, Kind: kind.Kind, Namespace: namespace}})
+	found := s.find(query{within, Key{Group: kind.Group, Kind: kind.Kind, Namespace: namespace}})
+	if namespace == "" {
+		return inKeyOrder(found)
+	}
+	return found
+}
+
+// inKeyOrder sorts objects, and keeps each once.
+func inKeyOrder(objects []*Object) []*Object {
+	slices.SortFunc(objects, func(a, b *Object) int { return a.Key.Compare(b.Key) })
+	return slices.Compact(objects)
 }
 
 // HasAny reports whether List would return an object, and reads no more than one.
@@ -123,7 +133,8 @@ func (s *Snapshot) find(q query) (found []*Object) {
 	return found
 }
 
-// each visits the answers to q in key order, until visit says no.
+// each visits the answers to q until visit says no. They come in key order, unless q spans
+// all namespaces.
 func (s *Snapshot) each(q query, visit func(*Object) bool) {
 	switch q.key.Kind {
 	case selectorKind:
@@ -135,8 +146,7 @@ func (s *Snapshot) each(q query, visit func(*Object) bool) {
 		for _, selector := range s.Selectors(q.key) {
 			found = slices.AppendSeq(found, s.linkedTo(query{q.relation, selector}))
 		}
-		slices.SortFunc(found, func(a, b *Object) int { return a.Key.Compare(b.Key) })
-		for _, o := range slices.Compact(found) {
+		for _, o := range inKeyOrder(found) {
 			if !visit(o) {
 				return
 			}
@@ -162,19 +172,19 @@ func (s *Snapshot) linkedTo(q query) iter.Seq[*Object] {
 	}
 }
 
-// eachFiled visits what the index and the layer hold under the hash of q, in key order.
+// eachFiled visits what the index and the layer hold in the span of q, in their order.
 func (s *Snapshot) eachFiled(q query, visit func(*Object) bool) {
 	s.recording.eachFiled(q)
-	hash, goOn := q.hash(), true
-	layered := s.layer.under(hash)
-	s.index.each(hash, func(o *Object) bool {
+	hashes, goOn := q.span(), true
+	layered := s.layer.under(hashes)
+	s.index.each(hashes, func(e entry) bool {
 		s.countRead()
-		for ; goOn && len(layered) > 0 && layered[0].object.Key.Compare(o.Key) <= 0; layered = layered[1:] {
+		for ; goOn && len(layered) > 0 && compareEntries(layered[0], e) <= 0; layered = layered[1:] {
 			s.countRead()
 			goOn = visit(layered[0].object)
 		}
-		if _, hidden := s.layer.get(o.Key); goOn && !hidden && s.shows(o) {
-			goOn = visit(o)
+		if _, hidden := s.layer.get(e.object.Key); goOn && !hidden && s.shows(e.object) {
+			goOn = visit(e.object)
 		}
 		return goOn
 	})
@@ -187,9 +197,9 @@ func (s *Snapshot) eachFiled(q query, visit func(*Object) bool) {
 // holds reports whether so many entries or more are filed under q, hidden ones included.
 func (s *Snapshot) holds(q query, entries int) bool {
 	s.recording.holds(q, entries)
-	hash := q.hash()
-	if entries -= len(s.layer.under(hash)); entries > 0 {
-		s.index.each(hash, func(*Object) bool {
+	hashes := q.span()
+	if entries -= len(s.layer.under(hashes)); entries > 0 {
+		s.index.each(hashes, func(entry) bool {
 			s.countRead()
 			entries--
 			return entries > 0
