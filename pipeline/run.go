@@ -162,7 +162,7 @@ func (p *Pipeline) blindSpots(request Request) []validation.Gap {
 	}
 	seen := map[string]bool{}
 	for _, change := range request.Changes {
-		if _, presence := request.Before.Get(change.Key); change.New == nil && presence == stores.Absent {
+		if change.New == nil && isAbsent(request.Before, change.Key) {
 			gaps = append(gaps, validation.Gap{Object: p.catalog.Ref(change.Key),
 				Reason: "the deletion of " + change.Key.String() + ": the state does not hold it, so check the namespace, and that the state is complete"})
 		}
@@ -179,6 +179,11 @@ func (p *Pipeline) blindSpots(request Request) []validation.Gap {
 		}
 	}
 	return slices.Compact(gaps)
+}
+
+func isAbsent(view *stores.Snapshot, key stores.Key) bool {
+	_, presence := view.Get(key)
+	return presence == stores.Absent
 }
 
 func within(namespace string) string {

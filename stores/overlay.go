@@ -35,6 +35,8 @@ type ObjectChange struct {
 type Proposal struct {
 	// Changes has one entry for each object, in key order.
 	Changes []ObjectChange
+	// resolvedOn is the snapshot in which the old objects were looked up.
+	resolvedOn *Snapshot
 	// known is what the overlays say of the state before the change.
 	known map[Key]*Object
 	// unreadable is what the overlays make unknown, with the reasons.
@@ -44,7 +46,7 @@ type Proposal struct {
 // Resolve lands overlays, keyed by store alias, on base. An object that stands
 // under several aliases counts once.
 func (c *Catalog) Resolve(base *Snapshot, overlays map[string]*StoreOverlay) (*Proposal, error) {
-	p := &Proposal{known: map[Key]*Object{}, unreadable: map[Scope]string{}}
+	p := &Proposal{resolvedOn: base, known: map[Key]*Object{}, unreadable: map[Scope]string{}}
 	for _, alias := range slices.Sorted(maps.Keys(overlays)) {
 		kind, overlay := c.byAlias[alias], overlays[alias]
 		if kind == nil {
@@ -165,6 +167,7 @@ func applied(live, proposed *Object) *Object {
 // Views returns the state before and after the proposal. base need not be the
 // snapshot that it was resolved against: the changed objects stay as they were.
 func (p *Proposal) Views(base *Snapshot) (before, after *Snapshot) {
+	moved := base != p.resolvedOn
 	base = base.withUnknown(p.unreadable)
 	olds, news := map[Key]*Object{}, make(map[Key]*Object, len(p.Changes))
 	for key, known := range p.known {
@@ -175,6 +178,9 @@ func (p *Proposal) Views(base *Snapshot) (before, after *Snapshot) {
 	}
 	for _, change := range p.Changes {
 		news[change.Key] = change.New
+		if !moved {
+			continue
+		}
 		if o, _ := base.Get(change.Key); o != change.Old {
 			olds[change.Key] = change.Old
 		}

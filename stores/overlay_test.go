@@ -112,6 +112,41 @@ func TestOverlayEqualsAnEditedMapAndNeverLeaks(t *testing.T) {
 	})
 }
 
+func TestAListOfAllNamespacesIsInKeyOrder(t *testing.T) {
+	kind, catalog := widgets(t)
+	var all []*stores.Object
+	for _, namespace := range names() {
+		for _, name := range names() {
+			all = append(all, widget(t, catalog, fmt.Sprintf(`"namespace":%q,"name":%q`, namespace, name)))
+		}
+	}
+	added, last := all[7], all[len(all)-1]
+	stored := slices.DeleteFunc(slices.Clone(all), func(o *stores.Object) bool { return o == added })
+	view := stores.NewSnapshot(stored...).With(map[stores.Key]*stores.Object{added.Key: added, all[0].Key: all[0], last.Key: nil})
+
+	assert.Equal(t, all[:len(all)-1], view.List(kind.GroupKind(), ""))
+	assert.Equal(t, all[6:12], view.List(kind.GroupKind(), "b"))
+	assert.True(t, view.HasAny(kind.GroupKind(), ""))
+	assert.False(t, view.HasAny(kind.GroupKind(), "shop"))
+	assert.False(t, view.HasAny(stores.NamespaceKey("").GroupKind(), ""))
+}
+
+func TestAProposalKeepsItsOldObjectsOnALaterState(t *testing.T) {
+	kind, catalog := widgets(t)
+	at := func(version string) *stores.Object {
+		return widget(t, catalog, fmt.Sprintf(`"name":"a","resourceVersion":%q`, version))
+	}
+	old := at("1")
+	base := stores.NewSnapshot(old)
+	proposal, err := catalog.Resolve(base, map[string]*stores.StoreOverlay{kind.Aliases()[0]: {Modifications: []*stores.Object{at("")}}})
+	require.NoError(t, err)
+	for _, state := range []*stores.Snapshot{base, stores.NewSnapshot(at("2")), stores.NewSnapshot()} {
+		before, _ := proposal.Views(state)
+		found, _ := before.Get(old.Key)
+		assert.Same(t, old, found)
+	}
+}
+
 func TestAdmissionOverlayTrustsTheRequestOverTheCache(t *testing.T) {
 	kind, catalog := widgets(t)
 	at := func(name, version string) *stores.Object {
