@@ -1,6 +1,7 @@
 package podspec
 
 import (
+	"maps"
 	"reflect"
 	"slices"
 
@@ -56,6 +57,8 @@ func withoutShared(a, b *corev1.PodTemplateSpec) (x, y *corev1.PodTemplateSpec, 
 	x, y = new(*a), new(*b)
 	x.Spec.Containers, y.Spec.Containers = containersWithoutShared(a.Spec.Containers, b.Spec.Containers)
 	x.Spec.InitContainers, y.Spec.InitContainers = containersWithoutShared(a.Spec.InitContainers, b.Spec.InitContainers)
+	clearEqualMaps(&x.Labels, &y.Labels)
+	clearEqualMaps(&x.Annotations, &y.Annotations)
 	sameMetadata := clearShared(&x.ObjectMeta, &y.ObjectMeta)
 	return x, y, clearShared(&x.Spec, &y.Spec) && sameMetadata
 }
@@ -63,6 +66,8 @@ func withoutShared(a, b *corev1.PodTemplateSpec) (x, y *corev1.PodTemplateSpec, 
 func containersWithoutShared(a, b []corev1.Container) (x, y []corev1.Container) {
 	x, y = slices.Clone(a), slices.Clone(b)
 	for i := range min(len(x), len(y)) {
+		clearEqualMaps(&x[i].Resources.Limits, &y[i].Resources.Limits)
+		clearEqualMaps(&x[i].Resources.Requests, &y[i].Resources.Requests)
 		clearShared(&x[i], &y[i])
 		// The default takes parsing the image, and differs only if that does.
 		if x[i].ImagePullPolicy == y[i].ImagePullPolicy {
@@ -70,6 +75,13 @@ func containersWithoutShared(a, b []corev1.Container) (x, y []corev1.Container) 
 		}
 	}
 	return x, y
+}
+
+// clearEqualMaps does a part of clearShared's work ahead, since reflection is slow on maps.
+func clearEqualMaps[M ~map[K]V, K, V comparable](a, b *M) {
+	if maps.Equal(*a, *b) {
+		*a, *b = nil, nil
+	}
 }
 
 // clearShared zeroes the fields that are equal in two structs, and reports whether all

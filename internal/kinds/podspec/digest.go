@@ -5,7 +5,6 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
-	corev1conversion "k8s.io/kubernetes/pkg/apis/core/v1"
 
 	"github.com/preroll-dev/preroll/internal/base/digest"
 )
@@ -20,7 +19,7 @@ func Digest(template *corev1.PodTemplateSpec, strip func(*corev1.PodTemplateSpec
 // instead of copying.
 func ConsumeDigest(template *corev1.PodTemplateSpec, strip func(*corev1.PodTemplateSpec)) string {
 	holder := corev1.PodTemplate{Template: *template}
-	corev1conversion.SetObjectDefaults_PodTemplate(&holder)
+	setDefaults(&holder)
 	t := &holder.Template
 	strip(t)
 	spec := &t.Spec

@@ -6,6 +6,8 @@
 package podspec
 
 import (
+	"strings"
+
 	corev1 "k8s.io/api/core/v1"
 	corev1conversion "k8s.io/kubernetes/pkg/apis/core/v1"
 )
@@ -18,6 +20,25 @@ func Defaulted(template *corev1.PodTemplateSpec) *corev1.PodTemplateSpec {
 	}
 	var holder corev1.PodTemplate
 	template.DeepCopyInto(&holder.Template)
-	corev1conversion.SetObjectDefaults_PodTemplate(&holder)
+	setDefaults(&holder)
 	return &holder.Template
+}
+
+func setDefaults(holder *corev1.PodTemplate) {
+	// Kubernetes parses each image with regular expressions to see whether its tag is
+	// "latest", which takes longer than all its other defaults together.
+	spec := &holder.Template.Spec
+	for _, containers := range [...][]corev1.Container{spec.Containers, spec.InitContainers} {
+		for i := range containers {
+			if c := &containers[i]; c.ImagePullPolicy == "" && isPinned(c.Image) {
+				c.ImagePullPolicy = corev1.PullIfNotPresent
+			}
+		}
+	}
+	corev1conversion.SetObjectDefaults_PodTemplate(holder)
+}
+
+// isPinned is true only of an image with a tag other than "latest", or a digest.
+func isPinned(image string) bool {
+	return strings.Contains(image[strings.LastIndex(image, "/")+1:], ":") && !strings.Contains(image, ":latest")
 }

@@ -10,6 +10,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
 	"k8s.io/apimachinery/pkg/util/validation/field"
+	corev1defaults "k8s.io/kubernetes/pkg/apis/core/v1"
 	"pgregory.net/rapid"
 	"sigs.k8s.io/yaml"
 
@@ -35,6 +36,18 @@ func TestDefaultedCopies(t *testing.T) {
 	assert.Equal(t, corev1.ProtocolTCP, defaulted.Spec.Containers[0].Ports[0].Protocol)
 	assert.Empty(t, original.Spec.Containers[0].Ports[0].Protocol)
 	assert.Nil(t, podspec.Defaulted(nil))
+}
+
+func TestThePullPolicyIsKubernetesOwnDefault(t *testing.T) {
+	parts := []string{"web", "localhost", "example.com", "latest", "5000", "v1", "Web", ":", ":", "/", "@sha256:" + strings.Repeat("a", 64)}
+	property.Check(t, func(t *rapid.T) {
+		for range 50 {
+			want := corev1.Container{Image: strings.Join(rapid.SliceOfN(rapid.SampledFrom(parts), 0, 6).Draw(t, "image"), "")}
+			got := podspec.Defaulted(&corev1.PodTemplateSpec{Spec: corev1.PodSpec{InitContainers: []corev1.Container{want}}})
+			corev1defaults.SetDefaults_Container(&want)
+			require.Equal(t, want, got.Spec.InitContainers[0])
+		}
+	})
 }
 
 func TestEqual(t *testing.T) {
