@@ -73,8 +73,10 @@ func (Dialect) Render(rollout *stores.Object, view *stores.Snapshot, report *pip
 	if unread || !checkStrategy(ro, rollout, report) {
 		return rendering
 	}
-	checkServices(ro, view, report)
-	checkExperimentServices(ro, view, report)
+	report.Later(func() {
+		checkServices(ro, view, report)
+		checkExperimentServices(ro, view, report)
+	})
 	rendering.Criteria = analysis.Validate(ro.Rollout, ro.controller, view, report)
 	report.Later(func() { routing.Validate(ro.Rollout, ro.controller, view, report) })
 

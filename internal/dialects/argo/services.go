@@ -49,14 +49,14 @@ func servicesOf(ro *v1alpha1.Rollout) []pipeline.ServiceUse {
 		}
 	}
 	if blueGreen := ro.Spec.Strategy.BlueGreen; blueGreen != nil {
-		add(blueGreen.ActiveService, blueGreenField.Child("activeService"), true)
-		add(blueGreen.PreviewService, blueGreenField.Child("previewService"), false)
+		add(blueGreen.ActiveService, blueGreenField+".activeService", true)
+		add(blueGreen.PreviewService, blueGreenField+".previewService", false)
 	} else if canary := ro.Spec.Strategy.Canary; canary != nil {
-		add(canary.StableService, canaryField.Child("stableService"), true)
-		add(canary.CanaryService, canaryField.Child("canaryService"), false)
+		add(canary.StableService, canaryField+".stableService", true)
+		add(canary.CanaryService, canaryField+".canaryService", false)
 		if canary.PingPong != nil {
-			add(canary.PingPong.PingService, canaryField.Child("pingPong.pingService"), true)
-			add(canary.PingPong.PongService, canaryField.Child("pingPong.pongService"), true)
+			add(canary.PingPong.PingService, canaryField+".pingPong.pingService", true)
+			add(canary.PingPong.PongService, canaryField+".pingPong.pongService", true)
 		}
 	}
 	return services

@@ -35,7 +35,7 @@ var nginx = router{
 
 func (r *rollout) stableIngresses() []reference {
 	spec := r.routing.Nginx
-	return oneOrMany(spec.StableIngress, nginxField.Child("stableIngress"), spec.StableIngresses, nginxField.Child("stableIngresses"))
+	return oneOrMany(spec.StableIngress, nginxField+".stableIngress", spec.StableIngresses, nginxField+".stableIngresses")
 }
 
 func (r *rollout) canaryIngress(stable string) stores.Key {
