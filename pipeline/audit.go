@@ -18,7 +18,7 @@ func (p *Pipeline) Audited(view *stores.Snapshot, namespaces []string) map[strin
 	}
 	for _, namespace := range slices.Compact(slices.Sorted(slices.Values(namespaces))) {
 		for _, kind := range p.catalog.Kinds() {
-			for _, o := range view.List(kind.GroupKind(), namespace) {
+			for o := range view.Scan(kind.GroupKind(), namespace) {
 				// What a controller made is the record of a release, and nobody's to repair.
 				ownFaults := o.Owner == nil && (len(o.Findings) > 0 || p.standalone[o.Kind] != nil || len(p.objectChecks[o.Kind]) > 0)
 				if !o.Terminating && (ownFaults || p.dialectOf(view, o) != nil) {
@@ -27,8 +27,9 @@ func (p *Pipeline) Audited(view *stores.Snapshot, namespaces []string) map[strin
 			}
 		}
 	}
-	for _, keys := range audited {
+	for namespace, keys := range audited {
 		slices.SortFunc(keys, stores.Key.Compare)
+		audited[namespace] = slices.Compact(keys)
 	}
 	return audited
 }

@@ -165,7 +165,7 @@ func (f *feed) whyLimited(state feedState) string {
 
 func (f *feed) replace(tx *Txn, objects []*Object) {
 	gone := map[Key]bool{}
-	for _, o := range f.Store.Snapshot().List(f.kind.GroupKind(), f.namespace) {
+	for o := range f.Store.Snapshot().Scan(f.kind.GroupKind(), f.namespace) {
 		gone[o.Key] = true
 	}
 	for _, o := range objects {

@@ -84,26 +84,27 @@ func (s *Snapshot) Get(key Key) (*Object, Presence) {
 // List returns the objects of a kind in a namespace, or in all if that is
 // empty, in key order. Rules use Users and Affecting, which do not scan.
 func (s *Snapshot) List(kind schema.GroupKind, namespace string) []*Object {
-	found := s.find(query{within, Key{Group: kind.Group, Kind: kind.Kind, Namespace: namespace}})
-	if namespace == "" {
-		return inKeyOrder(found)
+	return inKeyOrder(slices.Collect(s.Scan(kind, namespace)))
+}
+
+// Scan is List without the sorting, which takes seconds in a large cluster. Where two
+// hashes collide, it may yield an object twice.
+func (s *Snapshot) Scan(kind schema.GroupKind, namespace string) iter.Seq[*Object] {
+	return s.linkedTo(query{within, Key{Group: kind.Group, Kind: kind.Kind, Namespace: namespace}})
+}
+
+// HasAny reports whether List would return an object, and reads no more than one.
+func (s *Snapshot) HasAny(kind schema.GroupKind, namespace string) bool {
+	for range s.Scan(kind, namespace) {
+		return true
 	}
-	return found
+	return false
 }
 
 // inKeyOrder sorts objects, and keeps each once.
 func inKeyOrder(objects []*Object) []*Object {
 	slices.SortFunc(objects, func(a, b *Object) int { return a.Key.Compare(b.Key) })
 	return slices.Compact(objects)
-}
-
-// HasAny reports whether List would return an object, and reads no more than one.
-func (s *Snapshot) HasAny(kind schema.GroupKind, namespace string) (found bool) {
-	s.each(query{within, Key{Group: kind.Group, Kind: kind.Kind, Namespace: namespace}}, func(*Object) bool {
-		found = true
-		return false
-	})
-	return found
 }
 
 // Users returns the objects that use key, in key order.
@@ -133,8 +134,7 @@ func (s *Snapshot) find(q query) (found []*Object) {
 	return found
 }
 
-// each visits the answers to q until visit says no. They come in key order, unless q spans
-// all namespaces.
+// each visits the answers to q in key order, until visit says no.
 func (s *Snapshot) each(q query, visit func(*Object) bool) {
 	switch q.key.Kind {
 	case selectorKind:

@@ -96,7 +96,7 @@ func feedsFiles(o *stores.Object) bool {
 // withAllFiles adds the key of every object that can have a file.
 func (p *pass) withAllFiles(keys []stores.Key) []stores.Key {
 	for _, kind := range p.Pipeline.Catalog().Kinds() {
-		for _, o := range p.view.List(kind.GroupKind(), "") {
+		for o := range p.view.Scan(kind.GroupKind(), "") {
 			if kind.Planned() || len(o.Findings) > 0 {
 				keys = append(keys, o.Key)
 			}
