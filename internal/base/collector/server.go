@@ -16,7 +16,7 @@ const (
 	serverPercent = 30
 	// startPercent takes about as much memory as serverPercent, since a collection that
 	// work waits for keeps no garbage.
-	startPercent = 50
+	startPercent = 55
 	// serverSpareBytes is the garbage of about a hundred admissions. With a small state,
 	// serverPercent alone would have a collection run beside every tenth.
 	serverSpareBytes = 32 << 20
