@@ -1,7 +1,6 @@
 package bench
 
 import (
-	"bytes"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -10,49 +9,12 @@ import (
 	"strconv"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/stretchr/testify/require"
 
 	"github.com/preroll-dev/preroll/internal/testing/fleet"
 	"github.com/preroll-dev/preroll/internal/testing/testbinary"
 )
-
-// program is a command line, and what its runs have cost.
-type program struct {
-	name           string
-	args           []string
-	exit           int
-	cpu, wall, rss samples
-}
-
-func (p *program) run(b *testing.B) {
-	var stderr bytes.Buffer
-	command := exec.CommandContext(b.Context(), p.args[0], p.args[1:]...)
-	command.Stderr = &stderr
-	// Each program collects garbage at its own pace, whatever the developer has set.
-	command.Env = append(os.Environ(), "GOGC=", "GOMEMLIMIT=")
-	var peak float64
-	p.wall.time(func() {
-		require.NoError(b, command.Start())
-		done := make(chan struct{})
-		go func() {
-			defer close(done)
-			_ = command.Wait() // the exit code is checked below
-		}()
-		for tick := time.Tick(5 * time.Millisecond); ; {
-			select {
-			case <-tick:
-				peak = max(peak, mebibytes(command.Process.Pid, residentPeak))
-			case <-done:
-				return
-			}
-		}
-	})
-	state := command.ProcessState
-	require.Equal(b, p.exit, state.ExitCode(), "%s: %s", p.args, &stderr)
-	p.cpu, p.rss = append(p.cpu, (state.UserTime()+state.SystemTime()).Seconds()), append(p.rss, peak)
-}
 
 func check(b *testing.B, name, state, change string) *program {
 	dir := b.TempDir()
@@ -73,26 +35,6 @@ func references(b *testing.B, change string) (kubeconform, lint []*program) {
 		kubeconform = append(kubeconform, &program{name: "kubeconform", args: []string{path, "-schema-location", filepath.Join(schemas, "{{.ResourceKind}}.json"), file}})
 	}
 	return kubeconform, lint
-}
-
-// compare runs the programs in turn, and reports the first against each other.
-func compare(b *testing.B, rounds int, subject *program, others ...*program) {
-	all := append([]*program{subject}, others...)
-	for b.Loop() {
-		for range rounds {
-			for _, p := range all {
-				p.run(b)
-			}
-		}
-	}
-	f := figures{}
-	for _, p := range all {
-		f[p.name+"-cpu-ms"], f[p.name+"-wall-ms"], f[p.name+"-MiB"] = p.cpu.median()*milli, p.wall.median()*milli, p.rss.median()
-	}
-	for _, p := range others {
-		f["cpu/"+p.name], f["wall/"+p.name], f["MiB/"+p.name] = subject.cpu.median()/p.cpu.median(), subject.wall.median()/p.wall.median(), subject.rss.median()/p.rss.median()
-	}
-	f.report(b)
 }
 
 // buildFloor returns the path of the program that does only the libraries' work.
@@ -187,8 +129,7 @@ func (w workload) run(b *testing.B) {
 // tenfold compares inputs of two sizes, which edit has been through.
 func (w workload) tenfold(b *testing.B, edit func(string) string) {
 	grow := func(b *testing.B, sized func(name string, rollouts int) *program) {
-		// A short run meets more of the host's noise, so it runs more often.
-		compare(b, 3, sized("preroll", 10*w.size), slices.Repeat([]*program{sized("tenth", w.size)}, 5)...)
+		compareLong(b, sized("preroll", 10*w.size), sized("tenth", w.size))
 	}
 	b.Run("new", func(b *testing.B) {
 		grow(b, func(name string, rollouts int) *program { return check(b, name, "", edit(w.manifests(rollouts, 1))) })

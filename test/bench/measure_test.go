@@ -30,6 +30,13 @@ func (s samples) quantile(q float64) float64 {
 
 func (s samples) median() float64 { return s.quantile(0.5) }
 
+func (s samples) mean() (mean float64) {
+	for _, sample := range s {
+		mean += sample / float64(len(s))
+	}
+	return mean
+}
+
 // These turn seconds into smaller units.
 const milli, micro = 1e3, 1e6
 
