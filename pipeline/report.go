@@ -122,7 +122,8 @@ func (e *FindingBuilder) AdmissionOnly() *FindingBuilder {
 
 // Later postpones, during Render, work that only reports and on which the Rendering
 // does not depend. It runs once the findings are wanted. Those of an old object
-// seldom are, whereas most decisions read its Rendering.
+// seldom are, whereas most decisions read its Rendering. Its gaps and dependencies then
+// come last, and their order shows in reports and in the file.
 func (r *Report) Later(work func()) { r.postponed = append(r.postponed, work) }
 
 func (r *Report) catchUp() {

@@ -37,8 +37,8 @@ const lastBits = 1<<24 - 1
 // name, and 24 from the whole query. One decision's queries then go down the same few
 // branches of the tree, which in a large cluster saves most of their cache misses.
 //
-// That of a within query starts with the kind and ends with the namespace. So a kind's
-// namespaces lie side by side, and one entry lists an object both in its own and in all.
+// A within query is the exception: its hash takes 40 bits from the kind, then 24 from the
+// namespace. So one entry serves to list an object both in its namespace and in all.
 func (q query) hash() uint64 {
 	// The shifts keep two equal strings from cancelling out.
 	kind := maphash.String(seed, q.key.Kind) ^ maphash.String(seed, q.key.Group)<<1

@@ -73,10 +73,8 @@ func (Dialect) Render(rollout *stores.Object, view *stores.Snapshot, report *pip
 	if unread || !checkStrategy(ro, rollout, report) {
 		return rendering
 	}
-	report.Later(func() {
-		checkServices(ro, view, report)
-		checkExperimentServices(ro, view, report)
-	})
+	checkServices(ro, view, report)
+	checkExperimentServices(ro, view, report)
 	rendering.Criteria = analysis.Validate(ro.Rollout, ro.controller, view, report)
 	report.Later(func() { routing.Validate(ro.Rollout, ro.controller, view, report) })
 

@@ -2,6 +2,7 @@ package argo_test
 
 import (
 	"reflect"
+	"slices"
 	"strings"
 	"testing"
 
@@ -11,6 +12,7 @@ import (
 
 	"github.com/preroll-dev/preroll/internal/dialects/argo"
 	"github.com/preroll-dev/preroll/internal/testing/ruletest"
+	"github.com/preroll-dev/preroll/pkg/validation"
 )
 
 func TestFileIgnoresTheControllersEdits(t *testing.T) {
@@ -29,6 +31,23 @@ func TestFileIgnoresTheControllersEdits(t *testing.T) {
 	assert.Equal(t, want, render(stored, pinned))
 	assert.NotEqual(t, want, render(edit(written, "web:1", "web:2"), service("live", "app: web")))
 	assert.NotEqual(t, want, render(written, service("live", "")))
+}
+
+// A change that only makes rendering faster must not alter every file and report.
+func TestDependenciesKeepTheirOrder(t *testing.T) {
+	written := rollout(selector, pods, "strategy: {canary: {stableService: live, steps: [{analysis: {templates: [{templateName: errors}]}}]}}")
+	gaps := ruletest.Judge(t, ruletest.Scenario{Apply: written, Offline: true}).NotChecked
+	about := func(kind string) int {
+		return slices.IndexFunc(gaps, func(gap validation.Gap) bool { return strings.HasPrefix(gap.Reason, kind) })
+	}
+	require.Contains(t, gaps[about("Service")].Reason, "shop/live")
+	assert.Less(t, about("Service"), about("AnalysisTemplate"))
+
+	p, template := ruletest.Pipeline(t), ruletest.Object("argoproj.io/v1alpha1", "AnalysisTemplate", "errors", "spec: {metrics: []}")
+	state := ruletest.State(t, p, ruletest.Scenario{State: ruletest.Join(written, service("live", "app: web"), template)})
+	file, err := p.Render(state.Snapshot(), argo.Rollouts.Key(ruletest.Namespace, "web"))
+	require.NoError(t, err)
+	assert.Equal(t, "50ca2fecf2afea71cdf923244eaed7e2", file.Dependencies)
 }
 
 func TestApplyKeepsReplicasOnlyIfAnotherWriterOwnsThem(t *testing.T) {
