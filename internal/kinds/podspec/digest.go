@@ -17,10 +17,8 @@ func Digest(template *corev1.PodTemplateSpec, strip func(*corev1.PodTemplateSpec
 
 // ConsumeDigest is Digest for a template that nobody needs any more, which it changes
 // instead of copying.
-func ConsumeDigest(template *corev1.PodTemplateSpec, strip func(*corev1.PodTemplateSpec)) string {
-	holder := corev1.PodTemplate{Template: *template}
-	setDefaults(&holder)
-	t := &holder.Template
+func ConsumeDigest(t *corev1.PodTemplateSpec, strip func(*corev1.PodTemplateSpec)) string {
+	setDefaults(t)
 	strip(t)
 	spec := &t.Spec
 	spec.ServiceAccountName, spec.DeprecatedServiceAccount = cmp.Or(spec.ServiceAccountName, spec.DeprecatedServiceAccount), ""

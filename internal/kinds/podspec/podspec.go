@@ -18,24 +18,24 @@ func Defaulted(template *corev1.PodTemplateSpec) *corev1.PodTemplateSpec {
 	if template == nil {
 		return nil
 	}
-	var holder corev1.PodTemplate
-	template.DeepCopyInto(&holder.Template)
-	setDefaults(&holder)
-	return &holder.Template
+	defaulted := template.DeepCopy()
+	setDefaults(defaulted)
+	return defaulted
 }
 
-func setDefaults(holder *corev1.PodTemplate) {
+func setDefaults(template *corev1.PodTemplateSpec) {
 	// Kubernetes parses each image with regular expressions to see whether its tag is
 	// "latest", which takes longer than all its other defaults together.
-	spec := &holder.Template.Spec
-	for _, containers := range [...][]corev1.Container{spec.Containers, spec.InitContainers} {
+	for _, containers := range [...][]corev1.Container{template.Spec.Containers, template.Spec.InitContainers} {
 		for i := range containers {
 			if c := &containers[i]; c.ImagePullPolicy == "" && isPinned(c.Image) {
 				c.ImagePullPolicy = corev1.PullIfNotPresent
 			}
 		}
 	}
-	corev1conversion.SetObjectDefaults_PodTemplate(holder)
+	holder := corev1.PodTemplate{Template: *template}
+	corev1conversion.SetObjectDefaults_PodTemplate(&holder)
+	*template = holder.Template
 }
 
 // isPinned is true only of an image with a tag other than "latest", or a digest.
