@@ -192,7 +192,7 @@ func (a *admitter) compare(b *testing.B, reviews func(n int) []byte) {
 	var decoded, whole, decided, handled samples
 	a.judged.Store(0)
 	for b.Loop() {
-		for range 250 {
+		for range 5000 {
 			n := 2 * len(handled)
 			decoding, deciding := a.decide(b, reviews(n))
 			whole = append(whole, a.decodeWhole(b, reviews(n+50)))
