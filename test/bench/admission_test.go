@@ -83,12 +83,13 @@ func newAdmitter(b *testing.B, state fleet.Fleet) *admitter {
 }
 
 // decide returns how long it takes to decode an allowed update and to decide on it, in
-// seconds. It does both as the handler does, which then words the answer.
-func (a *admitter) decide(b *testing.B, body []byte) (decoding, deciding float64) {
+// seconds. It does both as the handler does, which then words the answer. Without stored
+// it decodes the whole request, as the handler does when its store lags.
+func (a *admitter) decide(b *testing.B, body []byte, stored *stores.Snapshot) (decoding, deciding float64) {
 	start := time.Now()
 	var review admissionv1.AdmissionReview
 	err := decode.Unmarshal(body, &review)
-	old, oldErr := a.Pipeline.Catalog().Decode(review.Request.OldObject.Raw, stores.DecodeOptions{Stored: a.Store.Snapshot()})
+	old, oldErr := a.Pipeline.Catalog().Decode(review.Request.OldObject.Raw, stores.DecodeOptions{Stored: stored})
 	updated, updatedErr := a.Pipeline.Catalog().Decode(review.Request.Object.Raw, stores.DecodeOptions{})
 	decoding = time.Since(start).Seconds()
 	require.NoError(b, errors.Join(err, oldErr, updatedErr))
@@ -104,19 +105,6 @@ func (a *admitter) decide(b *testing.B, body []byte) (decoding, deciding float64
 	require.NoError(b, result.Error)
 	require.Len(b, output.Plans, 1)
 	return decoding, took.Seconds()
-}
-
-// decodeWhole returns how long it takes to decode a review and both its objects, as the
-// handler does when its store lags.
-func (a *admitter) decodeWhole(b *testing.B, body []byte) float64 {
-	start := time.Now()
-	var review admissionv1.AdmissionReview
-	err := decode.Unmarshal(body, &review)
-	_, oldErr := a.Pipeline.Catalog().Decode(review.Request.OldObject.Raw, stores.DecodeOptions{})
-	_, updatedErr := a.Pipeline.Catalog().Decode(review.Request.Object.Raw, stores.DecodeOptions{})
-	took := time.Since(start)
-	require.NoError(b, errors.Join(err, oldErr, updatedErr))
-	return took.Seconds()
 }
 
 // admit returns how long the handler took, in seconds.
@@ -188,21 +176,24 @@ func BenchmarkAdmission(b *testing.B) {
 	})
 }
 
+// compare sets each decision beside the decoding of the same request, so that the two meet
+// the same host, and caches that the handler has used since their last turn.
 func (a *admitter) compare(b *testing.B, reviews func(n int) []byte) {
-	var decoded, whole, decided, handled samples
+	var decided, handled, toOwn, toWhole samples
 	a.judged.Store(0)
 	for b.Loop() {
-		for range 5000 {
+		for range 2500 {
 			n := 2 * len(handled)
-			decoding, deciding := a.decide(b, reviews(n))
-			whole = append(whole, a.decodeWhole(b, reviews(n+50)))
-			decoded, decided, handled = append(decoded, decoding), append(decided, deciding), append(handled, a.admit(b, reviews(n+1), true))
+			decoding, deciding := a.decide(b, reviews(n), a.Store.Snapshot())
+			decided, toOwn, handled = append(decided, deciding), append(toOwn, deciding/decoding), append(handled, a.admit(b, reviews(n+1), true))
+			decoding, deciding = a.decide(b, reviews(n+2), nil)
+			toWhole, handled = append(toWhole, deciding/decoding), append(handled, a.admit(b, reviews(n+3), true))
 		}
 	}
 	require.EqualValues(b, len(handled), a.judged.Load(), "some writes were exempt")
 	figures{
-		"decoding-µs": decoded.median() * micro, "decision-µs": decided.median() * micro, "handler-µs": handled.median() * micro,
-		"decision/decoding": decided.median() / decoded.median(), "decision/whole-request": decided.median() / whole.median(),
+		"decision-µs": decided.median() * micro, "handler-µs": handled.median() * micro,
+		"decision/decoding": toOwn.median(), "decision/whole-request": toWhole.median(),
 	}.report(b)
 }
 
